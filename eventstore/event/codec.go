@@ -1,0 +1,256 @@
+package event
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"slices"
+	"strings"
+)
+
+// A Fact is an encoded event, without its position and import. docs/storage.md gives the layout.
+//
+// It begins with the digits below the millisecond, so that the rest is the event's identity.
+// Trailing zero bytes are dropped, so a field can be added at the end without changing old facts.
+type Fact []byte
+
+// ErrMalformed reports bytes that Encode did not write.
+var ErrMalformed = errors.New("malformed event")
+
+// Encode appends e to dst as a Fact.
+func Encode(dst []byte, e *Event) []byte {
+	const ms = uint64(Millisecond)
+	dst = binary.AppendUvarint(dst, uint64(e.At)%ms+uint64(e.Began)%ms*ms+uint64(e.Seen)%ms*ms*ms)
+	dst = binary.AppendUvarint(dst, uint64(e.At.Milli()))
+	header := len(dst)
+
+	w := writer(append(dst, byte(e.Kind)|byte(e.Autoscale)<<4))
+	w.size(e.Current)
+	w.size(e.Target)
+	w.text(e.Deallocation)
+	w.nearTime(e.Began, e.At)
+	w.result(e.Result)
+	w.number(uint64(e.Status))
+	w.nearTime(e.Seen, e.At)
+	if e.Extra != nil {
+		w.extra(e.Extra)
+	}
+	return w[:header+len(bytes.TrimRight(w[header:], "\x00"))]
+}
+
+// Identity returns the event's time in milliseconds and the encoding of its other values.
+// Facts of one pool that agree in both are the same event.
+func (f Fact) Identity() (milli int64, values []byte) {
+	r := reader{rest: f}
+	r.number()
+	milli = int64(r.number())
+	return milli, r.rest
+}
+
+// Decode sets every field of e but its position and import.
+func (f Fact) Decode(e *Event) error {
+	const ms = uint64(Millisecond)
+	r := reader{rest: f}
+	fine := r.number()
+	milli := int64(r.number())
+	e.At = Time(uint64(milli)*ms + fine%ms)
+	kind := r.number()
+	e.Kind, e.Autoscale = Kind(kind&0xf), Flag(kind>>4)
+	e.Current, e.Target = r.size(), r.size()
+	e.Deallocation = r.text()
+	e.Began = r.nearTime(milli, fine/ms%ms)
+	e.Result = r.result()
+	e.Status = Status(r.number())
+	e.Seen = r.nearTime(milli, fine/ms/ms)
+	e.Extra = nil
+	if len(r.rest) > 0 {
+		e.Extra = r.extra()
+	}
+	if r.bad || e.Kind == 0 || int(e.Kind) >= len(kindNames) || int(e.Status) >= len(statusNames) {
+		return ErrMalformed
+	}
+	return nil
+}
+
+// vocabulary holds the texts that Azure Batch repeats in every event; each is stored as its index.
+// It is part of the stored format and never changes.
+var vocabulary = [...]string{
+	"", "invalid", "requeue", "terminate", "taskcompletion", "retaineddata", Success, Failure, "The operation succeeded",
+}
+
+type writer []byte
+
+func (w *writer) number(n uint64) { *w = binary.AppendUvarint(*w, n) }
+
+func (w *writer) flag(b bool) { w.number(uint64(FlagOf(b) - No)) }
+
+// text drops trailing NULs, which would otherwise be lost only at the end of a fact.
+func (w *writer) text(s string) {
+	s = strings.TrimRight(s, "\x00")
+	if i := slices.Index(vocabulary[:], s); i >= 0 {
+		w.number(uint64(i))
+		return
+	}
+	w.number(uint64(len(vocabulary) + len(s)))
+	*w = append(*w, s...)
+}
+
+func (w *writer) result(r Result) {
+	w.text(r.Code)
+	w.text(r.Message)
+}
+
+// size leaves out a total that follows from the parts.
+func (w *writer) size(s Size) {
+	w.number(uint64(s.Dedicated))
+	w.number(uint64(s.Spot))
+	if s.Dedicated == 0 {
+		w.number(uint64(s.Total))
+	}
+}
+
+// nearTime writes t in milliseconds from base: zigzag plus one, or 0 if t is unknown.
+func (w *writer) nearTime(t, base Time) {
+	if t == 0 {
+		w.number(0)
+		return
+	}
+	delta := t.Milli() - base.Milli()
+	w.number(uint64(delta<<1^delta>>63) + 1)
+}
+
+func (w *writer) extra(x *Extra) {
+	w.text(x.Token)
+	w.text(x.Node)
+
+	d := &x.Definition
+	w.text(d.VMSize)
+	w.number(uint64(d.Timeout))
+	w.number(uint64(d.Interval))
+	w.number(uint64(d.Min))
+	w.number(uint64(d.Max))
+	w.number(uint64(d.Priority))
+	w.text(d.Unit)
+	w.flag(d.Configured)
+	w.flag(d.Capped)
+	w.number(uint64(len(d.Settings)))
+	for _, s := range d.Settings {
+		w.text(s.Name)
+		w.text(s.JSON)
+	}
+	w.flag(x.Whole)
+
+	w.number(uint64(x.Used))
+	w.number(uint64(len(x.Readings)))
+	for _, reading := range x.Readings {
+		w.number(uint64(reading.Priority))
+		for _, count := range reading.States {
+			w.number(uint64(count))
+		}
+		w.number(uint64(reading.Deallocated))
+		w.number(uint64(reading.UsableSince.Milli()))
+		w.text(reading.Native)
+	}
+
+	w.number(uint64(x.Evaluation.At.Milli()))
+	w.size(x.Evaluation.Target)
+	w.result(x.Evaluation.Error)
+}
+
+// reader gives zeros past the end of a fact, which restores the bytes that Encode dropped.
+type reader struct {
+	rest []byte
+	bad  bool
+}
+
+func (r *reader) number() uint64 {
+	var n uint64
+	for i, b := range r.rest {
+		n |= uint64(b&0x7f) << (7 * uint(i) & 63)
+		if b < 0x80 {
+			r.rest = r.rest[i+1:]
+			return n
+		}
+	}
+	r.bad = r.bad || len(r.rest) > 0
+	r.rest = nil
+	return 0
+}
+
+// length reads the length of a list, which a damaged fact must not make huge.
+func (r *reader) length() int {
+	n := r.number()
+	if n > uint64(len(r.rest))+1 {
+		r.bad = true
+		return 0
+	}
+	return int(n)
+}
+
+func (r *reader) text() string {
+	n := r.number()
+	if n < uint64(len(vocabulary)) {
+		return vocabulary[n]
+	}
+	n -= uint64(len(vocabulary))
+	if n > uint64(len(r.rest)) {
+		r.bad = true
+		return ""
+	}
+	text := string(r.rest[:n])
+	r.rest = r.rest[n:]
+	return text
+}
+
+func (r *reader) result() Result { return Result{r.text(), r.text()} }
+
+func (r *reader) size() Size {
+	dedicated, spot := Count(r.number()), Count(r.number())
+	if dedicated == 0 {
+		return Size{Total: Count(r.number()), Spot: spot}
+	}
+	return Split(dedicated, spot)
+}
+
+func (r *reader) nearTime(baseMilli int64, fine uint64) Time {
+	n := r.number()
+	if n == 0 {
+		return 0
+	}
+	n--
+	return Time((baseMilli+(int64(n>>1)^-int64(n&1)))*int64(Millisecond)) + Time(fine)
+}
+
+func (r *reader) milliTime() Time { return Time(r.number()) * Time(Millisecond) }
+
+func (r *reader) priority() Priority {
+	n := r.number()
+	r.bad = r.bad || n > uint64(Spot)
+	return Priority(n)
+}
+
+func (r *reader) extra() *Extra {
+	x := &Extra{Token: r.text(), Node: r.text()}
+	x.Definition = Definition{
+		VMSize: r.text(), Timeout: Duration(r.number()), Interval: Duration(r.number()),
+		Min: Count(r.number()), Max: Count(r.number()), Priority: r.priority(), Unit: r.text(),
+		Configured: r.number() != 0, Capped: r.number() != 0,
+	}
+	for range r.length() {
+		x.Definition.Settings = append(x.Definition.Settings, Setting{r.text(), r.text()})
+	}
+	x.Whole = r.number() != 0
+
+	x.Used = Count(r.number())
+	for range r.length() {
+		reading := Reading{Priority: r.priority()}
+		for state := range reading.States {
+			reading.States[state] = Count(r.number())
+		}
+		reading.Deallocated, reading.UsableSince, reading.Native = Count(r.number()), r.milliTime(), r.text()
+		x.Readings = append(x.Readings, reading)
+	}
+
+	x.Evaluation = Evaluation{At: r.milliTime(), Target: r.size(), Error: r.result()}
+	return x
+}

@@ -1,0 +1,76 @@
+package event
+
+import "math"
+
+// Count is a number of nodes, cores or replicas that may be unknown. Make one with CountOf.
+// Known counts compare as their numbers do.
+type Count uint32
+
+// None reports that a count has no value, such as the size of a Spark pool under autoscale.
+// Unlike the zero Count, which reports nothing, it ends the value that stood before.
+const None Count = math.MaxUint32
+
+// MaxCount is the largest number that a service can report.
+const MaxCount = math.MaxInt32
+
+// CountOf returns n, which must not be negative, as a known Count.
+func CountOf(n int64) Count { return Count(min(n+1, int64(None)-1)) }
+
+// Known reports whether c has a value.
+func (c Count) Known() bool { return c != 0 && c != None }
+
+// Int returns the value of c, or 0 if it has none.
+func (c Count) Int() int64 {
+	if !c.Known() {
+		return 0
+	}
+	return int64(c) - 1
+}
+
+// Plus adds the counts that are known. The sum is unknown if neither is.
+func (c Count) Plus(d Count) Count {
+	if !c.Known() && !d.Known() {
+		return 0
+	}
+	return CountOf(c.Int() + d.Int())
+}
+
+// Size is a pool's current or wanted size. Dedicated and Spot are unknown where the
+// system makes no such difference.
+type Size struct {
+	Total, Dedicated, Spot Count
+}
+
+// Split returns the size with the given parts. Its total is known only if both parts are.
+func Split(dedicated, spot Count) Size {
+	size := Size{Dedicated: dedicated, Spot: spot}
+	if dedicated.Known() && spot.Known() {
+		size.Total = dedicated.Plus(spot)
+	}
+	return size
+}
+
+// Updated returns s with what a later report says, keeping the parts that it leaves out.
+func (s Size) Updated(report Size) Size {
+	switch {
+	case report.Total != 0:
+		return report
+	case report.Dedicated != 0:
+		return Split(report.Dedicated, s.Spot)
+	case report.Spot != 0:
+		return Split(s.Dedicated, report.Spot)
+	}
+	return s
+}
+
+// ShortOf returns how many nodes are missing to reach target. A surplus of one priority
+// does not make up for a lack of the other.
+func (s Size) ShortOf(target Size) Count {
+	switch {
+	case !s.Total.Known() || !target.Total.Known():
+		return 0
+	case s.Dedicated.Known() && target.Dedicated.Known():
+		return CountOf(max(0, target.Dedicated.Int()-s.Dedicated.Int()) + max(0, target.Spot.Int()-s.Spot.Int()))
+	}
+	return CountOf(max(0, target.Total.Int()-s.Total.Int()))
+}

@@ -1,0 +1,201 @@
+// Package event is the one model onto which every source system is mapped, and its encoding.
+//
+// The zero value of every field means "not reported", so nothing becomes 0 or false by accident.
+package event
+
+import "strings"
+
+// System names the service that a pool belongs to.
+type System string
+
+// The systems that Tidemark reads.
+const (
+	Batch   System = "batch"
+	AML     System = "aml"
+	Vertex  System = "vertex"
+	Synapse System = "synapse"
+	HPC     System = "hpc"
+)
+
+// Systems lists every system.
+var Systems = []System{Batch, AML, Vertex, Synapse, HPC}
+
+// Subject is the pool that a record names, as far as the record names it.
+type Subject struct {
+	System System
+	// Account is in lower case with no trailing slash. It is a full scope, a host name,
+	// a short name or empty.
+	Account string
+	// Pool is spelled as in the record.
+	Pool string
+}
+
+// Folded returns the subject under which all spellings of a name are equal.
+func (s Subject) Folded() Subject {
+	s.Pool = strings.ToLower(s.Pool)
+	return s
+}
+
+// NormalAccount spells a scope as Subject.Account holds it.
+func NormalAccount(scope string) string {
+	scope = strings.ToLower(strings.TrimRight(strings.TrimSpace(scope), "/"))
+	if strings.HasPrefix(scope, "subscriptions/") {
+		return "/" + scope
+	}
+	return strings.TrimPrefix(scope, "https://")
+}
+
+// ShortAccount returns the account's own name, without the rest of its scope.
+func ShortAccount(system System, account string) string {
+	name := account[strings.LastIndexByte(account, '/')+1:]
+	if system == Batch {
+		name, _, _ = strings.Cut(name, ".")
+	}
+	return name
+}
+
+// Kind says what happened. The numbers are stored. They are also the order of events
+// of equal time, which puts ends before starts.
+type Kind uint8
+
+// The kinds of event.
+const (
+	ResizeComplete Kind = iota + 1
+	DeleteComplete
+	Create
+	Autoscale
+	ResizeStart
+	Snapshot   // what a poll or a state file showed
+	Allocation // one core held by an HPC job
+	DeleteStart
+)
+
+var kindNames = [...]string{
+	ResizeComplete: "resize_complete", DeleteComplete: "delete_complete", Create: "create", Autoscale: "autoscale",
+	ResizeStart: "resize_start", Snapshot: "snapshot", Allocation: "allocation", DeleteStart: "delete_start",
+}
+
+func (k Kind) String() string { return kindNames[k] }
+
+// Status is what a pool is doing. The numbers are stored.
+type Status uint8
+
+// The statuses of a pool.
+const (
+	Steady Status = iota + 1
+	Resizing
+	Stopping
+	Deleting
+	Deleted
+)
+
+var statusNames = [...]string{Steady: "steady", Resizing: "resizing", Stopping: "stopping", Deleting: "deleting", Deleted: "deleted"}
+
+func (s Status) String() string { return statusNames[s] }
+
+// Flag is a boolean that may be unknown. The numbers are stored.
+type Flag uint8
+
+// The known values of a Flag.
+const (
+	No Flag = iota + 1
+	Yes
+)
+
+// FlagOf returns b as a known Flag.
+func FlagOf(b bool) Flag {
+	if b {
+		return Yes
+	}
+	return No
+}
+
+// Result says how an operation ended.
+type Result struct {
+	Code, Message string
+}
+
+// Codes with a meaning of their own. Any other code names the error of a failure.
+const (
+	Success = "Success"
+	Failure = "Failure"
+)
+
+// Event is one fact about one pool.
+type Event struct {
+	// Position and Import are given by the log.
+	Position, Import int64
+
+	// At is when it happened; for a snapshot, the transition that it shows, or else Seen.
+	// Only a ResizeStart may lack it.
+	At Time
+	// Began is the start of the operation or allocation that this event ends. In a snapshot,
+	// it is when the pool entered its allocation state, if the reply says so.
+	Began Time
+	// Seen is the poll's own time.
+	Seen Time
+
+	Current, Target Size
+	Kind            Kind
+	Status          Status
+	Autoscale       Flag
+	Deallocation    string
+	// Result is that of a resize or an autoscale evaluation; in a snapshot, the standing resize error.
+	Result Result
+
+	// Extra is nil for dated resize events, which are most of a log.
+	Extra *Extra
+}
+
+// Extra holds what snapshots and the rarer kinds add to an event.
+type Extra struct {
+	// Token tells events of equal values apart: the file that an undated start came in,
+	// or the core of an allocation.
+	Token string
+	// Node is the machine that an allocated core is on.
+	Node string
+
+	Definition Definition
+	// Whole says that Definition replaces the previous one instead of adding to it.
+	Whole bool
+
+	Used Count
+	// Readings hold at Seen, not at At.
+	Readings []Reading
+
+	// Evaluation is the last run of the autoscale formula, as a poll shows it.
+	Evaluation Evaluation
+}
+
+// Definition is how a pool is set up.
+type Definition struct {
+	Min, Max Count
+	// Unit is what sizes count. Empty means nodes.
+	Unit string
+	// Configured says that the size is a setting, not a number of running machines.
+	Configured bool
+	// Capped says that the target is only an upper limit, and counts only within Min and Max.
+	Capped bool
+	VMSize string
+	// Priority is set where all of a pool's nodes have the same one.
+	Priority Priority
+	// Timeout bounds a resize, and Interval is the time between autoscale evaluations.
+	Timeout, Interval Duration
+	// Settings have no column of their own. They are sorted by name.
+	Settings []Setting
+}
+
+// Setting is a named JSON value.
+type Setting struct {
+	Name, JSON string
+}
+
+// Evaluation is one run of an autoscale formula.
+type Evaluation struct {
+	At     Time
+	Target Size
+	Error  Result
+}
+
+// Newest returns the latest time that the event speaks of.
+func (e *Event) Newest() Time { return max(e.At, e.Seen) }

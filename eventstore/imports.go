@@ -1,0 +1,175 @@
+package eventstore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"tidemark/eventstore/event"
+)
+
+// Load is what the log says of one import.
+type Load struct {
+	ID                                      int64
+	Origin, Options                         string
+	StartedAt, EndedAt                      event.Time
+	Accepted, Duplicates, Skipped, Rejected int64
+	// Positions spans the events that it stored. Those of other imports may lie between.
+	Positions  Range
+	Rejections []PlacedRejection
+
+	RetractedAt event.Time
+	Reason      string
+	Withdrawn   int64
+
+	// brought has the events that it stored or repeated since it was last retracted.
+	brought []Range
+}
+
+// PlacedRejection is a rejection with its source and the time of its noting.
+type PlacedRejection struct {
+	Rejection
+	Source     string
+	RecordedAt event.Time
+}
+
+// Loads returns the view's imports, oldest first.
+func (v *View) Loads() ([]*Load, error) {
+	const page = 4096 // keeps each read short
+	var loads []*Load
+	byID := map[int64]*Load{}
+	for after := int64(0); after < v.head.seq; {
+		rows, err := queryAll(v.store.reads, (*entry).headerFields,
+			"SELECT "+headerColumns+" FROM log WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT ?", after, v.head.seq, page)
+		if err != nil || len(rows) == 0 {
+			return loads, err
+		}
+		for i := range rows {
+			e := &rows[i]
+			n, err := e.readNote()
+			if err != nil {
+				return nil, v.store.remember(err)
+			}
+			load := byID[e.importID]
+			if load == nil {
+				load = &Load{ID: e.importID, Origin: e.source, Options: n.Options, StartedAt: e.recordedAt, EndedAt: e.recordedAt}
+				byID[e.importID], loads = load, append(loads, load)
+			}
+			load.add(e, &n, v.head.position)
+			after = e.seq
+		}
+	}
+	return loads, nil
+}
+
+func (l *Load) add(e *entry, n *note, upTo int64) {
+	if e.kind == retractionEntry {
+		l.RetractedAt, l.Reason, l.Withdrawn, l.brought = e.recordedAt, n.Reason, l.Withdrawn+n.Withdrawn.Count(), nil
+		return
+	}
+	l.EndedAt = e.recordedAt
+	l.Duplicates, l.Skipped, l.Rejected = l.Duplicates+n.Duplicates, l.Skipped+n.Skipped, l.Rejected+n.Rejected
+	for _, r := range n.Rejections {
+		l.Rejections = append(l.Rejections, PlacedRejection{r, e.source, e.recordedAt})
+	}
+	l.brought = append(l.brought, n.Repeats...)
+	if e.count > 0 {
+		stored := Range{e.positions()[0], min(e.position, upTo)}
+		if l.Accepted == 0 {
+			l.Positions = stored
+		}
+		l.Accepted, l.Positions[1], l.brought = l.Accepted+stored[1]-stored[0]+1, stored[1], append(l.brought, stored)
+	}
+}
+
+// Retraction says what retracting an import did.
+type Retraction struct {
+	Import int64 `json:"import"`
+	// Withdrawn events no longer count. Kept ones do, since another import brought them too.
+	Withdrawn int64 `json:"withdrawn"`
+	Kept      int64 `json:"kept"`
+	Position  int64 `json:"position"`
+}
+
+// The reasons for which an import is not retracted.
+var (
+	ErrNoImport  = errors.New("there is no such import")
+	ErrRetracted = errors.New("it is already retracted")
+)
+
+// Retract appends a record that withdraws the events which only that import brought.
+func (s *Store) Retract(ctx context.Context, importID int64, reason string) (Retraction, error) {
+	done := Retraction{Import: importID}
+	err := s.exclusively(ctx, func() error {
+		if err := s.ensureIndex(s.rebuildLocked); err != nil {
+			return err
+		}
+		view, err := s.Present(nil)
+		if err != nil {
+			return err
+		}
+		own, others, err := view.broughtBy(importID)
+		if err != nil {
+			return err
+		}
+		withdrawn := own.without(others)
+		end := view.head
+		e := end.extend(retractionEntry, importID, 1)
+		e.note = (&note{Reason: reason, Withdrawn: withdrawn}).String()
+		e.seal()
+		done.Withdrawn, done.Kept, done.Position = withdrawn.Count(), own.Count()-withdrawn.Count(), end.position
+		return s.transact(func(tx *sql.Tx) error {
+			if err := e.insert(tx); err != nil {
+				return err
+			}
+			return new(indexWriter).write(tx, nil, end)
+		})
+	})
+	if err != nil {
+		return Retraction{}, fmt.Errorf("retract import %d: %w", importID, err)
+	}
+	return done, nil
+}
+
+// broughtBy returns the events that one import stands for, and those that the others do.
+func (v *View) broughtBy(importID int64) (own, others Ranges, err error) {
+	loads, err := v.Loads()
+	if err != nil {
+		return nil, nil, err
+	}
+	err = ErrNoImport
+	for _, load := range loads {
+		switch {
+		case load.ID != importID:
+			others = append(others, load.brought...)
+		case load.RetractedAt != 0 && len(load.brought) == 0:
+			err = ErrRetracted
+		default:
+			own, err = load.brought, nil
+		}
+	}
+	return union(own), union(others), err
+}
+
+// withdrawnBy returns the events that retractions up to position withdrew.
+func (s *Store) withdrawnBy(position int64) (Ranges, error) {
+	rows, err := queryAll(s.reads, (*entry).fields, "SELECT "+entryColumns+" FROM log WHERE kind = 'retraction' AND position <= ?", position)
+	if err != nil {
+		return nil, fmt.Errorf("read the retractions: %w", err)
+	}
+	var withdrawn []Range
+	for i := range rows {
+		n, err := rows[i].readNote()
+		if err == nil {
+			err = rows[i].check()
+		}
+		if err != nil {
+			// A damaged retraction withdraws nothing, and every answer warns of it.
+			_ = s.remember(err)
+			continue
+		}
+		withdrawn = append(withdrawn, n.Withdrawn...)
+	}
+	return union(withdrawn), nil
+}

@@ -1,0 +1,146 @@
+package eventstore
+
+import (
+	"slices"
+	"sync"
+
+	"tidemark/eventstore/event"
+)
+
+// Stream is the standing events of one subject in one view.
+type Stream struct {
+	event.Subject
+	// Weight is at least the number of its events.
+	Weight int64
+	shard  *shardReader
+}
+
+// shardReader reads a shard once for all its streams, and lets go of it when each has had its part.
+type shardReader struct {
+	view    *View
+	shard   Shard
+	streams int
+
+	mu       sync.Mutex
+	sections map[event.Subject]*section
+	unread   int
+}
+
+// Streams returns the streams of a shard that have a standing event.
+func (v *View) Streams(shard Shard) (streams []Stream, err error) {
+	var sections []section
+	err = v.store.withIndex(func() (err error) {
+		sections, err = readShard(v.store.reads, shard, directoryOnly)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return v.streamsOf(shard, sections)
+}
+
+// EachShard calls use, from several goroutines, with the streams of every shard. It is faster than asking for each.
+func (v *View) EachShard(use func(Shard, []Stream)) error {
+	var sections [Shards][]section
+	err := v.store.withIndex(func() error {
+		segments, err := readSegments(v.store.reads, directoryOnly, "true")
+		if err != nil {
+			return err
+		}
+		var byShard [Shards][]segment
+		for _, seg := range segments {
+			if seg.shard < 0 || seg.shard >= Shards {
+				return ErrIndexDamaged
+			}
+			byShard[seg.shard] = append(byShard[seg.shard], seg)
+		}
+		return eachShard(func(shard Shard) (err error) {
+			sections[shard], err = sectionsOf(byShard[shard], directoryOnly)
+			return err
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return eachShard(func(shard Shard) error {
+		streams, err := v.streamsOf(shard, sections[shard])
+		if sections[shard] = nil; err == nil {
+			use(shard, streams)
+		}
+		return err
+	})
+}
+
+func (v *View) streamsOf(shard Shard, sections []section) ([]Stream, error) {
+	reader := &shardReader{view: v, shard: shard, streams: len(sections)}
+	streams := make([]Stream, 0, len(sections))
+	for i := range sections {
+		s := &sections[i]
+		if s.first > v.head.position {
+			continue
+		}
+		stream := Stream{Subject: s.subject, Weight: s.count, shard: reader}
+		if v.withdrawn.Contains(s.first) {
+			standing, err := stream.AppendEvents(nil)
+			if err != nil {
+				return nil, err
+			}
+			if len(standing) == 0 {
+				continue
+			}
+		}
+		streams = append(streams, stream)
+	}
+	reader.streams, reader.sections = len(streams), nil
+	return streams, nil
+}
+
+// AppendEvents appends the stream's events to dst, in the order of their positions.
+func (s *Stream) AppendEvents(dst []event.Event) ([]event.Event, error) {
+	section, err := s.shard.take(s.Subject)
+	if err != nil {
+		return nil, err
+	}
+	view := s.shard.view
+	dst = slices.Grow(dst, int(section.count))
+	err = section.each(view.head.position, func(position, importID int64, fact event.Fact) error {
+		if view.Withdrawn(position) {
+			return nil
+		}
+		dst = dst[:len(dst)+1]
+		e := &dst[len(dst)-1]
+		e.Position, e.Import = position, importID
+		return fact.Decode(e)
+	})
+	return dst, err
+}
+
+func (r *shardReader) take(subject event.Subject) (*section, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.sections == nil {
+		store := r.view.store
+		err := store.withIndex(func() error {
+			sections, err := readShard(store.reads, r.shard, withBodies)
+			if err != nil {
+				return err
+			}
+			r.sections, r.unread = make(map[event.Subject]*section, len(sections)), r.streams
+			for i := range sections {
+				r.sections[sections[i].subject] = &sections[i]
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	found := r.sections[subject]
+	if r.unread--; r.unread <= 0 {
+		r.sections = nil
+	}
+	if found == nil {
+		return nil, ErrIndexDamaged
+	}
+	return found, nil
+}

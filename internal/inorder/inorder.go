@@ -1,0 +1,56 @@
+// Package inorder runs independent work on every core and hands the results back in order.
+package inorder
+
+import (
+	"context"
+	"iter"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Map calls work for each item in parallel, and use for each result in the order of the items.
+// It stops at the first error. Only a few results wait at a time, so memory does not grow with
+// the number of items.
+func Map[Item, Result any](ctx context.Context, items iter.Seq[Item], work func(Item) (Result, error), use func(Result) error) error {
+	type outcome struct {
+		result Result
+		err    error
+	}
+	var running errgroup.Group
+	defer running.Wait() //nolint:errcheck // errors travel as outcomes
+
+	window := 2 * runtime.GOMAXPROCS(0)
+	var waiting []chan outcome
+	useOldest := func() error {
+		oldest := <-waiting[0]
+		waiting = waiting[1:]
+		if oldest.err != nil {
+			return oldest.err
+		}
+		return use(oldest.result)
+	}
+	for item := range items {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		done := make(chan outcome, 1)
+		waiting = append(waiting, done)
+		running.Go(func() error {
+			result, err := work(item)
+			done <- outcome{result, err}
+			return nil
+		})
+		if len(waiting) > window {
+			if err := useOldest(); err != nil {
+				return err
+			}
+		}
+	}
+	for len(waiting) > 0 {
+		if err := useOldest(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
