@@ -1,0 +1,202 @@
+// Package adapter turns the records of each source system into events.
+//
+// A system is a list of forms. Each form recognises its records by their keys, and reads them
+// through an object, which converts values, keeps the first fault, and notes which keys were read.
+package adapter
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/valyala/fastjson"
+
+	"tidemark/eventstore/event"
+)
+
+// form is one shape of record.
+type form struct {
+	// matches must look only at which keys there are and at those that name a type,
+	// so that a record with a bad value is rejected instead of passed over.
+	matches func(*object) bool
+	// read emits the record's events. If it emits none and does not fail, the record is skipped.
+	read func(*Reader, *object)
+}
+
+// forms are tried in order: the log, which is most records, comes first.
+var forms = slices.Concat(logForms, batchEventForms)
+
+// Given is what is known of a record from outside it.
+type Given struct {
+	// Account is in its normal form.
+	Account, Pool string
+	// At is the poll's own time. If it is unknown, NoTime may say why.
+	At     event.Time
+	NoTime string
+	// Zone is that of columns marked as local time.
+	Zone  *time.Location
+	Order DateOrder
+	// Context is the odata.metadata of the reply that listed the record.
+	Context string
+}
+
+// Found is an event, with the text to store for it.
+type Found struct {
+	Subject event.Subject
+	Event   event.Event
+	Record  []byte
+	// Node is set if this is one node of a list. A Census makes events of those.
+	Node *Node
+}
+
+// The outcomes of Read that are not rejections of a known kind of record.
+var (
+	ErrMalformed = errors.New("the JSON is cut off or malformed")
+	ErrUnknown   = errors.New("not a known kind of record")
+)
+
+// maxStored bounds what is stored for one event. Real ones are a few kilobytes.
+const maxStored = 1 << 20
+
+// maxName bounds a pool's name and its account.
+const maxName = 1024
+
+// Reader reads records one at a time. It reuses its memory, so it serves one goroutine.
+type Reader struct {
+	// Evidence is the order that the dates read so far have shown.
+	Evidence DateOrder
+
+	given  *Given
+	record []byte
+	found  []Found
+	err    error
+	// row says that the record is a row of a table, in which "None" stands for null.
+	row bool
+
+	parsers     []*fastjson.Parser
+	parsersUsed int
+	objects     []*object
+	objectsUsed int
+	keys        map[string]keyInfo
+	texts       map[string]string
+	accounts    map[string]string
+	words       map[string]string
+	digits      []byte
+}
+
+// NewReader returns a Reader.
+func NewReader() *Reader {
+	return &Reader{keys: map[string]keyInfo{}, texts: map[string]string{}, accounts: map[string]string{}, words: map[string]string{}}
+}
+
+// Read returns the events of a record, which last until the next call. It returns none for a
+// record of another kind. A state file can give both events and an error for its other pools.
+func (r *Reader) Read(record []byte, given *Given) ([]Found, error) {
+	r.given, r.record, r.found, r.err, r.row = given, record, r.found[:0], nil, false
+	r.parsersUsed, r.objectsUsed = 0, 0
+	value, err := r.parse(record)
+	if err != nil {
+		return nil, ErrMalformed
+	}
+	root := r.open(value)
+	for i := range forms {
+		if forms[i].matches(root) {
+			forms[i].read(r, root)
+			return r.found, r.err
+		}
+	}
+	return nil, ErrUnknown
+}
+
+// Describe says, without quoting any value, what the record that gave ErrUnknown holds.
+func (r *Reader) Describe() string {
+	const shown = 6
+	root := r.objects[0]
+	if root.size == 0 {
+		return "an empty object"
+	}
+	var keys []string
+	for _, key := range root.shape[:min(root.size, shown)] {
+		keys = append(keys, quote(key.raw))
+	}
+	if root.size > shown {
+		keys = append(keys, "…")
+	}
+	return "a record with the keys " + strings.Join(keys, ", ")
+}
+
+func (r *Reader) parse(text []byte) (*fastjson.Value, error) {
+	if r.parsersUsed == len(r.parsers) {
+		r.parsers = append(r.parsers, new(fastjson.Parser))
+	}
+	r.parsersUsed++
+	return r.parsers[r.parsersUsed-1].ParseBytes(text)
+}
+
+// fail keeps the first fault of a record.
+func (r *Reader) fail(format string, args ...any) {
+	if r.err == nil {
+		r.err = fmt.Errorf(format, args...)
+	}
+}
+
+// emit adds an event, unless the record has failed. It fills in what the record leaves out of its subject.
+func (r *Reader) emit(subject event.Subject, e *event.Event, stored []byte) {
+	if subject.Pool == "" {
+		subject.Pool = r.given.Pool
+	}
+	if given := r.given.Account; subject.Account == "" ||
+		strings.Contains(given, "/") && !strings.Contains(subject.Account, "/") &&
+			event.ShortAccount(subject.System, given) == event.ShortAccount(subject.System, subject.Account) {
+		subject.Account = given
+	}
+	switch {
+	case subject.Pool == "":
+		r.fail("the record has no pool id; if it never has one, name the pool with --pool")
+	case len(subject.Pool) > maxName || len(subject.Account) > maxName:
+		r.fail("the pool's name or account is longer than the limit of %d bytes", maxName)
+	case len(stored) > maxStored:
+		r.fail("the event is longer than the limit of 1 MiB")
+	}
+	if r.err == nil {
+		r.found = append(r.found, Found{Subject: subject, Event: *e, Record: stored})
+	}
+}
+
+// pollTime returns the poll's own time, and fails the record if that is not known.
+func (r *Reader) pollTime(what string) event.Time {
+	if r.given.At == 0 {
+		r.fail("%s has no time of its own%s: give the time of the poll with --at (a time, now, mtime or name)", what, r.given.NoTime)
+	}
+	return r.given.At
+}
+
+// maxInterned bounds each of a Reader's caches.
+const maxInterned = 1 << 14
+
+// interned returns convert(text), and computes it only for a text that it has not met lately.
+func interned[V any](cache map[string]V, text []byte, convert func(string) V) V {
+	value, ok := cache[string(text)]
+	if !ok {
+		if len(cache) >= maxInterned {
+			clear(cache)
+		}
+		key := string(text)
+		value = convert(key)
+		if len(key) <= maxName {
+			cache[key] = value
+		}
+	}
+	return value
+}
+
+// quote makes a value fit for a message: short, and with no control characters.
+func quote(text string) string {
+	const limit = 60
+	if len(text) > limit {
+		return fmt.Sprintf("%q…", strings.ToValidUTF8(text[:limit], ""))
+	}
+	return fmt.Sprintf("%q", text)
+}

@@ -1,0 +1,172 @@
+package adapter
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"tidemark/eventstore/event"
+)
+
+var (
+	fPoolID           = named("id", "poolId")
+	fCurrentDedicated = named("currentDedicatedNodes", "currentDedicated", "currentDedicatedComputeNodes")
+	fTargetDedicated  = named("targetDedicatedNodes", "targetDedicated", "targetDedicatedComputeNodes")
+	fCurrentSpot      = named("currentLowPriorityNodes", "currentLowPriority", "currentLowPriorityComputeNodes")
+	fTargetSpot       = named("targetLowPriorityNodes", "targetLowPriority", "targetLowPriorityComputeNodes")
+	fDeallocation     = named("nodeDeallocationOption")
+	fEnableAutoScale  = named("enableAutoScale")
+	fIsAutoPool       = named("isAutoPool")
+	fResultCode       = named("resultCode", "result")
+	fResultMessage    = named("resultMessage", "resizeError")
+	fResizeTimeout    = named("resizeTimeout")
+	fTimestamp        = named("timestamp")
+	fFormula          = named("formula")
+	fResults          = named("results")
+	fErrorCode        = named("error_code")
+	fErrorMessage     = named("error_message")
+	fJobID            = named("jobId")
+)
+
+// batchOperations maps the names of pool events, in lower case, to their kinds.
+var batchOperations = map[string]event.Kind{
+	"poolresizestartevent": event.ResizeStart, "poolresizecompleteevent": event.ResizeComplete,
+	"poolcreateevent": event.Create, "poolautoscaleevent": event.Autoscale,
+	"pooldeletestartevent": event.DeleteStart, "pooldeletecompleteevent": event.DeleteComplete,
+}
+
+// batchEventForms read the body of an event without its envelope.
+var batchEventForms = []form{
+	{matches: func(o *object) bool { return o.has(fJobID) && o.has(fID) }, read: skip}, // a task event
+	{
+		matches: func(o *object) bool { return bareKind(o) != 0 },
+		read: func(r *Reader, o *object) {
+			e := readBatchEvent(o, bareKind(o))
+			if e.At == 0 && e.Kind != event.ResizeStart {
+				e.At = r.pollTime("a " + e.Kind.String() + " event without its envelope")
+			}
+			r.emit(event.Subject{System: event.Batch, Pool: o.text(fPoolID)}, &e, r.record)
+		},
+	},
+}
+
+func skip(*Reader, *object) {}
+
+// bareKind tells the kind of a body by its keys.
+func bareKind(o *object) event.Kind {
+	counts := o.has(fCurrentDedicated, fTargetDedicated, fCurrentSpot, fTargetSpot, fDeallocation)
+	switch {
+	case counts && o.has(fEndTime, fStartTime, fResultCode):
+		return event.ResizeComplete
+	case o.has(fVMSize) && (counts || o.has(fIsAutoPool)):
+		return event.Create
+	case counts:
+		return event.ResizeStart
+	case !o.has(fPoolID):
+		return 0
+	case o.has(fFormula, fResults) && o.has(fTimestamp):
+		return event.Autoscale
+	case o.size == 3 && o.has(fStartTime) && o.has(fEndTime):
+		return event.DeleteComplete
+	case o.size == 1 && !o.says(fPoolID, "/"):
+		return event.DeleteStart
+	}
+	return 0
+}
+
+func readBatchLog(r *Reader, l logged) {
+	operation := l.envelope.word(fOperation)
+	kind := batchOperations[operation]
+	if operation == "" && r.row {
+		kind = bareKind(l.body) // a query that projected the name away
+	}
+	if kind == 0 || l.envelope.has(fCategory) && l.envelope.word(fCategory) != "servicelog" {
+		return
+	}
+	account := l.envelope.scope(fResource)
+	if strings.Contains(account, "/providers/") && !strings.Contains(account, "/providers/microsoft.batch/") {
+		return
+	}
+	e := readBatchEvent(l.body, kind)
+	switch {
+	case e.At == 0 && (kind != event.ResizeStart || l.envelope.has(fLogTime)):
+		e.At = l.requiredTime()
+	case r.row:
+		// The event has its own time, so a fault here costs nothing, and the two may settle the file's date order.
+		_, _ = l.time(e.At)
+	}
+	r.emit(event.Subject{System: event.Batch, Account: account, Pool: l.body.text(fPoolID)}, &e, l.stored())
+}
+
+// readBatchEvent reads a body. The event's time is unknown if the body has none.
+func readBatchEvent(body *object, kind event.Kind) event.Event {
+	e := event.Event{Kind: kind}
+	switch kind {
+	case event.ResizeStart, event.ResizeComplete:
+		e.Current = event.Split(body.requiredCount(fCurrentDedicated), orZero(body.count(fCurrentSpot)))
+		e.Target = event.Split(body.requiredCount(fTargetDedicated), orZero(body.count(fTargetSpot)))
+		e.Deallocation, e.Autoscale = body.word(fDeallocation), body.flag(fEnableAutoScale)
+	case event.Create:
+		e.Target, e.Autoscale = batchSize(body, fTargetDedicated, fTargetSpot), body.flag(fEnableAutoScale)
+		e.Extra = &event.Extra{Definition: event.Definition{VMSize: body.word(fVMSize), Timeout: body.span(fResizeTimeout, event.Millisecond)}}
+	case event.Autoscale:
+		run := readEvaluation(body)
+		e.At, e.Target, e.Result = run.At, run.Target, run.Error
+	}
+	if kind == event.ResizeComplete || kind == event.DeleteComplete {
+		e.Began, e.At = body.requiredTime(fStartTime), body.requiredTime(fEndTime)
+		if e.At < e.Began {
+			body.r.fail("endTime %s is before startTime %s", e.At, e.Began)
+		}
+	}
+	if kind == event.ResizeComplete {
+		e.Result = event.Result{Code: resultCode(body), Message: body.text(fResultMessage)}
+	}
+	return e
+}
+
+func resultCode(body *object) string {
+	switch body.word(fResultCode) {
+	case "success":
+		return event.Success
+	case "failure":
+		return event.Failure
+	}
+	return body.text(fResultCode)
+}
+
+// batchSize reads a pair of counts. Replies from before Spot nodes existed have only the first.
+func batchSize(o *object, dedicatedField, spotField *field) event.Size {
+	dedicated, spot := o.count(dedicatedField), o.count(spotField)
+	if dedicated.Known() {
+		spot = orZero(spot)
+	}
+	return event.Split(dedicated, spot)
+}
+
+// readEvaluation reads a run of the autoscale formula, from an event or from a pool reply.
+func readEvaluation(o *object) event.Evaluation {
+	run := event.Evaluation{At: o.time(fTimestamp), Error: o.child(fError).result()}
+	if o.has(fErrorCode) {
+		run.Error = event.Result{Code: o.text(fErrorCode), Message: o.text(fErrorMessage)}
+	}
+	if run.Error.Code != "" {
+		return run
+	}
+	var dedicated, spot event.Count
+	for assignment := range strings.SplitSeq(o.word(fResults), ";") {
+		name, value, _ := strings.Cut(assignment, "=")
+		n, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
+		if err != nil || math.IsNaN(n) {
+			continue
+		}
+		count := event.CountOf(int64(min(max(n, 0), event.MaxCount))) // formulas compute in floating point
+		switch strings.TrimSpace(name) {
+		case "$targetdedicatednodes", "$targetdedicated":
+			dedicated = count
+		case "$targetlowprioritynodes":
+			spot = count
+		}
+	}
+	return event.Evaluation{At: run.At, Target: event.Split(dedicated, spot)}
+}

@@ -1,0 +1,178 @@
+package adapter
+
+import (
+	"bytes"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/valyala/fastjson"
+
+	"tidemark/eventstore/event"
+)
+
+// scalar returns a field's value as text, whatever its JSON type, and marks it as read.
+func (o *object) scalar(f *field) ([]byte, *member) {
+	m := o.find(f)
+	if m == nil {
+		return nil, nil
+	}
+	switch m.value.Type() {
+	case fastjson.TypeObject, fastjson.TypeArray:
+		o.r.fail("%s is an object or a list, not a single value", f.name)
+		return nil, nil
+	case fastjson.TypeString:
+		m.read = true
+		return bytes.TrimSpace(m.value.GetStringBytes()), m
+	}
+	m.read = true
+	o.r.digits = m.value.MarshalTo(o.r.digits[:0])
+	return o.r.digits, m
+}
+
+// typed is scalar for a field that is not text, where a word for null can only mean null.
+func (o *object) typed(f *field) ([]byte, *member) {
+	text, m := o.scalar(f)
+	if len(text) == 0 || isNullWord(m.value) {
+		return nil, nil
+	}
+	return text, m
+}
+
+func (o *object) text(f *field) string {
+	text, _ := o.scalar(f)
+	if len(text) == 0 {
+		return ""
+	}
+	return interned(o.r.texts, text, validText)
+}
+
+func validText(text string) string { return strings.ToValidUTF8(text, "\ufffd") }
+
+// word returns a field that names one of a set of things, in lower case.
+func (o *object) word(f *field) string {
+	text, _ := o.scalar(f)
+	return interned(o.r.words, text, strings.ToLower)
+}
+
+// says reports whether a field is a string that contains part, which is in lower case.
+// It neither fails nor marks the field as read, so a form can match with it.
+func (o *object) says(f *field, part string) bool {
+	m := o.find(f)
+	return m != nil && strings.Contains(interned(o.r.words, m.value.GetStringBytes(), strings.ToLower), part)
+}
+
+// scope returns a field that holds an account, in its normal form.
+func (o *object) scope(f *field) string {
+	text, _ := o.scalar(f)
+	return interned(o.r.accounts, text, func(scope string) string { return event.NormalAccount(validText(scope)) })
+}
+
+func (o *object) flag(f *field) event.Flag {
+	switch text, _ := o.typed(f); string(text) {
+	case "":
+		return 0
+	case "true":
+		return event.Yes
+	case "false":
+		return event.No
+	}
+	switch o.word(f) {
+	case "true", "1", "yes":
+		return event.Yes
+	case "false", "0", "no":
+		return event.No
+	}
+	o.r.fail("%s is %s, not true or false", f.name, quote(o.text(f)))
+	return 0
+}
+
+var (
+	// 1,000 and 1.000 are a thousand in one locale and one in another.
+	thousandOrOne = regexp.MustCompile(`^[1-9]\d{0,2}[.,]000$`)
+	groupedDigits = regexp.MustCompile(`^[1-9]\d{0,2}([, '\x{a0}\x{202f}]\d{3})+$`)
+	notDigit      = regexp.MustCompile(`\D`)
+)
+
+func (o *object) count(f *field) event.Count {
+	text, m := o.typed(f)
+	if m == nil {
+		return 0
+	}
+	if n, err := strconv.Atoi(string(text)); err == nil && n >= 0 && n <= event.MaxCount {
+		return event.CountOf(int64(n))
+	}
+	spelled := string(text)
+	if m.value.Type() == fastjson.TypeString {
+		if thousandOrOne.MatchString(spelled) {
+			o.r.fail("%s is %s, which could have a decimal mark or a thousands separator: save it without", f.name, quote(spelled))
+		} else if groupedDigits.MatchString(spelled) {
+			spelled = notDigit.ReplaceAllString(spelled, "")
+		}
+	}
+	n, err := strconv.ParseFloat(strings.Replace(spelled, ",", ".", 1), 64)
+	var problem string
+	switch {
+	case err != nil || math.IsNaN(n):
+		problem = "is not a number"
+	case n < 0:
+		problem = "is negative"
+	case n != math.Trunc(n):
+		problem = "is not a whole number"
+	case n > event.MaxCount:
+		problem = "is too large for a count"
+	default:
+		return event.CountOf(int64(n))
+	}
+	o.r.fail("%s %s: %s", f.name, problem, quote(string(text)))
+	return 0
+}
+
+// requiredCount is count for a field without which the record means nothing.
+func (o *object) requiredCount(f *field) event.Count {
+	count := o.count(f)
+	if count == 0 {
+		o.r.fail("%s is missing", f.name)
+	}
+	return count
+}
+
+// orZero is for the counts that a service leaves out when they are 0.
+func orZero(count event.Count) event.Count { return max(count, event.CountOf(0)) }
+
+var (
+	isoSpan   = regexp.MustCompile(`^p(?:(\d+)d)?(?:t(?:(\d+)h)?(?:(\d+)m)?(?:([\d.]+)s)?)?$`)
+	clockSpan = regexp.MustCompile(`^(?:(\d+)(?:\.| days?, ))?(\d+):(\d\d):([\d.]+)$`)
+)
+
+// span reads PT15M, 0:15:00, or a bare number of the given unit.
+func (o *object) span(f *field, unit event.Duration) event.Duration {
+	text, m := o.typed(f)
+	if m == nil {
+		return 0
+	}
+	spelled := strings.ToLower(string(text))
+	parts, units := []string{spelled}, []event.Duration{unit}
+	for _, syntax := range []*regexp.Regexp{isoSpan, clockSpan} {
+		if match := syntax.FindStringSubmatch(spelled); match != nil {
+			parts, units = match[1:], []event.Duration{event.Day, event.Hour, event.Minute, event.Second}
+		}
+	}
+	var total float64
+	for i, part := range parts {
+		n, err := strconv.ParseFloat(part, 64)
+		if part != "" && (err != nil || !(n >= 0)) { //nolint:staticcheck // the negation catches NaN
+			o.r.fail("%s is not a duration: %s", f.name, quote(string(text)))
+			return 0
+		}
+		total += n * float64(units[i])
+	}
+	const century = 36500 * event.Day // .NET's "never" is far longer
+	return event.Duration(min(total, float64(century)))
+}
+
+// result reads an error object.
+func (o *object) result() event.Result {
+	return event.Result{Code: o.text(fCode), Message: o.text(fMessage)}
+}

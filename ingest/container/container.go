@@ -1,0 +1,58 @@
+// Package container finds the records in a stream of bytes, whatever holds them, and gives each as JSON.
+// It knows the shapes that records come in, and nothing of what they mean.
+package container
+
+import (
+	"bufio"
+	"io"
+)
+
+// The limits on input. docs/limits.md states them.
+const (
+	// MaxRecord is in bytes, after decompression.
+	MaxRecord = 64 << 20
+	MaxDepth  = 300
+)
+
+// Record is one JSON object, or HPC Pack's list of properties. It may yet prove malformed.
+type Record struct {
+	// JSON lasts only until the call that passes it returns.
+	JSON []byte
+	Line int64
+	// Context is the odata.metadata of the reply that listed the record. A reply that has
+	// one and lists nothing gives a single empty record.
+	Context string
+}
+
+// Sink takes what a reader finds, in the order of the input.
+type Sink interface {
+	Record(Record)
+	// Reject reports a part that is broken. Reading goes on after it.
+	Reject(line int64, cause string)
+	// Partial reports a reply which says that it is not the whole answer.
+	Partial(why string)
+}
+
+// Fault is what ended the reading of an input before its end.
+type Fault struct {
+	Line  int64
+	Cause error
+}
+
+func (f *Fault) Error() string { return f.Cause.Error() }
+func (f *Fault) Unwrap() error { return f.Cause }
+
+var byteOrderMark = []byte("\ufeff")
+
+// Read gives sink the records of an input whose first line has the given number. Any error is a Fault.
+func Read(input io.Reader, line int64, sink Sink) error {
+	return readJSON(bufio.NewReader(input), line, sink)
+}
+
+// UnknownError reports an input that is in no form which holds records.
+type UnknownError struct {
+	// Found says what it seems to be.
+	Found string
+}
+
+func (e *UnknownError) Error() string { return "found " + e.Found }

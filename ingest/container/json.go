@@ -1,0 +1,308 @@
+package container
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+
+	"github.com/go-faster/jx"
+)
+
+// The ways in which JSON can be broken. None quotes the input, which may hold a secret.
+var (
+	errCutOff  = errors.New("the JSON is cut off")
+	errSyntax  = errors.New("the JSON is cut off or malformed")
+	errNotJSON = errors.New("this is not a JSON object")
+	ErrTooDeep = fmt.Errorf("the JSON is nested deeper than the limit of %d levels", MaxDepth)
+)
+
+// jsonReader finds the records in JSON Lines, arrays, concatenated documents and the wrappers
+// that services put around lists. It holds one record at a time, however large the document.
+type jsonReader struct {
+	window
+	sink    Sink
+	decoder jx.Decoder
+	// trustLines lets a line that looks like one flat record pass unscanned.
+	trustLines bool
+	// openLists is how many lists a fault left unclosed, whose closing brackets are still to come.
+	openLists int
+}
+
+func readJSON(source io.Reader, line int64, sink Sink) error {
+	buf := windowPool.Get().(*[windowSize]byte)
+	defer windowPool.Put(buf)
+	r := jsonReader{window: window{source: source, buf: buf[:0], line: line}, sink: sink, trustLines: true}
+	return r.documents()
+}
+
+// Split finds the records in JSON that is in memory, and scans each in full.
+func Split(data []byte, line int64, sink Sink) error {
+	r := jsonReader{window: window{buf: data, err: io.EOF, line: line}, sink: sink}
+	return r.documents()
+}
+
+func (r *jsonReader) documents() error {
+	for {
+		r.marked = false
+		c, err := r.peek()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return &Fault{r.line, err}
+		case c == ',' || c == recordSeparator || c == dosEnd || r.openLists > 0 && (c == ']' || c == '}'):
+			r.pos++
+			continue
+		case c == byteOrderMark[0] && bytes.HasPrefix(r.rest(), byteOrderMark): // of files joined with cat
+			r.pos += len(byteOrderMark)
+			continue
+		case c == '{' && r.flatLine():
+			continue
+		}
+		if err := r.value(0, nil); err != nil {
+			if err := r.recover(err); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+const (
+	recordSeparator = 0x1e // of RFC 7464
+	dosEnd          = 0x1a
+)
+
+// flatLine passes on a line that is braced, has no list, and is followed by another such.
+// That is nearly all of a log, and the parser that reads the record finds any fault in it.
+func (r *jsonReader) flatLine() bool {
+	if !r.trustLines || r.indent < 0 {
+		return false
+	}
+	rest := r.rest()
+	end := bytes.IndexByte(rest, '\n')
+	if end < 0 || end+1 == len(rest) || rest[end+1] != '{' {
+		return false
+	}
+	line := bytes.TrimSuffix(rest[:end], []byte{'\r'})
+	if line[len(line)-1] != '}' || bytes.IndexByte(line, '[') >= 0 {
+		return false
+	}
+	r.sink.Record(Record{JSON: line, Line: r.line})
+	r.pos += end
+	return true
+}
+
+// value reads a record, or a list or wrapper of records.
+func (r *jsonReader) value(depth int, in *wrapper) error {
+	c, err := r.peek()
+	r.setMark()
+	switch {
+	case err != nil:
+		return err
+	case depth > MaxDepth:
+		return ErrTooDeep
+	case c == '{':
+		return r.object(depth, in)
+	case c != '[':
+		return errNotJSON
+	case in.holdsRows() || r.atPropertyList():
+		if _, err := r.raw(); err != nil {
+			return err
+		}
+		r.emit(in)
+		return nil
+	}
+	return r.list(depth, in)
+}
+
+// propertyList matches HPC Pack's [{"Name": …, "Value": …}], which is one record and not a list of them.
+var propertyList = regexp.MustCompile(`(?i)^\[\s*\{\s*"(name|value)"\s*:\s*("([^"\\]|\\.)*"|[\w.]+)\s*,\s*"(name|value)"\s*:`)
+
+func (r *jsonReader) atPropertyList() bool {
+	const enough = 512
+	for len(r.rest()) < enough && bytes.IndexByte(r.rest(), '}') < 0 && r.fill() == nil { //nolint:revive // fill does the work
+	}
+	return propertyList.Match(r.rest()[:min(enough, len(r.rest()))])
+}
+
+// emit passes on the bytes since the mark.
+func (r *jsonReader) emit(in *wrapper) {
+	record := Record{JSON: r.buf[r.mark:r.pos], Line: r.markLine}
+	if in == nil {
+		r.sink.Record(record)
+	} else {
+		in.add(record)
+	}
+}
+
+func (r *jsonReader) list(depth int, in *wrapper) error {
+	r.advance(1)
+	r.openLists++
+	for {
+		r.marked = false
+		switch c, _ := r.peek(); c {
+		case ',':
+			r.advance(1)
+		case ']':
+			r.advance(1)
+			r.openLists--
+			return nil
+		default:
+			if err := r.value(depth+1, in); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// object goes through the members. If one is a list of records, the object is a wrapper; else it is a record.
+func (r *jsonReader) object(depth int, in *wrapper) error {
+	w := wrapper{sink: r.sink, line: r.line}
+	err := r.members(depth, &w)
+	switch {
+	case w.list != "":
+		w.close()
+	case err == nil:
+		r.emit(in)
+	}
+	return err
+}
+
+func (r *jsonReader) members(depth int, w *wrapper) error {
+	r.advance(1)
+	if r.take('}') {
+		return nil
+	}
+	for {
+		key, err := r.raw()
+		if err != nil {
+			return err
+		}
+		role := roleOf(key)
+		if key[0] != '"' || !r.take(':') {
+			return r.unexpected()
+		}
+		if c, _ := r.peek(); c == '[' && role.isList() {
+			w.list = role
+			err = r.list(depth, w)
+			r.setMark()
+		} else {
+			var value []byte
+			if value, err = r.raw(); err == nil && role != "" {
+				w.note(role, value)
+			}
+		}
+		switch {
+		case err != nil:
+			return err
+		case r.take('}'):
+			return nil
+		case !r.take(','):
+			return r.unexpected()
+		}
+	}
+}
+
+func (r *jsonReader) take(want byte) bool {
+	c, _ := r.peek()
+	if c == want {
+		r.advance(1)
+	}
+	return c == want
+}
+
+func (r *jsonReader) unexpected() error {
+	if _, err := r.peek(); err != nil {
+		return err
+	}
+	return errSyntax
+}
+
+// raw moves past one value, and returns its bytes, which last until the next read.
+func (r *jsonReader) raw() ([]byte, error) {
+	if _, err := r.peek(); err != nil {
+		return nil, err
+	}
+	for {
+		r.decoder.ResetBytes(r.rest())
+		value, err := r.decoder.Raw()
+		mayGoOn := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || len(value) == len(r.rest()) && r.err == nil
+		switch {
+		case mayGoOn:
+			if more := r.fill(); more != nil && err != nil {
+				return nil, more
+			} else if errors.Is(more, errTooLong) {
+				return nil, more
+			}
+		case err != nil && nestsTooDeep(r.rest()):
+			return nil, ErrTooDeep
+		case err != nil:
+			return nil, errSyntax
+		default:
+			r.advance(len(value))
+			return value, nil
+		}
+	}
+}
+
+// nestsTooDeep only words the error for a value that has already failed.
+func nestsTooDeep(data []byte) bool {
+	data = data[:min(len(data), 64*MaxDepth)]
+	count := func(c byte) int { return bytes.Count(data, []byte{c}) }
+	return count('[')+count('{')-count(']')-count('}') > MaxDepth
+}
+
+// recover reports the value at the mark as broken, and moves to where the next record seems to begin.
+func (r *jsonReader) recover(cause error) error {
+	switch {
+	case errors.Is(cause, io.EOF):
+		cause = errCutOff
+	case !errors.Is(cause, errSyntax) && !errors.Is(cause, errNotJSON):
+		return &Fault{r.markLine, cause}
+	}
+	r.sink.Reject(r.markLine, cause.Error())
+	r.pos, r.line, r.marked = r.mark, r.markLine, false
+	if r.skipToTwin() {
+		return nil
+	}
+	indent := max(0, r.markIndent)
+	for {
+		err := r.skipLine()
+		var c byte
+		if err == nil {
+			c, err = r.peek()
+		}
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return &Fault{r.line, err}
+		case c == '{' && (r.indent <= indent || errors.Is(cause, errNotJSON)):
+			return nil
+		case r.indent == 0 && c != '"' && c != '}' && c != ']' && c != ',':
+			return nil // not part of the broken record: it is reported on its own
+		}
+	}
+}
+
+// skipToTwin finds, on the line of a broken record, the next object with the same first key.
+func (r *jsonReader) skipToTwin() bool {
+	line, _, _ := bytes.Cut(r.rest(), []byte{'\n'})
+	colon := bytes.IndexByte(line, ':')
+	if colon < 0 || line[0] != '{' {
+		return false
+	}
+	for at := colon; ; at++ {
+		i := bytes.Index(line[at:], line[:colon+1])
+		if i < 0 {
+			return false
+		}
+		at += i
+		if before := bytes.TrimRight(line[:at], " \t"); !bytes.ContainsAny(before[len(before)-1:], ":[") {
+			r.advance(at)
+			return true
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package container
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"sync"
+)
+
+// windowSize fits a core's cache, so the bytes are still there when they are scanned.
+const windowSize = 256 << 10
+
+var windowPool = sync.Pool{New: func() any { return new([windowSize]byte) }}
+
+var errTooLong = errors.New("the record is longer than the limit of 64 MiB")
+
+// window is a sliding view of a stream, which can return to a mark.
+type window struct {
+	source io.Reader
+	// err is why the source has no more: io.EOF at its end.
+	err error
+
+	buf  []byte
+	pos  int
+	line int64
+	// indent is how much white space precedes pos on its line, or -1 if anything else does.
+	indent int
+
+	// The bytes from mark on stay in the buffer while marked is true.
+	marked     bool
+	mark       int
+	markLine   int64
+	markIndent int
+}
+
+func (w *window) rest() []byte { return w.buf[w.pos:] }
+
+func (w *window) setMark() {
+	w.marked, w.mark, w.markLine, w.markIndent = true, w.pos, w.line, w.indent
+}
+
+// advance moves past n bytes that do not end in white space.
+func (w *window) advance(n int) {
+	w.line += int64(bytes.Count(w.buf[w.pos:w.pos+n], []byte{'\n'}))
+	w.pos, w.indent = w.pos+n, -1
+}
+
+// fill reads more. It returns w.err if there is no more, and errTooLong if what it must keep is at the limit.
+func (w *window) fill() error {
+	if w.err != nil {
+		return w.err
+	}
+	from := w.pos
+	if w.marked {
+		from = w.mark
+	}
+	kept := len(w.buf) - from
+	if kept > MaxRecord {
+		return errTooLong
+	}
+	buf := w.buf[:0]
+	if 2*kept > cap(buf) {
+		buf = make([]byte, 0, 2*kept)
+	}
+	w.buf, w.pos, w.mark = append(buf, w.buf[from:]...), w.pos-from, w.mark-from
+
+	// A long value is scanned again after each fill, so it must double each time. A short one
+	// must not wait for more than has arrived.
+	want := 1
+	if kept > windowSize/4 {
+		want = min(kept, MaxRecord+1-kept)
+	}
+	for got := 0; got < want && w.err == nil; {
+		var n int
+		n, w.err = w.source.Read(w.buf[len(w.buf):cap(w.buf)])
+		w.buf, got = w.buf[:len(w.buf)+n], got+n
+	}
+	if len(w.buf) == kept {
+		return w.err
+	}
+	return nil
+}
+
+// peek skips white space and returns the next byte.
+func (w *window) peek() (byte, error) {
+	for {
+		for ; w.pos < len(w.buf); w.pos++ {
+			switch c := w.buf[w.pos]; c {
+			case '\n':
+				w.line, w.indent = w.line+1, 0
+			case '\r':
+				w.indent = 0
+			case ' ', '\t':
+				if w.indent >= 0 {
+					w.indent++
+				}
+			default:
+				return c, nil
+			}
+		}
+		if err := w.fill(); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// skipLine moves to the end of the line. It gives up on a line longer than any record.
+func (w *window) skipLine() error {
+	for skipped := 0; skipped <= MaxRecord; {
+		if i := bytes.IndexByte(w.rest(), '\n'); i >= 0 {
+			w.pos += i
+			return nil
+		}
+		skipped, w.pos = skipped+len(w.rest()), len(w.buf)
+		if err := w.fill(); err != nil {
+			return err
+		}
+	}
+	return errTooLong
+}

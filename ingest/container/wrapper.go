@@ -1,0 +1,124 @@
+package container
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strconv"
+)
+
+// role is what a member of an object means for finding records. It is empty for most.
+type role string
+
+const (
+	records       role = "records"             // Azure Monitor
+	values        role = "value"               // Azure's list replies
+	resources     role = "persistentResources" // Vertex AI
+	snakeResource role = "persistent_resources"
+	tables        role = "tables" // the Log Analytics query API
+	rows          role = "rows"
+	columns       role = "columns"
+	metadata      role = "odata.metadata"
+	failure       role = "error"
+	nextLink      role = "nextLink"
+	odataNextLink role = "odata.nextLink"
+	nextPageToken role = "nextPageToken"
+)
+
+var roles = []role{records, values, resources, snakeResource, tables, rows, columns, metadata, failure, nextLink, odataNextLink, nextPageToken}
+
+func roleOf(quotedKey []byte) role {
+	for _, r := range roles {
+		if len(r)+2 == len(quotedKey) && bytes.EqualFold([]byte(r), quotedKey[1:len(r)+1]) {
+			return r
+		}
+	}
+	return ""
+}
+
+func (r role) isList() bool { return slices.Contains(roles[:slices.Index(roles, columns)], r) }
+
+// maxHeld bounds the records that wait for an odata.metadata member which may never come.
+// It is far above the longest page that Azure Batch sends.
+const maxHeld = 10_000
+
+// wrapper is an object around a list of records.
+type wrapper struct {
+	sink Sink
+	line int64
+	list role
+
+	context string
+	table   *table
+	// held records wait for the member that explains them, which may follow the list.
+	held    []Record
+	added   int
+	partial string
+}
+
+func (w *wrapper) holdsRows() bool { return w != nil && w.list == rows }
+
+// note takes a member other than the list. One of an unexpected shape says nothing.
+func (w *wrapper) note(r role, value []byte) {
+	switch r {
+	case metadata:
+		_ = json.Unmarshal(value, &w.context)
+	case columns:
+		var described []struct{ Name, ColumnName string }
+		_ = json.Unmarshal(value, &described)
+		names := make([]string, len(described))
+		for i, column := range described {
+			names[i] = column.Name + column.ColumnName
+		}
+		w.table = newTable(names)
+	case failure:
+		var reply struct{ Code string }
+		if json.Unmarshal(value, &reply) == nil && reply.Code != "" {
+			w.partial = "it carries the error " + strconv.Quote(reply.Code)
+		}
+	case nextLink, odataNextLink, nextPageToken:
+		if len(value) > len(`""`) && value[0] == '"' {
+			w.partial = "it has a " + string(r) + " to more"
+		}
+	}
+}
+
+func (w *wrapper) add(record Record) {
+	w.added++
+	if w.list == rows && w.table == nil || w.list == values && w.context == "" && w.added < maxHeld {
+		record.JSON = slices.Clone(record.JSON)
+		w.held = append(w.held, record)
+		return
+	}
+	w.release()
+	w.pass(record)
+}
+
+func (w *wrapper) release() {
+	for _, record := range w.held {
+		w.pass(record)
+	}
+	w.held = nil
+}
+
+func (w *wrapper) pass(record Record) {
+	record.Context = w.context
+	if w.list == rows && record.JSON[0] == '[' {
+		var err error
+		if record.JSON, err = w.table.fromArray(record.JSON); err != nil {
+			w.sink.Reject(record.Line, err.Error())
+			return
+		}
+	}
+	w.sink.Record(record)
+}
+
+func (w *wrapper) close() {
+	w.release()
+	if w.added == 0 && w.context != "" {
+		w.sink.Record(Record{JSON: []byte("{}"), Line: w.line, Context: w.context})
+	}
+	if w.partial != "" {
+		w.sink.Partial(w.partial)
+	}
+}

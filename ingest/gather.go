@@ -1,0 +1,89 @@
+package ingest
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"tidemark/eventstore"
+	"tidemark/ingest/adapter"
+)
+
+// gathered is what can only be decided with a whole input in view.
+type gathered struct {
+	recognised bool
+	unknown    string
+	pieces     int
+	explained  int
+	waiting    []*piece
+	census     adapter.Census
+}
+
+// queue hands a parsed piece to the log, with whatever it settles. Pieces call it in their order.
+func (s *source) queue(p *parsed, end *ending) (receipts []*eventstore.Receipt) {
+	g := &s.gathered
+	g.pieces++
+	g.recognised = g.recognised || p.recognised
+	if g.unknown == "" {
+		g.unknown = p.unknown
+	}
+	if len(p.waiting.spans) > 0 {
+		g.waiting = append(g.waiting, p.waiting)
+	} else {
+		p.waiting.recycle()
+	}
+	s.order.Or(uint32(p.evidence))
+
+	submit := func(p *parsed) {
+		for i := range p.nodes {
+			g.census.Add(&p.nodes[i].Found, p.nodes[i].line)
+		}
+		b := p.batch
+		b.Rejections = b.Rejections[:min(len(b.Rejections), maxExplained-g.explained)]
+		if g.explained += len(b.Rejections); !b.Empty() {
+			receipts = append(receipts, s.load.append(b))
+		}
+	}
+	if end != nil && end.whole && !g.recognised {
+		s.judgeUnrecognised(p, end.found)
+	}
+	if end != nil || adapter.DateOrder(s.order.Load()).Settled() {
+		for _, pc := range g.waiting {
+			submit(p)
+			p = pc.parseInto(&parsed{})
+		}
+		g.waiting = nil
+	}
+	if end != nil && end.whole {
+		for i := range p.nodes {
+			g.census.Add(&p.nodes[i].Found, p.nodes[i].line)
+		}
+		p.nodes = nil
+		for found, line := range g.census.Events() {
+			p.batch.Add(found.Subject, &found.Event, found.Record, line)
+		}
+		p.batch.Places = s.places
+	}
+	submit(p)
+	return receipts
+}
+
+// dataExtensions mark the files of a folder that are meant to be read, so that finding nothing in one is an error.
+var dataExtensions = []string{".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".yaml", ".yml", ".xml", ".avro", ".gz", ".zst", ".tfstate"}
+
+// judgeUnrecognised passes over, or rejects, an input in which no record was of a known kind.
+func (s *source) judgeUnrecognised(p *parsed, found string) {
+	b := p.batch
+	if found == "" {
+		found = s.gathered.unknown
+	}
+	switch {
+	case s.inFolder && s.gathered.pieces == 1 && !slices.Contains(dataExtensions, strings.ToLower(path.Ext(s.name))):
+		b.Skipped, b.Rejected, b.Rejections = 0, 0, nil
+		s.load.update(func(summary *Summary) { summary.PassedOver++ })
+	case found != "":
+		b.Skipped = 0
+		p.Reject(0, "nothing in it is a pool event or snapshot of a known system: found "+found)
+		s.load.update(func(summary *Summary) { summary.Unrecognised++ })
+	}
+}

@@ -1,0 +1,234 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"tidemark/eventstore"
+	"tidemark/ingest/adapter"
+)
+
+// Summary says what a load did.
+type Summary struct {
+	Accepted   int64 `json:"accepted"`
+	Duplicates int64 `json:"duplicates"`
+	Skipped    int64 `json:"skipped"`
+	Rejected   int64 `json:"rejected"`
+	Import     int64 `json:"import"`
+	Position   int64 `json:"position"`
+	// PassedOver counts the files of a folder that hold no data, such as a README.
+	PassedOver int64 `json:"passed_over,omitempty"`
+	// Partial and Rejections explain the first few cases.
+	Partial    []Notice `json:"partial,omitempty"`
+	Rejections []Notice `json:"rejections,omitempty"`
+	// Unrecognised counts the inputs in which nothing was recognised. Each is also a rejection.
+	Unrecognised int64 `json:"-"`
+}
+
+// Notice is a remark on a place in the input.
+type Notice struct {
+	Source string `json:"source"`
+	Line   int64  `json:"line,omitempty"`
+	Cause  string `json:"cause"`
+}
+
+func (n Notice) String() string {
+	if n.Line == 0 {
+		return n.Source + ": " + n.Cause
+	}
+	return fmt.Sprintf("%s:%d: %s", n.Source, n.Line, n.Cause)
+}
+
+const (
+	// maxNotices bounds each list of a Summary.
+	maxNotices = 100
+	// maxExplained is how many rejections of one input the log explains. It counts all.
+	maxExplained = 1000
+)
+
+// Load is one import. Its Read methods are for one goroutine, and Finish must follow them.
+type Load struct {
+	pipeline *Pipeline
+	ctx      context.Context //nolint:containedctx // a Load is one operation, and lives no longer
+	stop     context.CancelCauseFunc
+	options  Options
+	given    adapter.Given
+	entry    *eventstore.Import
+
+	// lastQueued is closed once every piece cut so far is queued for the log.
+	lastQueued     chan struct{}
+	unacknowledged sync.WaitGroup
+	bytesRead      atomic.Int64
+
+	mu      sync.Mutex
+	summary Summary
+	err     error
+}
+
+// Begin starts a load. When ctx ends, reading stops, and what was read is still stored.
+func (p *Pipeline) Begin(ctx context.Context, origin string, options Options) (*Load, error) {
+	return p.resume(ctx, &eventstore.Import{Origin: origin, Options: options.String(), Cancel: ctx.Done()}, options)
+}
+
+// resume starts a load that adds to an import.
+func (p *Pipeline) resume(ctx context.Context, entry *eventstore.Import, options Options) (*Load, error) {
+	given, err := options.given()
+	if err != nil {
+		return nil, err
+	}
+	l := &Load{pipeline: p, options: options, given: given, entry: entry, lastQueued: make(chan struct{})}
+	l.ctx, l.stop = context.WithCancelCause(ctx)
+	close(l.lastQueued)
+	return l, nil
+}
+
+// ReadPath reads a file, or every file under a folder in the order of their names.
+func (l *Load) ReadPath(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() {
+		return l.readFile(path, false)
+	}
+	return WalkFiles(path, l.pipeline.store.Path(), func(file string, err error) error {
+		if err == nil {
+			err = l.readFile(file, true)
+		}
+		// One unreadable file must not keep the rest of the folder out.
+		if failure := (*fs.PathError)(nil); errors.As(err, &failure) && l.ctx.Err() == nil {
+			s := l.newSource(input{name: file})
+			s.Reject(0, failure.Err.Error())
+			s.close(ending{})
+			return nil
+		}
+		return err
+	})
+}
+
+// WalkFiles visits the regular files under a folder, but for hidden ones and those of the store.
+func WalkFiles(folder, store string, visit func(path string, err error) error) error {
+	storeName := filepath.Base(store)
+	// The trailing separator makes the walk follow a root that is a link.
+	root := filepath.Clean(folder) + string(filepath.Separator)
+	return filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
+		if err != nil {
+			return visit(path, err)
+		}
+		hidden := path != root && strings.HasPrefix(d.Name(), ".")
+		switch name := d.Name(); {
+		case d.IsDir() && hidden:
+			return filepath.SkipDir
+		case d.IsDir() || hidden || name == storeName || strings.HasPrefix(name, storeName+"-"):
+			return nil
+		case !d.Type().IsRegular():
+			if info, err := os.Stat(path); err != nil {
+				return visit(path, err)
+			} else if !info.Mode().IsRegular() {
+				return nil
+			}
+		}
+		return visit(path, nil)
+	})
+}
+
+func (l *Load) readFile(path string, inFolder bool) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	// Closing a second descriptor of the store would drop SQLite's locks on it.
+	if store, err := os.Stat(l.pipeline.store.Path()); err == nil && os.SameFile(info, store) {
+		return &fs.PathError{Op: "read", Path: path, Err: errors.New("it is the store itself")}
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if !info.Mode().IsRegular() {
+		return l.ReadStream(path, file)
+	}
+	return l.read(input{name: path, file: info, inFolder: inFolder}, file)
+}
+
+// ReadStream reads a pipe or a request's body. Records are stored as they come, and
+// polls date from their arrival unless the options give a time.
+func (l *Load) ReadStream(name string, stream io.Reader) error {
+	return l.read(input{name: name, stream: true}, stream)
+}
+
+// ReadUpload reads a file that arrives as a stream. As with any file, no time is assumed for it.
+func (l *Load) ReadUpload(name string, stream io.Reader) error {
+	return l.read(input{name: name}, stream)
+}
+
+// Progress returns the bytes read and the summary so far. Any goroutine may call it.
+func (l *Load) Progress() (bytesRead int64, sofar Summary) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.bytesRead.Load(), l.summary
+}
+
+// Finish returns once all that was read is on disk or has failed. Even with an error,
+// the summary's accepted events are stored.
+func (l *Load) Finish() (Summary, error) {
+	<-l.lastQueued
+	l.pipeline.store.Flush()
+	l.unacknowledged.Wait()
+	l.stop(nil)
+	if l.summary.Import == 0 && l.err == nil {
+		view, err := l.pipeline.store.Present(nil)
+		if err != nil {
+			return l.summary, err
+		}
+		l.summary.Position = view.Position()
+	}
+	return l.summary, l.err
+}
+
+// fail keeps the store's first error, and stops the reading.
+func (l *Load) fail(err error) {
+	l.update(func(*Summary) {
+		if l.err == nil {
+			l.err = err
+		}
+	})
+	l.stop(err)
+}
+
+func (l *Load) update(change func(*Summary)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	change(&l.summary)
+}
+
+func (l *Load) addStored(stored eventstore.Stored) {
+	l.pipeline.Totals.Accepted.Add(stored.Accepted)
+	l.pipeline.Totals.Duplicates.Add(stored.Duplicates)
+	l.update(func(s *Summary) {
+		s.Accepted, s.Duplicates = s.Accepted+stored.Accepted, s.Duplicates+stored.Duplicates
+		s.Import, s.Position = stored.Import, max(s.Position, stored.Position)
+	})
+}
+
+// append queues a batch for the log, and counts what it did not take.
+func (l *Load) append(batch *eventstore.Batch) *eventstore.Receipt {
+	l.pipeline.Totals.Skipped.Add(batch.Skipped)
+	l.pipeline.Totals.Rejected.Add(batch.Rejected)
+	l.update(func(s *Summary) {
+		s.Skipped, s.Rejected = s.Skipped+batch.Skipped, s.Rejected+batch.Rejected
+		for _, r := range batch.Rejections[:min(len(batch.Rejections), maxNotices-len(s.Rejections))] {
+			s.Rejections = append(s.Rejections, Notice{batch.Source, r.Line, r.Cause})
+		}
+	})
+	return l.pipeline.store.Append(l.entry, batch)
+}

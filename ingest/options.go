@@ -1,0 +1,116 @@
+package ingest
+
+import (
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strings"
+	"time"
+	_ "time/tzdata" // zone names must work on a machine that has no zone files
+
+	"tidemark/eventstore/event"
+	"tidemark/ingest/adapter"
+)
+
+// Options supply what records leave out. They are as the user typed them.
+type Options struct {
+	Account, Pool, At, DateOrder, Timezone string
+}
+
+// Option describes one field of Options, for the command line and for HTTP alike.
+type Option struct {
+	Name, Help string
+	Value      *string
+}
+
+// Fields lists the options.
+func (o *Options) Fields() []Option {
+	return []Option{
+		{"account", "account, workspace or cluster of records that name none", &o.Account},
+		{"pool", "pool of records that name none", &o.Pool},
+		{"at", "time of the poll: a time, now, mtime (the file's) or name (the time in the file's name)", &o.At},
+		{"date_order", "dmy or mdy, for dates such as 3/4/2026 that the file does not settle", &o.DateOrder},
+		{"timezone", "zone of columns in local time, such as Europe/Berlin or +02:00", &o.Timezone},
+	}
+}
+
+// String gives the options that are set, as flags.
+func (o Options) String() string {
+	var flags []string
+	for _, option := range o.Fields() {
+		if *option.Value != "" {
+			flags = append(flags, "--"+strings.ReplaceAll(option.Name, "_", "-")+" "+*option.Value)
+		}
+	}
+	return strings.Join(flags, " ")
+}
+
+// OptionError names an option whose value cannot be used.
+type OptionError struct {
+	Option, Problem string
+}
+
+func (e *OptionError) Error() string { return e.Option + ": " + e.Problem }
+
+// Check returns an OptionError if an option cannot be used.
+func (o Options) Check() error {
+	_, err := o.given()
+	return err
+}
+
+// The values of At that depend on the file.
+const (
+	atModified = "mtime"
+	atName     = "name"
+)
+
+func (o Options) given() (adapter.Given, error) {
+	given := adapter.Given{Account: event.NormalAccount(o.Account), Pool: strings.TrimSpace(o.Pool)}
+	var err error
+	if o.At != "" && o.At != atModified && o.At != atName {
+		if given.At, err = event.ParseTime(o.At, event.Now()); err != nil {
+			return given, &OptionError{"at", err.Error() + ", nor mtime or name"}
+		}
+	}
+	switch strings.ToLower(o.DateOrder) {
+	case "":
+	case "dmy", "day-first":
+		given.Order = adapter.DayFirst
+	case "mdy", "month-first":
+		given.Order = adapter.MonthFirst
+	default:
+		return given, &OptionError{"date_order", fmt.Sprintf("%q is neither dmy nor mdy", o.DateOrder)}
+	}
+	if offset, err := time.Parse("-07:00", o.Timezone); err == nil {
+		_, seconds := offset.Zone()
+		given.Zone = time.FixedZone(o.Timezone, seconds)
+	} else if o.Timezone != "" {
+		if given.Zone, err = time.LoadLocation(o.Timezone); err != nil {
+			return given, &OptionError{"timezone", fmt.Sprintf("%q is not a zone such as Europe/Berlin or +02:00", o.Timezone)}
+		}
+	}
+	return given, nil
+}
+
+// timeInName allows for the marks that people use where a file name cannot hold a colon.
+var timeInName = regexp.MustCompile(`(\d{4})-?(\d\d)-?(\d\d)[Tt_ -](\d\d)[-:._]?(\d\d)(?:[-:._]?(\d\d)(\.\d+)?)?(Z|[+-]\d\d:?\d\d\b|\+\d{4})?`)
+
+// pollTime returns the time that At gives an input, or why it gives none. file is nil for a stream.
+func (o Options) pollTime(name string, file fs.FileInfo, fixed event.Time) (at event.Time, whyNot string) {
+	switch {
+	case o.At == atModified && file != nil:
+		return event.TimeOf(file.ModTime()), ""
+	case o.At == atModified:
+		return 0, ", and a stream has no mtime"
+	case o.At == atName:
+		matches := timeInName.FindAllStringSubmatch(name, -1)
+		if len(matches) > 0 {
+			m := matches[len(matches)-1]
+			if t, _, ok := event.ParseISO(fmt.Appendf(nil, "%s-%s-%sT%s:%s:%02s%s%s", m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8])); ok {
+				return event.TimeOf(t), ""
+			}
+		}
+		return 0, ", and the file's name holds no time such as 20260301T031000Z"
+	}
+	return fixed, ""
+}

@@ -1,0 +1,199 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"tidemark/eventstore"
+	"tidemark/eventstore/event"
+	"tidemark/ingest/adapter"
+	"tidemark/ingest/container"
+)
+
+// maxPieceAge is how long a record of a slow stream waits for others.
+const maxPieceAge = 200 * time.Millisecond
+
+// input describes one file, stream or message.
+type input struct {
+	name string
+	// file is nil unless the input is on disk.
+	file     fs.FileInfo
+	inFolder bool
+	// stream says that the input cannot be loaded again, and that it is being polled now.
+	stream bool
+	// linesBefore and places are for a part of something that a live source follows.
+	linesBefore int64
+	places      []eventstore.Place
+}
+
+// source cuts the records of one input into pieces. It is a container.Sink.
+type source struct {
+	input
+	load  *Load
+	given adapter.Given
+	// order is the date order that the pieces queued so far have shown.
+	order atomic.Uint32
+
+	mu      sync.Mutex
+	current *piece
+	closed  bool
+	// content hashes the records of all earlier pieces.
+	content *xxh3.Hasher
+
+	// gathered belongs to the piece whose turn it is.
+	gathered gathered
+}
+
+// ending is how an input ended.
+type ending struct {
+	// whole says that it was read to its end, or as far as it can ever be.
+	whole bool
+	// found says what the input was, if it is in no form that holds records.
+	found string
+}
+
+func (l *Load) newSource(in input) *source {
+	s := &source{input: in, load: l, given: l.given}
+	s.given.At, s.given.NoTime = l.options.pollTime(in.name, in.file, l.given.At)
+	return s
+}
+
+// read returns an error only if the input could not be read. What is wrong in it is rejected.
+func (l *Load) read(in input, r io.Reader) error {
+	s := l.newSource(in)
+	counted := &countingReader{load: l, reader: r}
+	done := make(chan error, 1)
+	readAll := func() { done <- container.Read(counted, in.linesBefore+1, s) }
+	if in.file != nil {
+		readAll()
+	} else {
+		go readAll() // a stream can block for ever, and must not keep the load from stopping
+	}
+
+	var err error
+	select {
+	case err = <-done:
+	case <-l.ctx.Done():
+		s.close(ending{})
+		return context.Cause(l.ctx)
+	}
+	if counted.err != nil {
+		s.close(ending{})
+		return counted.err
+	}
+	end := ending{whole: true}
+	if unknown := (*container.UnknownError)(nil); errors.As(err, &unknown) {
+		end.found = unknown.Found
+	} else if fault := (*container.Fault)(nil); errors.As(err, &fault) {
+		s.Reject(fault.Line, fault.Error()+"; the rest of the input is not read")
+	}
+	s.close(end)
+	return nil
+}
+
+// countingReader tells a failure to read from a fault in what was read, and stops with its load.
+type countingReader struct {
+	load   *Load
+	reader io.Reader
+	err    error
+}
+
+func (c *countingReader) Read(p []byte) (n int, err error) {
+	if err = context.Cause(c.load.ctx); err == nil {
+		n, err = c.reader.Read(p)
+	}
+	c.load.bytesRead.Add(int64(n))
+	if err != nil && err != io.EOF {
+		c.err = err
+	}
+	return n, err
+}
+
+// Record implements container.Sink.
+func (s *source) Record(record container.Record) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if pc := s.open(); pc != nil {
+		if pc.add(record); pc.full() {
+			s.cut(nil)
+		}
+	}
+}
+
+// Reject implements container.Sink.
+func (s *source) Reject(line int64, cause string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if pc := s.open(); pc != nil {
+		if pc.spans = append(pc.spans, span{line: line, fault: cause}); pc.full() {
+			s.cut(nil)
+		}
+	}
+}
+
+// Partial implements container.Sink.
+func (s *source) Partial(why string) {
+	s.load.update(func(summary *Summary) {
+		if len(summary.Partial) < maxNotices {
+			summary.Partial = append(summary.Partial, Notice{Source: s.name, Cause: "the reply is partial: " + why})
+		}
+	})
+}
+
+// open returns the piece that is being filled, or nil once the source is closed.
+func (s *source) open() *piece {
+	if s.current != nil || s.closed {
+		return s.current
+	}
+	pc := newPiece(s)
+	s.current = pc
+	if s.stream {
+		if s.load.options.At == "" {
+			pc.given.At = event.Now()
+		}
+		pc.timer = time.AfterFunc(maxPieceAge, func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if s.current == pc {
+				s.cut(nil)
+			}
+		})
+	}
+	return pc
+}
+
+// cut publishes the current piece. end is set for the last.
+func (s *source) cut(end *ending) {
+	pc := s.current
+	s.current, pc.end = nil, end
+	if pc.timer != nil {
+		pc.timer.Stop()
+	}
+	if s.content != nil {
+		before := *s.content
+		pc.content = &before
+	}
+	if !s.stream && end == nil {
+		if s.content == nil {
+			s.content = xxh3.New()
+		}
+		_, _ = s.content.Write(pc.data) // hashing cannot fail
+	}
+	pc.previous, s.load.lastQueued = s.load.lastQueued, pc.queued
+	s.load.pipeline.publish(pc)
+}
+
+func (s *source) close(end ending) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.open()
+	s.closed = true
+	s.cut(&end)
+}
