@@ -1,0 +1,196 @@
+package projections
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"tidemark/eventstore/event"
+	"tidemark/internal/inorder"
+	"tidemark/projections/history"
+	"tidemark/projections/table"
+)
+
+// groupKey has the values that a grouping asks for; the others stay zero.
+type groupKey struct {
+	event.Subject
+	vmSize, unit     string
+	direction        history.Direction
+	day, week, month event.Time
+}
+
+func compareKeys(a, b *groupKey) int {
+	return cmp.Or(
+		cmp.Compare(a.System, b.System), cmp.Compare(a.Account, b.Account), cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.vmSize, b.vmSize),
+		cmp.Compare(a.month, b.month), cmp.Compare(a.week, b.week), cmp.Compare(a.day, b.day),
+		cmp.Compare(a.direction, b.direction), cmp.Compare(a.unit, b.unit),
+	)
+}
+
+// grouping is the --by of a query.
+type grouping struct {
+	system, account, pool, vmSize, direction, day, week, month bool
+}
+
+var dimensions = []string{"system", "account", "pool", "vm_size", "day", "week", "month"}
+
+func byParam(choices ...string) *Param {
+	return choiceParam("by", "what to group by (default: pool)", slices.Concat(dimensions, choices))
+}
+
+// grouping also leaves the other keys' columns out of the answer.
+func (q *Query) grouping() grouping {
+	by := q.chosen["by"]
+	if by == nil || slices.Contains(by, "pool") {
+		by = append([]string{"system", "account", "pool"}, by...)
+	}
+	has := func(name string) bool {
+		if !slices.Contains(by, name) {
+			q.omit(name)
+		}
+		return !q.omits[name]
+	}
+	return grouping{has("system"), has("account"), has("pool"), has("vm_size"), has("direction"), has("day"), has("week"), has("month")}
+}
+
+func (g grouping) byTime() bool { return g.day || g.week || g.month }
+
+// keyOf returns the part of a key that all of a pool's rows share.
+func (g grouping) keyOf(f *Folded) (key groupKey) {
+	if g.system {
+		key.System = f.System
+	}
+	if g.account {
+		key.Account = f.Account
+	}
+	if g.pool {
+		key.Pool = f.Name
+	}
+	return key
+}
+
+// floor returns the start of the step that t lies in. Steps count from a Monday's midnight in UTC.
+func floor(t event.Time, step event.Duration) event.Time {
+	var origin event.Time
+	if step%event.Week == 0 {
+		origin = event.Time(-3 * event.Day) // 1970 began on a Thursday
+	}
+	return t - (t-origin)%event.Time(step)
+}
+
+// setPeriod puts the periods that t lies in into key, and returns when the first of them ends.
+func (g grouping) setPeriod(key *groupKey, t event.Time) (end event.Time) {
+	end = event.Forever
+	if g.day {
+		key.day = floor(t, event.Day)
+		end = key.day.Add(event.Day)
+	}
+	if g.week {
+		key.week = floor(t, event.Week)
+		end = min(end, key.week.Add(event.Week))
+	}
+	if g.month {
+		year, month, _ := t.UTC().Date()
+		first := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
+		key.month, end = event.TimeOf(first), min(end, event.TimeOf(first.AddDate(0, 1, 0)))
+	}
+	return end
+}
+
+// group is a row of a grouped table.
+type group[T any] struct {
+	groupKey
+	tally T
+}
+
+// groups collects tallies by key.
+type groups[T any] struct {
+	list  []group[T]
+	index map[groupKey]int
+}
+
+// at returns the tally of a key. The pointer lasts until the next call.
+func (gs *groups[T]) at(key *groupKey) *T {
+	n := len(gs.list)
+	if n > 0 && gs.list[n-1].groupKey == *key {
+		return &gs.list[n-1].tally
+	}
+	if n > 0 && gs.index == nil { // most pools have one group, and need no map
+		gs.index = map[groupKey]int{gs.list[0].groupKey: 0}
+	}
+	if i, known := gs.index[*key]; known {
+		return &gs.list[i].tally
+	}
+	if gs.list = append(gs.list, group[T]{groupKey: *key}); gs.index != nil {
+		gs.index[*key] = n
+	}
+	return &gs.list[n].tally
+}
+
+// aggregation says how a grouped table adds up.
+type aggregation[T any] struct {
+	// add tallies one pool.
+	add func(f *Folded, into *groups[T]) error
+	// merge adds one tally to another, and finish readies one for its columns.
+	merge  func(into, from *T)
+	finish func(*T)
+}
+
+func (a aggregation[T]) finished(list []group[T]) []group[T] {
+	for i := range list {
+		a.finish(&list[i].tally)
+	}
+	if len(list) > 1 {
+		slices.SortFunc(list, func(a, b group[T]) int { return compareKeys(&a.groupKey, &b.groupKey) })
+	}
+	return list
+}
+
+// grouped streams the groups of one pool after another if it can, and else adds all pools up first.
+// They are always added in the same order, so that sums come out the same to the last digit.
+func grouped[T any](q *Query, by grouping, a aggregation[T]) (table.Source[group[T]], error) {
+	source, err := perPool(q, func(dst []group[T], f *Folded) ([]group[T], error) {
+		own := groups[T]{list: dst[len(dst):]}
+		err := a.add(f, &own)
+		if by.pool {
+			a.finished(own.list)
+		}
+		return append(dst, own.list...), err
+	})
+	if err != nil || by.pool {
+		return source, err
+	}
+	var all groups[T]
+	err = eachUnit(q, source, func(rows []group[T]) {
+		for i := range rows {
+			a.merge(all.at(&rows[i].groupKey), &rows[i].tally)
+		}
+	})
+	return table.Of(a.finished(all.list)), err
+}
+
+// eachUnit computes a source on all cores, and passes its rows on in order.
+func eachUnit[R any](q *Query, source table.Source[R], use func([]R)) error {
+	return inorder.Map(q.ctx, table.Spans(0, source.Units, source.Weight),
+		func(span [2]int) (rows []R, err error) {
+			for unit := span[0]; unit < span[1] && err == nil; unit++ {
+				rows, err = source.Append(rows, unit)
+			}
+			return rows, err
+		},
+		func(rows []R) error {
+			use(rows)
+			return nil
+		})
+}
+
+// keyColumns has every key. Query.grouping leaves out those that are not asked for.
+func keyColumns[T any]() []table.Column[group[T]] {
+	type row = group[T]
+	return append(subjectColumns(func(r *row) event.Subject { return r.Subject }),
+		table.Texts("vm_size", "with --by vm_size", func(r *row) string { return r.vmSize }).Shown(),
+		table.Times("month", "with --by month: its start in UTC", func(r *row) event.Time { return r.month }).Shown(),
+		table.Times("week", "with --by week: its Monday in UTC", func(r *row) event.Time { return r.week }).Shown(),
+		table.Times("day", "with --by day: its start in UTC", func(r *row) event.Time { return r.day }).Shown(),
+	)
+}

@@ -1,0 +1,70 @@
+package output
+
+import (
+	"errors"
+	"io"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/ipc"
+	"github.com/apache/arrow/go/v15/parquet"
+	"github.com/apache/arrow/go/v15/parquet/compress"
+	"github.com/apache/arrow/go/v15/parquet/pqarrow"
+
+	"tidemark/projections/table"
+)
+
+// library adapts one of Arrow's own writers.
+type library struct {
+	writeRecord func(arrow.Record) error
+	end         func() error
+}
+
+func (l library) write(record arrow.Record) error { return l.writeRecord(record) }
+func (l library) close() error                    { return l.end() }
+
+func newArrowStream(w io.Writer, rows *table.Rows) (encoder, error) {
+	stream := ipc.NewWriter(w, ipc.WithSchema(rows.Schema))
+	return library{stream.Write, stream.Close}, nil
+}
+
+func newArrowFile(w io.Writer, rows *table.Rows) (encoder, error) {
+	file, err := ipc.NewFileWriter(&offsetWriter{Writer: w}, ipc.WithSchema(rows.Schema))
+	if err != nil {
+		return nil, err
+	}
+	return library{file.Write, file.Close}, nil
+}
+
+// offsetWriter answers the one seek that the IPC file writer makes, which asks where it is.
+type offsetWriter struct {
+	io.Writer
+	offset int64
+}
+
+func (o *offsetWriter) Write(p []byte) (int, error) {
+	n, err := o.Writer.Write(p)
+	o.offset += int64(n)
+	return n, err
+}
+
+func (o *offsetWriter) Seek(offset int64, whence int) (int64, error) {
+	if offset != 0 || whence != io.SeekCurrent {
+		return 0, errors.ErrUnsupported
+	}
+	return o.offset, nil
+}
+
+// rowGroupRows is what the Parquet writer holds in memory, and what a reader can skip at a time.
+const rowGroupRows = 128 << 10
+
+func newParquet(w io.Writer, rows *table.Rows) (encoder, error) {
+	options := []parquet.WriterProperty{
+		parquet.WithCompression(compress.Codecs.Snappy), parquet.WithMaxRowGroupLength(rowGroupRows),
+		parquet.WithRootRepetition(parquet.Repetitions.Required), parquet.WithDictionaryDefault(false),
+	}
+	file, err := pqarrow.NewFileWriter(rows.Schema, w, parquet.NewWriterProperties(options...), pqarrow.DefaultWriterProps())
+	if err != nil {
+		return nil, err
+	}
+	return library{file.WriteBuffered, file.Close}, nil
+}

@@ -1,0 +1,191 @@
+package projections
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"tidemark/eventstore"
+	"tidemark/eventstore/event"
+	"tidemark/projections/table"
+)
+
+// Query is a checked request, and the view that answers it.
+type Query struct {
+	// Now is the present or, as known at some time, that time.
+	Now event.Time
+	// Pools and Accounts are in lower case.
+	Pools, Accounts []string
+	// From is 0 and To is Forever unless they are given.
+	From, To, At event.Time
+	Step         event.Duration
+	Positions    eventstore.Ranges
+	Import       int64
+	// chosen has the values of each choiceParam.
+	chosen map[string][]string
+	// omits names the columns that this answer does not have.
+	omits map[string]bool
+
+	ctx     context.Context //nolint:containedctx // a Query lives for one request
+	reader  *Reader
+	view    *eventstore.View
+	catalog *catalog
+
+	mu      sync.Mutex
+	remarks []string
+}
+
+// wants reports whether a choiceParam lets a value through.
+func (q *Query) wants(p *Param, value string) bool {
+	chosen := q.chosen[p.Name]
+	return chosen == nil || slices.Contains(chosen, value)
+}
+
+func (q *Query) omit(columns ...string) {
+	if q.omits == nil {
+		q.omits = map[string]bool{}
+	}
+	for _, name := range columns {
+		q.omits[name] = true
+	}
+}
+
+func (q *Query) remark(format string, args ...any) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if text := fmt.Sprintf(format, args...); !slices.Contains(q.remarks, text) {
+		q.remarks = append(q.remarks, text)
+	}
+}
+
+func (q *Query) notes() []string {
+	if damage, _ := q.reader.store.KnownDamage(); len(damage) > 0 {
+		q.remark("%v (restore a backup, then run verify)", damage[0])
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return slices.Clone(q.remarks)
+}
+
+func (q *Query) filtered() bool {
+	return q.Pools != nil || q.Accounts != nil || q.chosen[systemParam.Name] != nil
+}
+
+func isGlob(pattern string) bool { return strings.ContainsAny(pattern, `*?[\`) }
+
+// matchName reports whether a name in lower case is, or matches, a pattern.
+func matchName(pattern, name string) bool {
+	if pattern == name {
+		return true
+	}
+	// To path.Match a slash is a separator, which no wildcard crosses.
+	matched, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
+	return matched
+}
+
+func (q *Query) selects(p *Pool) bool {
+	return q.wants(systemParam, string(p.System)) &&
+		(q.Pools == nil || slices.ContainsFunc(q.Pools, func(pattern string) bool { return matchName(pattern, p.key) })) &&
+		(q.Accounts == nil || slices.ContainsFunc(q.Accounts, p.inAccount))
+}
+
+// inAccount takes a scope as the tables show it, as any of the pool's records wrote it, or by its short name.
+func (p *Pool) inAccount(account string) bool {
+	if p.Account == account || p.shortAccount() == account {
+		return true
+	}
+	return !p.Ambiguous && strings.Contains(account, ".") &&
+		slices.ContainsFunc(p.streams, func(s *eventstore.Stream) bool { return s.Account == account })
+}
+
+// pools returns the pools that the filters select, in order. Plain names need only their own shards.
+func (q *Query) pools() (pools []*Pool, err error) {
+	if q.Pools == nil || slices.ContainsFunc(q.Pools, isGlob) {
+		if pools, err = q.catalog.all(); err != nil || !q.filtered() {
+			return pools, err
+		}
+		pools = slices.Clone(pools)
+	} else {
+		for _, name := range q.Pools {
+			s, err := q.catalog.shelf(eventstore.ShardOf(name))
+			if err != nil {
+				return nil, err
+			}
+			pools = append(pools, s.pools...)
+		}
+		slices.SortFunc(pools, comparePools)
+		pools = slices.Compact(pools)
+	}
+	pools = slices.DeleteFunc(pools, func(p *Pool) bool { return !q.selects(p) })
+	if len(pools) == 0 || len(q.Pools) > 1 {
+		return pools, q.suggest(pools)
+	}
+	return pools, nil
+}
+
+// suggest remarks on each name that matches no pool or account at all.
+func (q *Query) suggest(selected []*Pool) error {
+	matchesNone := func(pattern string, pools []*Pool) bool {
+		return !slices.ContainsFunc(pools, func(p *Pool) bool { return matchName(pattern, p.key) })
+	}
+	if len(selected) > 0 && !slices.ContainsFunc(q.Pools, func(pattern string) bool { return matchesNone(pattern, selected) }) {
+		return nil
+	}
+	all, err := q.catalog.all()
+	if err != nil {
+		return err
+	}
+	var names, accounts []string
+	for _, p := range all {
+		names = append(names, p.streams[0].Pool)
+		if short := p.shortAccount(); len(accounts) == 0 || accounts[len(accounts)-1] != short {
+			accounts = append(accounts, short)
+		}
+	}
+	for _, pattern := range q.Pools {
+		if matchesNone(pattern, all) {
+			q.remark("no pool matches %q%s", pattern, didYouMean(pattern, names))
+		}
+	}
+	for _, account := range q.Accounts {
+		if !slices.ContainsFunc(all, func(p *Pool) bool { return p.inAccount(account) }) {
+			q.remark("no account matches %q%s", account, didYouMean(account, accounts))
+		}
+	}
+	return nil
+}
+
+// perPool returns a source that has the rows of each selected pool in turn.
+func perPool[R any](q *Query, appendRows func(dst []R, f *Folded) ([]R, error)) (table.Source[R], error) {
+	pools, err := q.pools()
+	return table.Source[R]{
+		Units:  len(pools),
+		Weight: func(unit int) int64 { return pools[unit].work() },
+		Append: func(dst []R, unit int) ([]R, error) {
+			folded, err := pools[unit].fold(q.reader.budget)
+			if err != nil {
+				return dst, err
+			}
+			return appendRows(dst, folded)
+		},
+	}, err
+}
+
+// poolColumns are the ones that rows begin with.
+func poolColumns[R any](pool func(*R) *Folded) []table.Column[R] {
+	return subjectColumns(func(r *R) event.Subject {
+		f := pool(r)
+		return event.Subject{System: f.System, Account: f.Account, Pool: f.Name}
+	})
+}
+
+func subjectColumns[R any](subject func(*R) event.Subject) []table.Column[R] {
+	return []table.Column[R]{
+		table.Texts("system", "batch, aml, vertex, synapse or hpc", func(r *R) string { return string(subject(r).System) }).Shown(),
+		table.Texts("account", "the pool's scope in lower case, as fully as its records name it", func(r *R) string { return subject(r).Account }).As(table.Account).Shown(),
+		table.Texts("pool", "the pool's name; for HPC Pack, the job's id", func(r *R) string { return subject(r).Pool }).Shown(),
+	}
+}

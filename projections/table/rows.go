@@ -1,0 +1,187 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+
+	"tidemark/internal/inorder"
+)
+
+// Source is the rows of an answer, in units that can be computed apart, such as one per pool.
+type Source[R any] struct {
+	Units int
+	// Weight estimates the work of a unit, in events. If it is nil, each unit is a task of its own.
+	Weight func(unit int) int64
+	// Append adds a unit's rows to dst. It is called from several goroutines.
+	Append func(dst []R, unit int) ([]R, error)
+	// BatchRows, if set, replaces the default number of rows in a record batch.
+	BatchRows int
+	// Done, if set, may return an error that does not invalidate the rows that were given.
+	Done func() error
+}
+
+// Of returns a source of rows that are already computed.
+func Of[R any](rows []R) Source[R] {
+	return Source[R]{Units: 1, Append: func(dst []R, _ int) ([]R, error) { return append(dst, rows...), nil }}
+}
+
+// Place is where in a source a page begins. It means the same whenever the source is made from the same view.
+type Place struct {
+	Unit int `json:"u,omitempty"`
+	Row  int `json:"r,omitempty"`
+}
+
+// Rows is an answer that has yet to be computed.
+type Rows struct {
+	Fields []Field
+	Schema *arrow.Schema
+	stream func(ctx context.Context, from Place, limit int, emit func(arrow.Record) error) (*Place, error)
+}
+
+// Page emits up to limit rows, or all if limit is 0, and returns where the next page begins, if there is one.
+func (r *Rows) Page(ctx context.Context, from Place, limit int, emit func(arrow.Record) error) (next *Place, err error) {
+	return r.stream(ctx, from, limit, emit)
+}
+
+// IncompleteError reports that every row which could be computed was emitted, and that some could not.
+type IncompleteError struct {
+	Cause error
+}
+
+func (e *IncompleteError) Error() string { return e.Cause.Error() }
+func (e *IncompleteError) Unwrap() error { return e.Cause }
+
+const (
+	defaultBatchRows = 8 << 10
+	// taskWeight makes a task long enough to be worth a goroutine.
+	taskWeight = 32 << 10
+)
+
+var errPageFull = errors.New("the page is full")
+
+// Fields describes columns.
+func Fields[R any](columns []Column[R]) []Field {
+	fields := make([]Field, len(columns))
+	for i := range columns {
+		fields[i] = columns[i].Field
+	}
+	return fields
+}
+
+// New joins columns and a source.
+func New[R any](columns []Column[R], source Source[R]) *Rows {
+	fields := Fields(columns)
+	s := &streamer[R]{columns: columns, source: source, schema: Schema(fields)}
+	if s.source.BatchRows == 0 {
+		s.source.BatchRows = defaultBatchRows
+	}
+	return &Rows{Fields: fields, Schema: s.schema, stream: s.stream}
+}
+
+type streamer[R any] struct {
+	columns []Column[R]
+	source  Source[R]
+	schema  *arrow.Schema
+}
+
+// task is a run of units and, once computed, their rows. ends has the number of rows after each unit.
+type task[R any] struct {
+	first int
+	rows  []R
+	ends  []int
+}
+
+// Spans cuts the units from first on into runs that are each worth a goroutine.
+func Spans(first, units int, weight func(int) int64) iter.Seq[[2]int] {
+	return func(yield func([2]int) bool) {
+		for first < units {
+			end := first + 1
+			if weight != nil {
+				for sum := weight(first); end < units && sum < taskWeight; end++ {
+					sum += weight(end)
+				}
+			}
+			if !yield([2]int{first, end}) {
+				return
+			}
+			first = end
+		}
+	}
+}
+
+func (s *streamer[R]) compute(span [2]int) (t task[R], err error) {
+	t = task[R]{first: span[0], ends: make([]int, 0, span[1]-span[0])}
+	for unit := span[0]; unit < span[1] && err == nil; unit++ {
+		t.rows, err = s.source.Append(t.rows, unit)
+		t.ends = append(t.ends, len(t.rows))
+	}
+	return t, err
+}
+
+// placeOf returns the place of a task's row.
+func (t *task[R]) placeOf(row int) *Place {
+	place := Place{Unit: t.first, Row: row}
+	for _, end := range t.ends {
+		if end <= row {
+			place = Place{Unit: place.Unit + 1, Row: row - end}
+		}
+	}
+	return &place
+}
+
+func (s *streamer[R]) stream(ctx context.Context, from Place, limit int, emit func(arrow.Record) error) (next *Place, err error) {
+	var batch []R
+	flush := func() error {
+		if len(batch) == 0 {
+			return nil
+		}
+		arrays := make([]arrow.Array, len(s.columns))
+		for i := range s.columns {
+			arrays[i] = s.columns[i].build(batch)
+		}
+		record := array.NewRecord(s.schema, arrays, int64(len(batch)))
+		batch = batch[:0]
+		return emit(record)
+	}
+	given := 0
+	err = inorder.Map(ctx, Spans(from.Unit, s.source.Units, s.source.Weight), s.compute, func(t task[R]) error {
+		row, end := 0, len(t.rows)
+		if t.first == from.Unit {
+			row = min(from.Row, end)
+		}
+		if limit > 0 && given+end-row > limit {
+			end = row + limit - given
+			next = t.placeOf(end)
+		}
+		given += end - row
+		for row < end {
+			n := min(end-row, s.source.BatchRows-len(batch))
+			batch, row = append(batch, t.rows[row:row+n]...), row+n
+			if len(batch) == s.source.BatchRows {
+				if err := flush(); err != nil {
+					return err
+				}
+			}
+		}
+		if next != nil {
+			return errPageFull
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, errPageFull) {
+		return nil, err
+	}
+	if err := flush(); err != nil {
+		return nil, err
+	}
+	if s.source.Done != nil {
+		if err := s.source.Done(); err != nil {
+			return next, &IncompleteError{err}
+		}
+	}
+	return next, nil
+}

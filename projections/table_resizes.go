@@ -1,0 +1,83 @@
+package projections
+
+import (
+	"slices"
+
+	"tidemark/eventstore/event"
+	"tidemark/projections/history"
+	"tidemark/projections/table"
+)
+
+var (
+	outcomeParam   = choiceParam("outcome", "only resizes with this outcome", history.OutcomeNames)
+	directionParam = choiceParam("direction", "only resizes in this direction", history.DirectionNames[history.Up:])
+)
+
+var resizesTable = &Table{
+	Name:    "resizes",
+	Summary: "every resize: what it asked for, what it got and how long it took",
+	About: "One row per resize, in the order of their starts, by which the window selects. " +
+		"The shortfall comes from the counts, since Batch can report success short of the target.",
+	Params: withFilters(fromParam, toParam, outcomeParam, directionParam),
+	Shapes: []Shape{shapeOf(resizesColumns, resizesRows)},
+}
+
+type resizesRow struct {
+	pool *Folded
+	*history.Resize
+}
+
+func resizesRows(q *Query) (table.Source[resizesRow], error) {
+	return perPool(q, func(dst []resizesRow, f *Folded) ([]resizesRow, error) {
+		resizes := f.ResizesIn(q.From, q.To)
+		dst = slices.Grow(dst, len(resizes))
+		for i := range resizes {
+			if r := &resizes[i]; q.chosen == nil || q.wants(outcomeParam, r.Outcome.String()) && q.wants(directionParam, r.Direction.String()) {
+				dst = append(dst, resizesRow{f, r})
+			}
+		}
+		return dst, nil
+	})
+}
+
+func resizesColumns() []table.Column[resizesRow] {
+	type row = resizesRow
+	parts := func(name, doc string, size func(*row) event.Size) []table.Column[row] {
+		return []table.Column[row]{
+			table.Counts(name, "size "+doc, func(r *row) event.Count { return size(r).Total }).Shown(),
+			table.Counts(name+"_dedicated", "dedicated nodes "+doc, func(r *row) event.Count { return size(r).Dedicated }),
+			table.Counts(name+"_spot", "Spot nodes "+doc, func(r *row) event.Count { return size(r).Spot }),
+		}
+	}
+	return slices.Concat(
+		poolColumns(func(r *row) *Folded { return r.pool }),
+		[]table.Column[row]{
+			table.Times("started_at", "when it started; null for an undated start", func(r *row) event.Time { return r.Start }).Shown(),
+			table.Times("ended_at", "when it ended", func(r *row) event.Time { return r.End }),
+			table.Integers("duration_ms", "from start to end, rounded down", func(r *row) (int64, bool) { return r.Duration().Milliseconds(), r.End != 0 }).As(table.Millis).Shown(),
+			table.Texts("outcome", "succeeded, failed, superseded, unknown or in_progress", func(r *row) string { return r.Outcome.String() }).Shown(),
+			table.Texts("direction", "up, down, swap (of priorities) or none; null without a start", func(r *row) string { return r.Direction.String() }),
+		},
+		parts("from", "at the start", func(r *row) event.Size { return r.From }),
+		parts("target", "asked for", func(r *row) event.Size { return r.Target }),
+		parts("to", "at the end", func(r *row) event.Size { return r.To }),
+		[]table.Column[row]{
+			table.Counts("shortfall", "nodes asked for and not got, added up over the priorities", func(r *row) event.Count { return r.To.ShortOf(r.Target) }).Shown(),
+			table.Texts("deallocation", "what happens to the tasks of removed nodes, in lower case", func(r *row) string { return r.Deallocation }),
+			table.Flags("autoscale", "whether the pool scaled by itself", func(r *row) event.Flag { return r.Autoscale }),
+			table.Texts("error_code", "the code of a failure, where a poll or the event gave one", func(r *row) string { return r.Result.Code }).Shown(),
+			table.Texts("message", "the service's message", func(r *row) string { return r.Result.Message }),
+			table.Texts("basis", "logged, or polled if its times come from polls", func(r *row) string {
+				if r.Polled {
+					return "polled"
+				}
+				return "logged"
+			}),
+			table.Integers("ready_ms", "from the start of a growth until its nodes were usable, where polls show it", func(r *row) (int64, bool) {
+				return r.Ready.Sub(r.Start).Milliseconds(), r.Ready != 0
+			}).As(table.Millis).Shown(),
+			table.IDs("start_event", "position of the event that shows the start", func(r *row) int64 { return r.StartEvent }),
+			table.IDs("complete_event", "position of the event that shows the end", func(r *row) int64 { return r.CompleteEvent }),
+		},
+	)
+}

@@ -1,0 +1,59 @@
+package projections
+
+import (
+	"slices"
+
+	"tidemark/eventstore/event"
+	"tidemark/projections/table"
+)
+
+var sizesTable = &Table{
+	Name:    "sizes",
+	Summary: "every change of a pool's size, target or settings",
+	About:   "One row per change, cut at the edges of the window.",
+	Params:  withFilters(fromParam, toParam),
+	Shapes:  []Shape{shapeOf(sizesColumns, sizesRows)},
+}
+
+type sizesRow struct {
+	poolState
+	since, until event.Time
+}
+
+// sameSize reports whether two states differ in nothing that the table shows.
+func sameSize(a, b poolState) bool {
+	x, y := a.definition(), b.definition()
+	return a.point.Current == b.point.Current && a.point.Target == b.point.Target && a.point.Used == b.point.Used &&
+		(x == y || x.Min == y.Min && x.Max == y.Max && x.Unit == y.Unit && x.VMSize == y.VMSize && x.Details == y.Details && x.Configured == y.Configured)
+}
+
+func sizesRows(q *Query) (table.Source[sizesRow], error) {
+	return perPool(q, func(dst []sizesRow, f *Folded) ([]sizesRow, error) {
+		first := len(dst)
+		for i := max(0, f.PointAt(q.From)); i < len(f.Points) && max(f.Points[i].At, q.From) < q.To; i++ {
+			row := sizesRow{poolState{f, &f.Points[i]}, max(f.Points[i].At, q.From), min(f.Until(i), q.To)}
+			if last := len(dst) - 1; last >= first && sameSize(dst[last].poolState, row.poolState) {
+				dst[last].until = row.until
+			} else {
+				dst = append(dst, row)
+			}
+		}
+		return dst, nil
+	})
+}
+
+func sizesColumns() []table.Column[sizesRow] {
+	type row = sizesRow
+	state := func(r *row) poolState { return r.poolState }
+	counts := countColumns(state)
+	counts[0] = counts[0].As(table.Size)
+	return slices.Concat(
+		poolColumns(func(r *row) *Folded { return r.pool }),
+		[]table.Column[row]{
+			table.Times("since", "when the change came, or the window began", func(r *row) event.Time { return r.since }).Shown(),
+			table.Times("until", "when the next change came, or the window ended; null while it lasts", func(r *row) event.Time { return r.until }).Shown(),
+		},
+		counts, definitionColumns(state),
+		[]table.Column[row]{table.IDs("event", "position of the event behind the change", func(r *row) int64 { return r.point.Event })},
+	)
+}
