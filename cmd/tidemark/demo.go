@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/eventstore"
+	"tidemark/ingest"
+	"tidemark/internal/simulate"
+	"tidemark/projections"
+	"tidemark/projections/output"
+)
+
+func (a *app) demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "Try Tidemark on a simulated fleet",
+		Long: wrapped("Write the logs and polls of a simulated fleet into a new temporary folder, load them into a store there, and show a few answers. " +
+			"With --db, the store is made at that path instead, but only if nothing is there."),
+		GroupID: groupLoad, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context()) },
+	}
+}
+
+func (a *app) demo(ctx context.Context) error {
+	dir, err := os.MkdirTemp("", "tidemark-demo-")
+	if err != nil {
+		return err
+	}
+	if _, err := os.Lstat(a.db); a.db == "" || !errors.Is(err, fs.ErrNotExist) {
+		if a.db != "" {
+			a.say("%s exists, so the demo leaves it alone and makes a store of its own.", a.db)
+		}
+		a.db = filepath.Join(dir, "demo.db")
+	}
+	inputs := filepath.Join(dir, "inputs")
+	if err := simulate.WriteDemo(inputs, time.Now()); err != nil {
+		return err
+	}
+	return a.withPipeline(func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
+		summary, err := a.load(ctx, pipeline, []string{inputs}, ingest.Options{At: "name"})
+		if err != nil || summary.Rejected > 0 {
+			return a.reportLoad(summary, err, &reportFormat{})
+		}
+		fmt.Fprintf(a.stdout, "A simulated week of a fleet is in %s\n\n$ tidemark ingest %s --at name\n%s\n", dir, inputs, describeLoad(summary))
+
+		reader := projections.NewReader(store, projections.Config{})
+		for _, question := range demoQuestions {
+			fmt.Fprintf(a.stdout, "\n%s\n$ tidemark %s\n", question.ask, question.command)
+			words := strings.Fields(question.command)
+			params := url.Values{}
+			for i := 1; i < len(words); i += 2 {
+				params.Add(strings.TrimPrefix(words[i], "--"), words[i+1])
+			}
+			if _, err := a.answer(ctx, reader, projections.TableNamed(words[0]), params, &destination{format: output.Table}); err != nil {
+				return err
+			}
+		}
+		_, err = fmt.Fprintf(a.stdout, demoNext, a.db, os.Args[0])
+		return err
+	})
+}
+
+var demoQuestions = []struct{ ask, command string }{
+	{"Which pools are there?", "pools"},
+	{"How big was a pool two days ago?", "state --pool render-* --at 2d"},
+	{"How long do resizes take?", "durations --by direction"},
+}
+
+const demoNext = `
+Try next:
+  %[2]s --db %[1]s resizes --outcome failed
+  %[2]s --db %[1]s serve
+Then load your own:
+  %[2]s ingest FOLDER
+`

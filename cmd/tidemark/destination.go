@@ -1,0 +1,115 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"tidemark/projections/output"
+)
+
+// destination is where a command's data goes, and in which format.
+type destination struct {
+	formatName, path string
+	format           *output.Format
+}
+
+func addDestination(cmd *cobra.Command) *destination {
+	d := &destination{}
+	cmd.Flags().StringVar(&d.formatName, "format", "", "`NAME` of the format: "+strings.Join(output.Names(), ", ")+" (default: table)")
+	cmd.Flags().StringVarP(&d.path, "output", "o", "", "write to `FILE`, whose extension picks the format")
+	completeWith(cmd, "format", output.Names())
+	return d
+}
+
+// check settles the format.
+func (d *destination) check(a *app) error {
+	if d.path == "-" {
+		d.path = ""
+	}
+	if err := a.refuseStore(d.path); err != nil {
+		return err
+	}
+	named, implied := output.Named(d.formatName), output.ForFile(d.path)
+	switch {
+	case d.formatName != "" && named == nil:
+		return usagef("--format: %q is not one of %s", d.formatName, strings.Join(output.Names(), ", "))
+	case implied != nil && (named == nil || named.Name == implied.Name):
+		d.format = implied
+	case named != nil:
+		d.format = named
+	case d.path != "":
+		return usagef("-o: the extension of %q names no format; use .csv, .json, .jsonl, .arrow or .parquet, or add --format", d.path)
+	default:
+		d.format = output.Table
+	}
+	if d.path == "" && d.format.Binary && isTerminal(a.stdout) {
+		return usagef("--format %s is binary: write it to a file with -o, or to a pipe", d.format.Name)
+	}
+	return nil
+}
+
+// refuseStore keeps a command from writing over the store or the files beside it.
+func (a *app) refuseStore(path string) error {
+	if path == "" {
+		return nil
+	}
+	target, store := realPath(path), realPath(a.storePath())
+	for _, suffix := range []string{"", "-wal", "-shm", "-lock", "-journal"} {
+		if target == store+suffix || sameFile(path, store+suffix) {
+			return usagef("%s is the store, or one of its files: choose another name", path)
+		}
+	}
+	return nil
+}
+
+// realPath resolves links as far as the path exists.
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	} else if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+		path = filepath.Join(dir, filepath.Base(path))
+	}
+	absolute, _ := filepath.Abs(path)
+	return absolute
+}
+
+func sameFile(a, b string) bool {
+	x, errA := os.Stat(a)
+	y, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(x, y)
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// write gives produce the destination. A file appears only once it is whole.
+func (d *destination) write(a *app, produce func(io.Writer) error) error {
+	if d.path == "" {
+		return produce(a.stdout)
+	}
+	if info, err := os.Stat(d.path); err == nil && !info.Mode().IsRegular() {
+		device, err := os.OpenFile(d.path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(produce(device), device.Close())
+	}
+	path := realPath(d.path)
+	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	if err != nil {
+		return fmt.Errorf("write %s: %w", d.path, cmp.Or(errors.Unwrap(err), err))
+	}
+	defer pending.Cleanup() //nolint:errcheck // it does nothing once the file is in place
+	if err := produce(pending); err != nil {
+		return err
+	}
+	return pending.CloseAtomicallyReplace()
+}

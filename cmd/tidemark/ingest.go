@@ -1,0 +1,153 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/eventstore"
+	"tidemark/ingest"
+	"tidemark/projections"
+)
+
+const stdinName = "-"
+
+func (a *app) ingestCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "ingest PATH... | -",
+		Short:   "Load files, folders or standard input",
+		GroupID: groupLoad,
+		Long: wrapped("Load events and polls from files, folders or standard input (-). The form of each is recognised, and loading it again adds nothing. " +
+			"A bad record is reported with its file, line and cause, and those around it are stored; the exit status is then 3."),
+		Example: "  tidemark ingest insights-logs-servicelog/\n  az batch pool node-counts list | tidemark ingest - --account mybatch",
+	}
+	cmd.Flags().SortFlags = false
+	options := addIngestOptions(cmd)
+	format := addReportFormat(cmd)
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if len(paths) == 0 {
+			return usagef("name the files or folders to load, or - for standard input")
+		}
+		if err := options.Check(); err != nil {
+			return err
+		}
+		// A mistyped path must not leave half a load, or a new store, behind.
+		for _, path := range paths {
+			if _, err := os.Stat(path); err != nil && path != stdinName {
+				return fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+			}
+		}
+		return a.withPipeline(func(_ *eventstore.Store, pipeline *ingest.Pipeline) error {
+			summary, err := a.load(cmd.Context(), pipeline, paths, *options)
+			return a.reportLoad(summary, err, format)
+		})
+	}
+	return cmd
+}
+
+func addIngestOptions(cmd *cobra.Command) *ingest.Options {
+	options := &ingest.Options{}
+	for _, option := range options.Fields() {
+		cmd.Flags().StringVar(option.Value, projections.FlagName(option.Name), "", option.Help)
+	}
+	return options
+}
+
+// withPipeline runs use on a store that it creates if need be.
+func (a *app) withPipeline(use func(*eventstore.Store, *ingest.Pipeline) error) error {
+	return a.withStore(eventstore.OpenOrCreate, func(store *eventstore.Store) error {
+		pipeline, err := ingest.Start(store)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(use(store, pipeline), pipeline.Close())
+	})
+}
+
+func (a *app) load(ctx context.Context, pipeline *ingest.Pipeline, paths []string, options ingest.Options) (ingest.Summary, error) {
+	load, err := pipeline.Begin(ctx, originOf(paths), options)
+	if err != nil {
+		return ingest.Summary{}, err
+	}
+	defer a.showProgress(load, paths)()
+	for _, path := range paths {
+		if path == stdinName {
+			err = load.ReadStream("stdin", a.stdin)
+		} else {
+			err = load.ReadPath(path)
+		}
+		if err != nil {
+			break
+		}
+	}
+	summary, storeErr := load.Finish()
+	return summary, cmp.Or(storeErr, err)
+}
+
+// originOf names an import, briefly even if a shell has expanded a glob.
+func originOf(paths []string) string {
+	const shown = 3
+	if len(paths) == 1 && paths[0] == stdinName {
+		return "stdin"
+	}
+	origin := strings.Join(paths[:min(len(paths), shown)], " ")
+	if len(paths) > shown {
+		origin += fmt.Sprintf(" and %d more", len(paths)-shown)
+	}
+	return origin
+}
+
+// maxShownRejections keeps the summary of a million bad lines on one screen.
+const maxShownRejections = 20
+
+// reportLoad says how far a load got, also if it then failed.
+func (a *app) reportLoad(s ingest.Summary, failure error, format *reportFormat) error {
+	shown := s.Rejections[:min(len(s.Rejections), maxShownRejections)]
+	for _, rejection := range shown {
+		a.say("%s", rejection)
+	}
+	if more := s.Rejected - int64(len(shown)); more > 0 {
+		a.say("… and %s", counted(more, "more rejected record"))
+	}
+	for _, partial := range s.Partial {
+		a.say("%s", partial)
+	}
+	if err := report(a, format, s, describeLoad(s)); err != nil {
+		return cmp.Or(failure, err)
+	}
+	switch {
+	case errors.Is(failure, context.Canceled):
+		return fmt.Errorf("interrupted after storing %s; the same command loads the rest", counted(s.Accepted, "event"))
+	case failure != nil:
+		return fmt.Errorf("%w\nstopped after storing %s; once that is mended, the same command loads the rest", failure, counted(s.Accepted, "event"))
+	case s.Unrecognised > 0 && s.Unrecognised == s.Rejected && s.Accepted+s.Duplicates+s.Skipped == 0:
+		return exitStatus(exitFailed)
+	case s.Rejected > 0:
+		return exitStatus(exitRejected)
+	}
+	return nil
+}
+
+func describeLoad(s ingest.Summary) string {
+	parts := []string{counted(s.Accepted, "event") + " accepted"}
+	for _, part := range []struct {
+		n          int64
+		noun, rest string
+	}{
+		{s.Duplicates, "duplicate", ""}, {s.Skipped, "record", " of other kinds skipped"},
+		{s.Rejected, "record", " rejected"}, {s.PassedOver, "file", " with no pool data passed over"},
+	} {
+		if part.n > 0 {
+			parts = append(parts, counted(part.n, part.noun)+part.rest)
+		}
+	}
+	if s.Import == 0 {
+		return strings.Join(parts, ", ") + "."
+	}
+	return fmt.Sprintf("%s (import %d, position %d).", strings.Join(parts, ", "), s.Import, s.Position)
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"tidemark/ingest"
+)
+
+// progressEvery is also how long a load must take before it shows any.
+const progressEvery = 300 * time.Millisecond
+
+// showProgress keeps one line up to date on a terminal, until the function that it returns is called.
+func (a *app) showProgress(load *ingest.Load, paths []string) (stop func()) {
+	if !isTerminal(a.stderr) {
+		return func() {}
+	}
+	const clearLine = "\r\x1b[K"
+	done := make(chan struct{})
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		ticker := time.NewTicker(progressEvery)
+		defer ticker.Stop()
+		total := sync.OnceValue(func() int64 { return a.totalSize(paths) })
+		for {
+			select {
+			case <-done:
+				fmt.Fprint(a.stderr, clearLine)
+				return
+			case <-ticker.C:
+			}
+			read, sofar := load.Progress()
+			line := fmt.Sprintf("%d MB read", read>>20)
+			if total() > 0 {
+				line = fmt.Sprintf("%d%% of %d MB read", min(100, 100*read/total()), total()>>20)
+			}
+			fmt.Fprintf(a.stderr, "%s%s, %s stored", clearLine, line, counted(sofar.Accepted, "event"))
+		}
+	})
+	return func() {
+		close(done)
+		drawing.Wait()
+	}
+}
+
+// totalSize returns the bytes under the paths, or 0 if one is a stream.
+func (a *app) totalSize(paths []string) (total int64) {
+	add := func(path string, _ error) error {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			total += info.Size()
+		}
+		return nil
+	}
+	for _, path := range paths {
+		if info, err := os.Stat(path); err != nil {
+			return 0
+		} else if info.IsDir() {
+			_ = ingest.WalkFiles(path, a.storePath(), add) // add never fails
+		} else {
+			_ = add(path, nil)
+		}
+	}
+	return total
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/url"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/eventstore"
+	"tidemark/projections"
+	"tidemark/projections/output"
+	"tidemark/projections/table"
+)
+
+// tableCommand makes the subcommand of a table from its declaration.
+func (a *app) tableCommand(t *projections.Table) *cobra.Command {
+	cmd := &cobra.Command{Use: t.Name, Short: capitalized(t.Summary), Long: capitalized(t.Summary) + ".\n\n" + wrapped(t.About), GroupID: groupAsk, Args: cobra.NoArgs}
+	params := addParams(cmd, t.Params)
+	to := addDestination(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := projections.Check(t.Params, params); err != nil {
+			return err
+		}
+		if err := to.check(a); err != nil {
+			return err
+		}
+		return a.withStore(eventstore.Open, func(store *eventstore.Store) error {
+			_, err := a.answer(cmd.Context(), projections.NewReader(store, projections.Config{}), t, params, to)
+			return err
+		})
+	}
+	return cmd
+}
+
+// answer writes a table, and then its notes. It returns the number of rows.
+func (a *app) answer(ctx context.Context, reader *projections.Reader, t *projections.Table, params url.Values, to *destination) (int64, error) {
+	answer, err := reader.Ask(ctx, t, params, nil)
+	if err != nil {
+		return 0, err
+	}
+	var written output.Written
+	var incomplete *table.IncompleteError
+	err = to.write(a, func(w io.Writer) (err error) {
+		if written, err = to.format.Write(ctx, w, answer.Rows, table.Place{}, 0); errors.As(err, &incomplete) {
+			return nil // the rows that could be read are worth keeping
+		}
+		return err
+	})
+	switch {
+	case err != nil:
+		return 0, err
+	case incomplete != nil:
+		return written.Rows, incomplete
+	}
+	notes := answer.Notes()
+	for _, note := range notes {
+		a.say("tidemark: %s", note)
+	}
+	if written.Rows == 0 && len(notes) == 0 && to.format == output.Table {
+		a.say("No rows.")
+	}
+	return written.Rows, nil
+}
+
+// paramFlag collects a flag's values as the query parameters that they would be over HTTP.
+type paramFlag struct {
+	param  *projections.Param
+	values url.Values
+}
+
+func (f paramFlag) String() string { return "" }
+func (f paramFlag) Type() string   { return f.param.Value }
+
+func (f paramFlag) Set(value string) error {
+	f.values.Add(f.param.Name, value)
+	return nil
+}
+
+func addParams(cmd *cobra.Command, params []*projections.Param) url.Values {
+	values := url.Values{}
+	cmd.Flags().SortFlags = false
+	for _, p := range params {
+		cmd.Flags().Var(paramFlag{p, values}, p.Flag(), p.Usage())
+		completeWith(cmd, p.Flag(), p.Choices)
+	}
+	return values
+}
+
+func completeWith(cmd *cobra.Command, flag string, choices []string) {
+	// This fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func capitalized(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
+
+// wrapped breaks a paragraph into lines that fit a terminal.
+func wrapped(text string) string {
+	const width = 88
+	var out strings.Builder
+	column := 0
+	for word := range strings.FieldsSeq(text) {
+		if column > 0 && column+len(word) >= width {
+			out.WriteByte('\n')
+			column = 0
+		} else if column > 0 {
+			out.WriteByte(' ')
+		}
+		out.WriteString(word)
+		column += len(word) + 1
+	}
+	return out.String()
+}

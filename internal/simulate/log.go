@@ -1,0 +1,186 @@
+// Package simulate writes what simulated pools would log and answer, for the demo, the tests and the benchmarks.
+package simulate
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Fleet describes Azure Batch pools whose log is delivered as real ones are: late, out of
+// order, now and then twice, and now and then not at all.
+type Fleet struct {
+	Seed          uint64
+	Events, Pools int
+	// Start and Span are when the resizes happen. A pool too busy for the span runs past it.
+	Start time.Time
+	Span  time.Duration
+}
+
+// Nodes is a size by priority.
+type Nodes struct {
+	Dedicated, Spot int
+}
+
+// Resize is what a simulated pool really did.
+type Resize struct {
+	*Pool
+	Start, End       time.Time
+	From, Target, To Nodes
+	// Error is the message of a failure.
+	Error                   string
+	StartLost, CompleteLost bool
+}
+
+// Pool is a simulated Batch pool.
+type Pool struct {
+	Name, Account string
+	Autoscale     bool
+}
+
+// BatchAccount returns the ARM id of a made-up account.
+func BatchAccount(group, name string) string {
+	return Subscription + "/resourceGroups/" + group + "/providers/Microsoft.Batch/batchAccounts/" + name
+}
+
+// Subscription is the made-up one that all Azure resources are in.
+const Subscription = "/subscriptions/11111111-2222-3333-4444-555555555555"
+
+// The messages that Azure Batch gives.
+const (
+	succeededMessage = "The operation succeeded"
+	TimeoutMessage   = "Desired number of dedicated nodes could not be allocated as the resize timeout was reached"
+)
+
+// The shares of events that go wrong.
+const (
+	lostShare     = 0.004
+	repeatedShare = 0.012
+	failedShare   = 0.05
+)
+
+// Resizes returns what the pools did, pool by pool.
+func (f Fleet) Resizes() []Resize {
+	random := rand.New(rand.NewPCG(f.Seed, 1))
+	// A few pools are far busier than the rest.
+	activity, total := make([]float64, f.Pools), 0.0
+	for i := range activity {
+		activity[i] = math.Exp(1.2 * random.NormFloat64())
+		total += activity[i]
+	}
+	work := []string{"render", "assembly", "pricing", "transcode", "ci", "solver", "scoring"}
+	resizes := make([]Resize, 0, f.Events/2+1)
+	owed := 0.0
+	for i, share := range activity {
+		account := random.IntN(1 + f.Pools/40)
+		pool := &Pool{
+			Name:      fmt.Sprintf("%s-%d", work[i%len(work)], i),
+			Account:   BatchAccount(fmt.Sprintf("compute-%d", account%9), fmt.Sprintf("batch%d", account)),
+			Autoscale: random.IntN(4) > 0,
+		}
+		owed += share / total * float64(f.Events) / 2
+		count := int(math.Round(owed))
+		owed -= float64(count)
+
+		limit, now, size := 2<<random.IntN(9), f.Start, Nodes{}
+		for range count {
+			now = now.Add(15*time.Second + time.Duration(random.ExpFloat64()*float64(f.Span)/float64(count+1))).Truncate(time.Millisecond)
+			r := Resize{Pool: pool, Start: now, From: size, Target: Nodes{random.IntN(limit + 1), random.IntN(limit+1) * random.IntN(2)}}
+			r.To, r.End = r.Target, now.Add(8*time.Second+time.Duration(math.Exp(0.55*random.NormFloat64())*float64(90*time.Second))).Truncate(time.Millisecond)
+			if wanted := r.Target.Dedicated - size.Dedicated; wanted > 0 && random.Float64() < failedShare {
+				r.To.Dedicated, r.End, r.Error = size.Dedicated+random.IntN(wanted), now.Add(15*time.Minute), TimeoutMessage
+			}
+			fate := random.Float64()
+			r.StartLost, r.CompleteLost = fate < lostShare, fate > 1-lostShare
+			resizes, now, size = append(resizes, r), r.End, r.To
+		}
+	}
+	return resizes
+}
+
+// Line is one record of a log, before it is spelled out.
+type Line struct {
+	*Resize
+	Complete          bool
+	Logged, Delivered time.Time
+}
+
+// Lines returns the records of the resizes in the order of their delivery.
+func Lines(resizes []Resize, seed uint64) []Line {
+	random := rand.New(rand.NewPCG(seed, 2))
+	lines := make([]Line, 0, len(resizes)*21/10)
+	log := func(r *Resize, complete bool, at time.Time) {
+		line := Line{Resize: r, Complete: complete, Logged: at.Add(time.Duration(random.Int64N(15e6)) * 100)}
+		for more := true; more; more = random.Float64() < repeatedShare {
+			line.Delivered = line.Logged.Add(time.Duration(random.ExpFloat64() * float64(4*time.Minute)))
+			lines = append(lines, line)
+		}
+	}
+	for i := range resizes {
+		r := &resizes[i]
+		if !r.StartLost {
+			log(r, false, r.Start)
+		}
+		if !r.CompleteLost {
+			log(r, true, r.End)
+		}
+	}
+	slices.SortFunc(lines, func(a, b Line) int { return a.Delivered.Compare(b.Delivered) })
+	return lines
+}
+
+// bodyTime is how Batch writes times inside an event.
+const bodyTime = "2006-01-02 15:04:05.000"
+
+// Body returns the event without its envelope.
+func (l Line) Body() string {
+	option, current, outcome := "Invalid", l.From, ""
+	if l.Target.Dedicated < l.From.Dedicated || l.Target.Spot < l.From.Spot {
+		option = []string{"Requeue", "TaskCompletion", "Terminate"}[l.Start.Second()%3]
+	}
+	if l.Complete {
+		code := "Success"
+		if l.Error != "" {
+			code = "Failure"
+		}
+		current = l.To
+		outcome = fmt.Sprintf(`,"startTime":%q,"endTime":%q,"resultCode":%q,"resultMessage":%q`,
+			l.Start.UTC().Format(bodyTime), l.End.UTC().Format(bodyTime), code, cmp.Or(l.Error, succeededMessage))
+	}
+	return fmt.Sprintf(`{"id":%q,"nodeDeallocationOption":%q,"currentDedicatedNodes":%d,"targetDedicatedNodes":%d,`+
+		`"currentLowPriorityNodes":%d,"targetLowPriorityNodes":%d,"enableAutoScale":%t,"isAutoPool":false%s}`,
+		l.Name, option, current.Dedicated, l.Target.Dedicated, current.Spot, l.Target.Spot, l.Autoscale, outcome)
+}
+
+// String returns the line as Azure writes it, without its newline.
+func (l Line) String() string {
+	operation := "PoolResizeStartEvent"
+	if l.Complete {
+		operation = "PoolResizeCompleteEvent"
+	}
+	return Envelope(l.Account, operation, l.Logged, l.Body())
+}
+
+// Envelope wraps the body of a Batch event as Azure Monitor does.
+func Envelope(account, operation string, at time.Time, body string) string {
+	tenant := fnv.New128a()
+	tenant.Write([]byte(account))
+	return fmt.Sprintf(`{ "Tenant": "%x", "time": "%s", "resourceId": "%s", "category": "ServiceLog", "operationName": "%s", "operationVersion": "2017-06-01", "properties": %s}`,
+		tenant.Sum(nil), at.UTC().Format("2006-01-02T15:04:05.0000000Z"), strings.ToUpper(account), operation, body)
+}
+
+// WriteLines writes JSON Lines.
+func WriteLines(w io.Writer, lines []Line) error {
+	out := bufio.NewWriterSize(w, 1<<20)
+	for _, line := range lines {
+		fmt.Fprintln(out, line) // Flush reports any error
+	}
+	return out.Flush()
+}

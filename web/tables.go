@@ -1,0 +1,172 @@
+package web
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"mime"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"tidemark/projections"
+	"tidemark/projections/output"
+	"tidemark/projections/table"
+)
+
+// The rows in one page of JSON.
+const (
+	defaultPageRows = 1000
+	maxPageRows     = 100_000
+)
+
+// positionHeader gives the log position that an answer belongs to, in every format.
+const positionHeader = "Tidemark-Position"
+
+// cursor is all that the next page needs, so the server keeps nothing between pages.
+type cursor struct {
+	Table  string             `json:"q"`
+	Params url.Values         `json:"a,omitempty"`
+	Anchor projections.Anchor `json:"v"`
+	Place  table.Place        `json:"p"`
+	Limit  int                `json:"l"`
+}
+
+func (c *cursor) String() string {
+	text, _ := json.Marshal(c) // these types always marshal
+	return base64.RawURLEncoding.EncodeToString(text)
+}
+
+func parseCursor(text string, t *projections.Table) (*cursor, error) {
+	var c cursor
+	decoded, err := base64.RawURLEncoding.DecodeString(text)
+	if err != nil || json.Unmarshal(decoded, &c) != nil || c.Table != t.Name ||
+		c.Limit < 1 || c.Limit > maxPageRows || c.Place.Unit < 0 || c.Place.Row < 0 || c.Anchor.Now < 1 {
+		return nil, badParameter("cursor", "it is not one that %s gave", t.Name)
+	}
+	return &c, nil
+}
+
+// queryOf is strict where net/http would drop a malformed parameter in silence.
+func queryOf(c echo.Context) (url.Values, error) {
+	params, err := url.ParseQuery(c.Request().URL.RawQuery)
+	if err != nil {
+		return nil, problemf(http.StatusBadRequest, "the query is malformed: %v", err)
+	}
+	return params, nil
+}
+
+// take removes a parameter that is the server's own.
+func take(params url.Values, name string) (value string, given bool) {
+	value, given = params.Get(name), params.Has(name)
+	params.Del(name)
+	return value, given
+}
+
+func (s *Server) serveTable(t *projections.Table) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		params, err := queryOf(c)
+		if err != nil {
+			return err
+		}
+		format, err := formatOf(params, c.Request().Header.Get(echo.HeaderAccept))
+		if err != nil {
+			return err
+		}
+		page, anchor, err := pageOf(t, params, format)
+		if err != nil {
+			return err
+		}
+		answer, err := s.Reader.Ask(c.Request().Context(), t, page.Params, anchor)
+		if err != nil {
+			return err
+		}
+		header := c.Response().Header()
+		header.Set(positionHeader, strconv.FormatInt(answer.Anchor.Position, 10))
+		header.Add(echo.HeaderVary, echo.HeaderAccept)
+		if format == output.JSON {
+			return writePage(c, answer, page)
+		}
+		header.Set(echo.HeaderContentType, format.MediaType)
+		if format != output.Table {
+			header.Set(echo.HeaderContentDisposition, `attachment; filename="`+t.Name+format.Extension()+`"`)
+		}
+		_, err = format.Write(c.Request().Context(), c.Response(), answer.Rows, page.Place, 0)
+		return err
+	}
+}
+
+// formatOf goes by the format parameter, or else by the type that Accept prefers.
+func formatOf(params url.Values, accept string) (*output.Format, error) {
+	if name, given := take(params, "format"); given {
+		if format := output.Named(name); format != nil {
+			return format, nil
+		}
+		return nil, badParameter("format", "%q is not one of %s", name, strings.Join(output.Names(), ", "))
+	}
+	best, bestQuality := output.JSON, 0.0
+	for entry := range strings.SplitSeq(accept, ",") {
+		mediaType, options, _ := mime.ParseMediaType(entry)
+		quality, err := strconv.ParseFloat(options["q"], 64)
+		if err != nil {
+			quality = 1
+		}
+		if format := output.ForMediaType(mediaType); format != nil && quality > bestQuality {
+			best, bestQuality = format, quality
+		}
+	}
+	return best, nil
+}
+
+// pageOf reads which page is asked for. The anchor is nil for the first.
+func pageOf(t *projections.Table, params url.Values, format *output.Format) (page *cursor, anchor *projections.Anchor, err error) {
+	page = &cursor{Table: t.Name, Params: params, Limit: defaultPageRows}
+	limit, limited := take(params, "limit")
+	if text, given := take(params, "cursor"); given {
+		if page, err = parseCursor(text, t); err != nil {
+			return nil, nil, err
+		}
+		for name, values := range params {
+			if !slices.Equal(values, page.Params[name]) {
+				return nil, nil, badParameter(name, "it cannot change between pages; send the cursor alone")
+			}
+		}
+		anchor = &page.Anchor
+	}
+	if limited {
+		if page.Limit, err = strconv.Atoi(limit); err != nil || page.Limit < 1 || page.Limit > maxPageRows {
+			return nil, nil, badParameter("limit", "%q is not a number from 1 to %d", limit, maxPageRows)
+		}
+		if format != output.JSON {
+			return nil, nil, badParameter("limit", "only JSON comes in pages; %s has every row", format.Name)
+		}
+	}
+	return page, anchor, nil
+}
+
+// writePage computes the page first, so that a failure is an error and not a cut reply.
+func writePage(c echo.Context, answer *projections.Answer, page *cursor) error {
+	body := bytes.NewBufferString(`{"rows":`)
+	written, err := output.JSON.Write(c.Request().Context(), body, answer.Rows, page.Place, page.Limit)
+	if err != nil {
+		return err
+	}
+	body.Truncate(body.Len() - len("\n"))
+	next := "null"
+	if written.Next != nil {
+		page.Anchor, page.Place = answer.Anchor, *written.Next
+		next = strconv.Quote(page.String())
+	}
+	fmt.Fprintf(body, `,"position":%d,"next":%s`, answer.Anchor.Position, next)
+	if notes := answer.Notes(); len(notes) > 0 {
+		list, _ := json.Marshal(notes) // strings always marshal
+		fmt.Fprintf(body, `,"notes":%s`, list)
+	}
+	body.WriteString("}\n")
+	return c.JSONBlob(http.StatusOK, body.Bytes())
+}
