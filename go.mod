@@ -14,7 +14,6 @@ require (
 	github.com/mattn/go-sqlite3 v1.14.53
 	github.com/minio/minlz v1.3.3
 	github.com/spf13/cobra v1.10.2
-	github.com/valyala/fastjson v1.6.10
 	github.com/zeebo/xxh3 v1.1.1-0.20261202184556-c6fdb4dbc380
 	golang.org/x/mod v0.43.0
 	golang.org/x/sync v0.25.0

@@ -248,24 +248,21 @@ func (a *appender) admit(r *Receipt, g *group) {
 	}
 
 	repeats := k.admit(b, r.load.id, g.index)
-	e := k.head.extend(eventsEntry, r.load.id, int64(b.Len()))
+	e := k.head.extend(eventsEntry, r.load.id, int64(b.Len()-len(repeats)))
 	r.stored = Stored{Accepted: e.count, Duplicates: int64(len(repeats)), Import: r.load.id, Position: e.position}
 	r.batch = nil
 	g.receipts, g.entries, g.places = append(g.receipts, r), append(g.entries, e), append(g.places, b.Places...)
-	g.events, g.end = g.events+b.Len()+len(repeats), k.head
+	g.events, g.end = g.events+b.Len(), k.head
 
 	a.sealers <- struct{}{}
 	g.sealing.Go(func() {
 		defer func() { <-a.sealers }()
-		for i := range b.items {
-			e.newest = max(e.newest, b.items[i].newest)
-		}
 		e.source = b.Source
 		e.note = (&note{
 			Duplicates: int64(len(repeats)), Repeats: RangesOf(repeats),
 			Skipped: b.Skipped, Rejected: b.Rejected, Rejections: b.Rejections,
 		}).String()
-		e.facts, e.records = b.pack()
+		b.pack(e)
 		b.recycle()
 		e.seal()
 	})

@@ -36,8 +36,11 @@ type Place struct {
 
 // buffers are the part of a batch that is worth reusing.
 type buffers struct {
-	subjects  []event.Subject
-	subjectID map[event.Subject]int32
+	subjects []event.Subject
+	// named has, for each pool name, the index plus one of its last subject, and namesakes
+	// that of each subject's previous one. Hashing only the name is much the cheaper.
+	named     map[string]int32
+	namesakes []int32
 	items     []item
 	facts     []byte
 	records   []byte
@@ -53,9 +56,11 @@ type item struct {
 	recordFrom, length int32
 	// always marks an undated start with no token: nothing shows that it repeats another.
 	always bool
+	// repeat marks an event that the log already has.
+	repeat bool
 }
 
-var bufferPool = sync.Pool{New: func() any { return &buffers{subjectID: map[event.Subject]int32{}} }}
+var bufferPool = sync.Pool{New: func() any { return &buffers{named: map[string]int32{}} }}
 
 // NewBatch returns an empty batch.
 func NewBatch(source string) *Batch {
@@ -64,11 +69,15 @@ func NewBatch(source string) *Batch {
 
 // Add copies an event, and the record that it was read from, into the batch.
 func (b *Batch) Add(subject event.Subject, e *event.Event, record []byte, line int64) {
-	id, known := b.subjectID[subject]
-	if !known {
+	last := b.named[subject.Pool]
+	id := last - 1
+	for id >= 0 && b.subjects[id] != subject {
+		id = b.namesakes[id] - 1
+	}
+	if id < 0 {
 		id = int32(len(b.subjects))
-		b.subjectID[subject] = id
-		b.subjects = append(b.subjects, subject)
+		b.named[subject.Pool] = id + 1
+		b.subjects, b.namesakes = append(b.subjects, subject), append(b.namesakes, last)
 	}
 	from := len(b.facts)
 	b.facts = event.Encode(b.facts, e)
@@ -91,36 +100,41 @@ func (b *Batch) Len() int { return len(b.items) }
 
 func (b *buffers) fact(it *item) event.Fact { return b.facts[it.factFrom:it.factTo] }
 
-// pack returns the compressed facts and records of the items.
-func (b *buffers) pack() (facts, records []byte) {
-	if len(b.items) == 0 {
-		return []byte{}, []byte{}
+// pack puts the items that are not repeats into an entry.
+func (b *buffers) pack(e *entry) {
+	if e.count == 0 {
+		return
 	}
 	plain := appendNumber(b.scratch[:0], len(b.subjects))
+	scopes := subjectWriter{}
 	for _, subject := range b.subjects {
-		plain = appendSubject(plain, subject)
+		plain = scopes.append(plain, subject)
 	}
 	kept := b.records[:0] // closes the gaps that duplicates left
 	var line int64
 	for i := range b.items {
 		it := &b.items[i]
+		if it.repeat {
+			continue
+		}
 		plain = appendNumber(plain, it.subject)
 		plain = appendSigned(plain, it.line-line)
 		plain = appendNumber(plain, it.length)
 		plain = appendSized(plain, b.fact(it))
 		kept = append(kept, b.records[it.recordFrom:][:it.length]...)
-		line = it.line
+		line, e.newest = it.line, max(e.newest, it.newest)
 	}
 	factsFrom := len(plain)
 	plain = compress(plain, plain)
 	recordsFrom := len(plain)
 	b.scratch = compress(plain, kept)
 	packed := slices.Clone(b.scratch[factsFrom:])
-	return packed[:recordsFrom-factsFrom], packed[recordsFrom-factsFrom:]
+	e.facts, e.records = packed[:recordsFrom-factsFrom], packed[recordsFrom-factsFrom:]
 }
 
 func (b *buffers) recycle() {
-	clear(b.subjectID)
+	clear(b.named)
+	b.namesakes = b.namesakes[:0]
 	clear(b.subjects)
 	b.subjects, b.items, b.facts, b.records = b.subjects[:0], b.items[:0], b.facts[:0], b.records[:0]
 	bufferPool.Put(b)

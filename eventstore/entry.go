@@ -60,7 +60,9 @@ func (e *entry) headerFields() []any {
 	return []any{&e.seq, &e.kind, &e.importID, &e.position, &e.count, &e.recordedAt, &e.newest, &e.source, &e.note, &e.hash}
 }
 
-func (e *entry) fields() []any { return append(e.headerFields(), &e.facts, &e.records) }
+func (e *entry) fields() []any {
+	return append(e.headerFields(), (*blob)(&e.facts), (*blob)(&e.records))
+}
 
 func (e *entry) positions() Range { return Range{e.position - e.count + 1, e.position} }
 

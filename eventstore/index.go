@@ -42,14 +42,19 @@ type additions struct {
 type slot struct {
 	owner *additions
 	index int
+	// size is how large that section has grown, which is the best guess for the next.
+	size int
 }
 
-func (a *additions) section(subject event.Subject, at *slot) *section {
+func (a *additions) add(subject *event.Subject, at *slot, position, importID int64, fact event.Fact, milli int64) {
 	if at.owner != a {
-		*at = slot{a, len(a.sections)}
-		a.sections = append(a.sections, section{subject: subject})
+		at.owner, at.index = a, len(a.sections)
+		a.sections = append(a.sections, section{subject: *subject, first: position, body: make([]byte, 0, at.size*5/4+64)})
 	}
-	return &a.sections[at.index]
+	s := &a.sections[at.index]
+	s.count, s.last, s.latestMilli = s.count+1, position, max(s.latestMilli, milli)
+	s.body = appendSized(appendNumber(appendNumber(s.body, position), importID), fact)
+	at.size = len(s.body)
 }
 
 // segments encodes the additions, in the order of their keys, and empties them.
@@ -202,7 +207,7 @@ func (s *Store) rebuild(ctx context.Context) error {
 			}
 			for _, p := range e.events {
 				milli, _ := p.fact.Identity()
-				pending.section(e.subjects[p.subject], local[p.subject]).add(p.position, e.importID, p.fact, milli)
+				pending.add(&e.subjects[p.subject], local[p.subject], p.position, e.importID, p.fact, milli)
 			}
 			if held += len(e.events); held < rebuildFlush {
 				return nil

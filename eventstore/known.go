@@ -125,25 +125,23 @@ func (k *known) read(shard Shard, depth readDepth) error {
 	return nil
 }
 
-// admit drops the events of a prepared batch that are already stored, and returns their positions.
+// admit marks the events of a prepared batch that are already stored, and returns their positions.
 // It adds the others to index, at the positions after the head.
 func (k *known) admit(b *Batch, importID int64, index *additions) (repeats []int64) {
 	position := k.head.position
-	fresh := b.items[:0]
-	for _, it := range b.items {
+	for i := range b.items {
+		it := &b.items[i]
 		sp := k.local[it.subject]
 		if !it.always {
 			if earlier := sp.pool.add(it.key, position+1); earlier != 0 {
-				repeats = append(repeats, earlier)
+				repeats, it.repeat = append(repeats, earlier), true
 				continue
 			}
 		}
 		position++
-		index.section(b.subjects[it.subject], &sp.slot).add(position, importID, b.fact(&it), it.key.milli)
-		fresh = append(fresh, it)
+		index.add(&b.subjects[it.subject], &sp.slot, position, importID, b.fact(it), it.key.milli)
 	}
-	b.items = fresh
-	k.keys += len(fresh)
+	k.keys += b.Len() - len(repeats)
 	return repeats
 }
 
@@ -168,6 +166,9 @@ const maxShift = 32
 
 // add notes that the event with key k is at position, unless it has the key: then it returns the earlier position.
 func (s *keySet) add(k key, position int64) (earlier int64) {
+	if len(s.sorted) == cap(s.sorted) {
+		s.sorted = slices.Grow(s.sorted, max(2, len(s.sorted))) // append alone would copy a long list too often
+	}
 	if k.milli > s.latestMilli {
 		s.sorted, s.latestMilli = append(s.sorted, placedKey{k, position}), k.milli
 		return 0

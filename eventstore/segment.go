@@ -34,20 +34,17 @@ type section struct {
 	latestMilli int64
 	// body is a run of position, import and sized fact. Two bodies joined are a body.
 	body []byte
-}
-
-func (s *section) add(position, importID int64, fact event.Fact, milli int64) {
-	if s.count == 0 {
-		s.first = position
-	}
-	s.count, s.last, s.latestMilli = s.count+1, position, max(s.latestMilli, milli)
-	s.body = appendSized(appendNumber(appendNumber(s.body, position), importID), fact)
+	// rest has the bodies of later segments, which are not copied to be read.
+	rest [][]byte
 }
 
 // each calls visit for the section's events up to a position.
 func (s *section) each(upTo int64, visit func(position, importID int64, fact event.Fact) error) error {
-	c := cursor[[]byte]{rest: s.body}
-	for c.more() {
+	c, rest := cursor[[]byte]{rest: s.body}, s.rest
+	for c.more() || len(rest) > 0 {
+		if !c.more() {
+			c.rest, rest = rest[0], rest[1:]
+		}
 		position, importID, fact := c.number(), c.number(), c.sized()
 		if c.err != nil {
 			return ErrIndexDamaged
@@ -70,13 +67,14 @@ func joinSections(sections []section) []section {
 		i, known := index[s.subject]
 		if !known {
 			index[s.subject] = len(joined)
-			s.body = s.body[:len(s.body):len(s.body)] // appending must not overwrite its neighbour
 			joined = append(joined, s)
 			continue
 		}
 		j := &joined[i]
 		j.count, j.last, j.latestMilli = j.count+s.count, s.last, max(j.latestMilli, s.latestMilli)
-		j.body = append(j.body, s.body...)
+		if s.body != nil {
+			j.rest = append(j.rest, s.body)
+		}
 	}
 	return joined
 }
@@ -96,14 +94,18 @@ func newSegment(shard Shard, sections []section) segment {
 		size += len(sections[i].body)
 	}
 	seg := segment{shard: shard, body: make([]byte, 0, size)}
-	plain := make([]byte, 0, 160*len(sections))
+	plain, scopes := make([]byte, 0, 160*len(sections)), subjectWriter{}
 	for i := range sections {
 		s := &sections[i]
-		plain = appendSubject(plain, s.subject)
-		for _, n := range [...]int64{s.count, s.first, s.last, s.latestMilli, int64(len(s.body))} {
+		from := len(seg.body)
+		seg.body = append(seg.body, s.body...)
+		for _, body := range s.rest {
+			seg.body = append(seg.body, body...)
+		}
+		plain = scopes.append(plain, s.subject)
+		for _, n := range [...]int64{s.count, s.first, s.last, s.latestMilli, int64(len(seg.body) - from)} {
 			plain = appendNumber(plain, n)
 		}
-		seg.body = append(seg.body, s.body...)
 		seg.last = max(seg.last, s.last)
 	}
 	seg.directory = compress(nil, plain)
@@ -152,7 +154,7 @@ const (
 // readSegments returns the segments that match a condition, oldest first.
 func readSegments(db querier, depth readDepth, where string, args ...any) ([]segment, error) {
 	segments, err := queryAll(db, func(seg *segment) []any {
-		return []any{&seg.last, (*int)(&seg.shard), &seg.directorySum, &seg.bodySum, &seg.directory, &seg.body}
+		return []any{&seg.last, (*int)(&seg.shard), &seg.directorySum, &seg.bodySum, (*blob)(&seg.directory), (*blob)(&seg.body)}
 	}, "SELECT last, shard, directory_sum, body_sum, directory, "+string(depth)+" FROM segments WHERE "+where+" ORDER BY last", args...)
 	if unreadable(err) {
 		return nil, fmt.Errorf("%w: %w", ErrIndexDamaged, err)

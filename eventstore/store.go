@@ -251,3 +251,12 @@ func queryAll[Row any](db querier, columns func(*Row) []any, query string, args 
 	}
 	return all, rows.Err()
 }
+
+// blob takes a column without the copy that database/sql makes of a []byte: the driver has already made one.
+type blob []byte
+
+// Scan implements sql.Scanner. A value of another type reads as empty, and then fails its checksum.
+func (b *blob) Scan(value any) error {
+	*b, _ = value.([]byte)
+	return nil
+}

@@ -12,14 +12,21 @@ import (
 
 var errMalformed = errors.New("malformed data")
 
-// compressBlock stays within MinLZ's largest block.
-const compressBlock = 4 << 20
+const (
+	// compressBlock stays within MinLZ's largest block.
+	compressBlock = 4 << 20
+	// minEntropyCoded is the size from which a block's own Huffman tables pay off.
+	minEntropyCoded = 16 << 10
+)
 
 // compress appends data to dst as MinLZ blocks, each after its length.
 func compress(dst, data []byte) []byte {
 	for block := range slices.Chunk(data, compressBlock) {
-		start := len(dst)
-		dst, _ = minlz.AppendEncoded(append(dst, 0, 0, 0, 0), block, minlz.LevelSuperFast) // fails only for a larger block
+		start, level := len(dst), minlz.LevelSuperFastSIMD
+		if len(block) < minEntropyCoded {
+			level = minlz.LevelSuperFast
+		}
+		dst, _ = minlz.AppendEncoded(append(dst, 0, 0, 0, 0), block, level) // fails only for a larger block
 		binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
 	}
 	return dst
@@ -47,14 +54,24 @@ func appendSized[S ~string | ~[]byte](dst []byte, s S) []byte {
 	return append(appendNumber(dst, len(s)), s...)
 }
 
-func appendSubject(dst []byte, s event.Subject) []byte {
-	return appendSized(appendSized(appendSized(dst, s.System), s.Account), s.Pool)
+// subjectWriter writes a list of subjects. Scopes are long and shared, so each is spelled out once.
+type subjectWriter map[[2]string]int
+
+func (scopes subjectWriter) append(dst []byte, s event.Subject) []byte {
+	scope := [2]string{string(s.System), s.Account}
+	number, known := scopes[scope]
+	if dst = appendNumber(dst, number); !known {
+		scopes[scope] = len(scopes) + 1
+		dst = appendSized(appendSized(dst, s.System), s.Account)
+	}
+	return appendSized(dst, s.Pool)
 }
 
 // cursor reads what the append functions wrote. After a fault it gives zeros, and err says so.
 type cursor[S string | []byte] struct {
-	rest S
-	err  error
+	rest   S
+	err    error
+	scopes []event.Subject
 }
 
 func (c *cursor[S]) more() bool { return len(c.rest) > 0 }
@@ -89,8 +106,18 @@ func (c *cursor[S]) take(n int64) S {
 
 func (c *cursor[S]) sized() S { return c.take(c.number()) }
 
-func (c *cursor[S]) subject() event.Subject {
-	return event.Subject{System: event.System(c.sized()), Account: string(c.sized()), Pool: string(c.sized())}
+func (c *cursor[S]) subject() (s event.Subject) {
+	switch number := c.number(); {
+	case number == 0:
+		s = event.Subject{System: event.System(c.sized()), Account: string(c.sized())}
+		c.scopes = append(c.scopes, s)
+	case number <= int64(len(c.scopes)):
+		s = c.scopes[number-1]
+	default:
+		c.fail()
+	}
+	s.Pool = string(c.sized())
+	return s
 }
 
 // appendSigned and signed use zigzag encoding.

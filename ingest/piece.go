@@ -58,6 +58,9 @@ func newPiece(s *source) *piece {
 
 func (pc *piece) add(record container.Record) {
 	from := len(pc.data)
+	if from > pieceBytes/16 {
+		pc.data = slices.Grow(pc.data, pieceBytes+pieceBytes/16-from) // one step, not many
+	}
 	pc.data = append(pc.data, record.JSON...)
 	pc.spans = append(pc.spans, span{from: from, to: len(pc.data), line: record.Line, context: record.Context})
 }
@@ -173,7 +176,7 @@ func (p *parsed) read(record container.Record) bool {
 // Record implements container.Sink.
 func (p *parsed) Record(record container.Record) {
 	if !p.read(record) {
-		p.Reject(record.Line, container.ErrTooDeep.Error()) // the one fault that Split lets through
+		p.Reject(record.Line, adapter.ErrMalformed.Error())
 	}
 }
 

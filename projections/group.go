@@ -129,6 +129,7 @@ func (gs *groups[T]) at(key *groupKey) *T {
 
 // aggregation says how a grouped table adds up.
 type aggregation[T any] struct {
+	scope history.Scope
 	// add tallies one pool.
 	add func(f *Folded, into *groups[T]) error
 	// merge adds one tally to another, and finish readies one for its columns.
@@ -149,7 +150,7 @@ func (a aggregation[T]) finished(list []group[T]) []group[T] {
 // grouped streams the groups of one pool after another if it can, and else adds all pools up first.
 // They are always added in the same order, so that sums come out the same to the last digit.
 func grouped[T any](q *Query, by grouping, a aggregation[T]) (table.Source[group[T]], error) {
-	source, err := perPool(q, func(dst []group[T], f *Folded) ([]group[T], error) {
+	source, err := perPool(q, a.scope, func(dst []group[T], f *Folded) ([]group[T], error) {
 		own := groups[T]{list: dst[len(dst):]}
 		err := a.add(f, &own)
 		if by.pool {

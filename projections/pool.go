@@ -165,21 +165,24 @@ func (p *Pool) withEvents(use func(events []event.Event, name string)) error {
 	return nil
 }
 
-// fold returns the pool's history, and keeps it if the budget allows.
-func (p *Pool) fold(budget *atomic.Int64) (*Folded, error) {
+// fold returns the pool's history. If the budget allows, it folds everything and keeps it.
+func (p *Pool) fold(scope history.Scope, budget *atomic.Int64) (*Folded, error) {
 	if folded := p.folded.Load(); folded != nil {
 		return folded, nil
 	}
-	folded := &Folded{Pool: p}
+	folded, keep := &Folded{Pool: p}, budget.Load() >= p.weight
+	if keep {
+		scope = history.Everything
+	}
 	err := p.withEvents(func(events []event.Event, name string) {
-		if folded.Name, folded.History = name, history.Fold(events); len(events) > 0 {
+		if folded.Name, folded.History = name, history.Fold(events, scope); len(events) > 0 {
 			folded.first = events[0].Position
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	if weight := p.weight; budget.Load() >= weight && p.folded.CompareAndSwap(nil, folded) {
+	if weight := p.weight; keep && p.folded.CompareAndSwap(nil, folded) {
 		budget.Add(-weight)
 		runtime.AddCleanup(folded.History, func(weight int64) { budget.Add(weight) }, weight)
 	}

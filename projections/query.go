@@ -10,6 +10,7 @@ import (
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
+	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
 
@@ -159,13 +160,13 @@ func (q *Query) suggest(selected []*Pool) error {
 }
 
 // perPool returns a source that has the rows of each selected pool in turn.
-func perPool[R any](q *Query, appendRows func(dst []R, f *Folded) ([]R, error)) (table.Source[R], error) {
+func perPool[R any](q *Query, scope history.Scope, appendRows func(dst []R, f *Folded) ([]R, error)) (table.Source[R], error) {
 	pools, err := q.pools()
 	return table.Source[R]{
 		Units:  len(pools),
 		Weight: func(unit int) int64 { return pools[unit].work() },
 		Append: func(dst []R, unit int) ([]R, error) {
-			folded, err := pools[unit].fold(q.reader.budget)
+			folded, err := pools[unit].fold(scope, q.reader.budget)
 			if err != nil {
 				return dst, err
 			}

@@ -2,6 +2,7 @@ package projections
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"tidemark/projections/history"
@@ -32,6 +33,7 @@ type durationTally struct {
 func durationsRows(q *Query) (table.Source[group[durationTally]], error) {
 	by := q.grouping()
 	return grouped(q, by, aggregation[durationTally]{
+		scope: history.Scope(by.vmSize),
 		add: func(f *Folded, into *groups[durationTally]) error {
 			key := by.keyOf(f)
 			var tally *durationTally
@@ -46,9 +48,11 @@ func durationsRows(q *Query) (table.Source[group[durationTally]], error) {
 						key.vmSize = f.Definitions[r.Definition].VMSize
 					}
 					if by.direction {
-						key.direction = r.Direction
+						key.direction = r.Direction()
 					}
-					tally = into.at(&key)
+					if tally = into.at(&key); len(into.list) == 1 && !by.byTime() {
+						tally.millis = slices.Grow(tally.millis, len(resizes)-i)
+					}
 				}
 				tally.count++
 				switch r.Outcome {
@@ -65,14 +69,47 @@ func durationsRows(q *Query) (table.Source[group[durationTally]], error) {
 		},
 		finish: func(t *durationTally) {
 			if t.succeeded = len(t.millis) > 0; t.succeeded {
-				slices.Sort(t.millis)
+				done := 0 // nothing before it is larger than anything after
 				for i, p := range percentiles {
-					t.ranked[i] = t.millis[(len(t.millis)*p.percent+99)/100-1]
+					rank := (len(t.millis)*p.percent+99)/100 - 1
+					t.ranked[i], done = selectNth(t.millis[done:], rank-done), rank
 				}
 			}
 			t.millis = nil
 		},
 	})
+}
+
+// selectNth returns the value that sorting would put at index n, and moves it there, with
+// no larger value before it and no smaller one after. It takes linear time.
+func selectNth(values []int64, n int) int64 {
+	// Input that defeats the pivots runs out of tries, and is sorted.
+	for tries := 2 * bits.Len(uint(len(values))); len(values) > 8 && tries > 0; tries-- {
+		a, b, c := values[0], values[len(values)/2], values[len(values)-1]
+		pivot := max(min(a, b), min(max(a, b), c))
+		below := moveBelow(values, pivot)
+		if n < below {
+			values = values[:below]
+			continue
+		}
+		if below == 0 { // the pivot is the least value, perhaps of many
+			if below = moveBelow(values, pivot+1); n < below {
+				return pivot
+			}
+		}
+		values, n = values[below:], n-below
+	}
+	slices.Sort(values)
+	return values[n]
+}
+
+// moveBelow moves the values under limit to the front, and counts them. Its loop has no branch to mispredict.
+func moveBelow(values []int64, limit int64) (below int) {
+	for i, value := range values {
+		values[i], values[below] = values[below], value
+		below += int(uint64(value-limit) >> 63)
+	}
+	return below
 }
 
 func durationsColumns() []table.Column[group[durationTally]] {

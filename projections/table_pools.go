@@ -23,7 +23,7 @@ type poolsRow struct {
 }
 
 func poolsRows(q *Query) (table.Source[poolsRow], error) {
-	return perPool(q, func(dst []poolsRow, f *Folded) ([]poolsRow, error) {
+	return perPool(q, history.Everything, func(dst []poolsRow, f *Folded) ([]poolsRow, error) {
 		point := f.StateAt(0)
 		if q.To != event.Forever {
 			point = f.StateAt(max(1, q.To-1))

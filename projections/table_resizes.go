@@ -27,12 +27,14 @@ type resizesRow struct {
 	*history.Resize
 }
 
+func (r *resizesRow) remark() *history.Remark { return &r.pool.Remarks[r.Remark] }
+
 func resizesRows(q *Query) (table.Source[resizesRow], error) {
-	return perPool(q, func(dst []resizesRow, f *Folded) ([]resizesRow, error) {
+	return perPool(q, history.Everything, func(dst []resizesRow, f *Folded) ([]resizesRow, error) {
 		resizes := f.ResizesIn(q.From, q.To)
 		dst = slices.Grow(dst, len(resizes))
 		for i := range resizes {
-			if r := &resizes[i]; q.chosen == nil || q.wants(outcomeParam, r.Outcome.String()) && q.wants(directionParam, r.Direction.String()) {
+			if r := &resizes[i]; q.chosen == nil || q.wants(outcomeParam, r.Outcome.String()) && q.wants(directionParam, r.Direction().String()) {
 				dst = append(dst, resizesRow{f, r})
 			}
 		}
@@ -56,17 +58,17 @@ func resizesColumns() []table.Column[resizesRow] {
 			table.Times("ended_at", "when it ended", func(r *row) event.Time { return r.End }),
 			table.Integers("duration_ms", "from start to end, rounded down", func(r *row) (int64, bool) { return r.Duration().Milliseconds(), r.End != 0 }).As(table.Millis).Shown(),
 			table.Texts("outcome", "succeeded, failed, superseded, unknown or in_progress", func(r *row) string { return r.Outcome.String() }).Shown(),
-			table.Texts("direction", "up, down, swap (of priorities) or none; null without a start", func(r *row) string { return r.Direction.String() }),
+			table.Texts("direction", "up, down, swap (of priorities) or none; null without a start", func(r *row) string { return r.Direction().String() }),
 		},
 		parts("from", "at the start", func(r *row) event.Size { return r.From }),
 		parts("target", "asked for", func(r *row) event.Size { return r.Target }),
 		parts("to", "at the end", func(r *row) event.Size { return r.To }),
 		[]table.Column[row]{
 			table.Counts("shortfall", "nodes asked for and not got, added up over the priorities", func(r *row) event.Count { return r.To.ShortOf(r.Target) }).Shown(),
-			table.Texts("deallocation", "what happens to the tasks of removed nodes, in lower case", func(r *row) string { return r.Deallocation }),
+			table.Texts("deallocation", "what happens to the tasks of removed nodes, in lower case", func(r *row) string { return r.remark().Deallocation }),
 			table.Flags("autoscale", "whether the pool scaled by itself", func(r *row) event.Flag { return r.Autoscale }),
-			table.Texts("error_code", "the code of a failure, where a poll or the event gave one", func(r *row) string { return r.Result.Code }).Shown(),
-			table.Texts("message", "the service's message", func(r *row) string { return r.Result.Message }),
+			table.Texts("error_code", "the code of a failure, where a poll or the event gave one", func(r *row) string { return r.remark().ErrorCode }).Shown(),
+			table.Texts("message", "the service's message", func(r *row) string { return r.remark().Message }),
 			table.Texts("basis", "logged, or polled if its times come from polls", func(r *row) string {
 				if r.Polled {
 					return "polled"

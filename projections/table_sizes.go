@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"tidemark/eventstore/event"
+	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
 
@@ -28,7 +29,7 @@ func sameSize(a, b poolState) bool {
 }
 
 func sizesRows(q *Query) (table.Source[sizesRow], error) {
-	return perPool(q, func(dst []sizesRow, f *Folded) ([]sizesRow, error) {
+	return perPool(q, history.Everything, func(dst []sizesRow, f *Folded) ([]sizesRow, error) {
 		first := len(dst)
 		for i := max(0, f.PointAt(q.From)); i < len(f.Points) && max(f.Points[i].At, q.From) < q.To; i++ {
 			row := sizesRow{poolState{f, &f.Points[i]}, max(f.Points[i].At, q.From), min(f.Until(i), q.To)}

@@ -47,7 +47,7 @@ type stateRow struct {
 }
 
 func stateRows(q *Query) (table.Source[stateRow], error) {
-	source, err := perPool(q, func(dst []stateRow, f *Folded) ([]stateRow, error) {
+	return perPool(q, history.Everything, func(dst []stateRow, f *Folded) ([]stateRow, error) {
 		row := stateRow{poolState: poolState{f, f.StateAt(q.At)}}
 		if row.point == nil {
 			return dst, nil
@@ -58,7 +58,6 @@ func stateRows(q *Query) (table.Source[stateRow], error) {
 		}
 		return append(dst, row), nil
 	})
-	return source, err
 }
 
 // countColumns are the parts of a pool's size.

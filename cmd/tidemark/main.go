@@ -42,7 +42,12 @@ type app struct {
 	db                    string
 }
 
+// heapFloor is never touched, so it takes no memory. It keeps the collector from running
+// every few megabytes while the heap is small, which would take a third of a short command.
+var heapFloor []byte
+
 func main() {
+	heapFloor = make([]byte, 24<<20)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}

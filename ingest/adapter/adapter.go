@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/valyala/fastjson"
+	"github.com/go-faster/jx"
 
 	"tidemark/eventstore/event"
 )
@@ -70,37 +70,44 @@ type Reader struct {
 
 	given  *Given
 	record []byte
+	root   *object
 	found  []Found
 	err    error
 	// row says that the record is a row of a table, in which "None" stands for null.
 	row bool
 
-	parsers     []*fastjson.Parser
-	parsersUsed int
-	objects     []*object
-	objectsUsed int
-	keys        map[string]keyInfo
-	texts       map[string]string
-	accounts    map[string]string
-	words       map[string]string
-	digits      []byte
+	// records and listed begin the known orders of keys in records, and in the lists inside them.
+	records, listed *keyNode
+	keyNodes        int
+	// The objects of the record in hand are objects[:objectsUsed]. Each of families is a run of adopted.
+	objects, adopted []*object
+	objectsUsed      int
+	families         [][2]int
+
+	keys            map[string]keyInfo
+	texts, accounts map[string]string
+	decoder         jx.Decoder
+	encoder         jx.Encoder
 }
 
 // NewReader returns a Reader.
 func NewReader() *Reader {
-	return &Reader{keys: map[string]keyInfo{}, texts: map[string]string{}, accounts: map[string]string{}, words: map[string]string{}}
+	return &Reader{keys: map[string]keyInfo{}, texts: map[string]string{}, accounts: map[string]string{}}
 }
 
 // Read returns the events of a record, which last until the next call. It returns none for a
 // record of another kind. A state file can give both events and an error for its other pools.
 func (r *Reader) Read(record []byte, given *Given) ([]Found, error) {
 	r.given, r.record, r.found, r.err, r.row = given, record, r.found[:0], nil, false
-	r.parsersUsed, r.objectsUsed = 0, 0
-	value, err := r.parse(record)
-	if err != nil {
-		return nil, ErrMalformed
+	r.objectsUsed, r.adopted, r.families = 0, r.adopted[:0], r.families[:0]
+	if r.records == nil || r.keyNodes > maxKeyNodes {
+		r.records, r.listed, r.keyNodes = &keyNode{}, &keyNode{}, 0
 	}
-	root := r.open(value)
+	root, err := r.scanWhole(record, r.records)
+	if err != nil {
+		return nil, err
+	}
+	r.root = root
 	for i := range forms {
 		if forms[i].matches(root) {
 			forms[i].read(r, root)
@@ -113,26 +120,18 @@ func (r *Reader) Read(record []byte, given *Given) ([]Found, error) {
 // Describe says, without quoting any value, what the record that gave ErrUnknown holds.
 func (r *Reader) Describe() string {
 	const shown = 6
-	root := r.objects[0]
-	if root.size == 0 {
+	all := r.root.layout.keys
+	if len(all) == 0 {
 		return "an empty object"
 	}
 	var keys []string
-	for _, key := range root.shape[:min(root.size, shown)] {
+	for _, key := range all[:min(len(all), shown)] {
 		keys = append(keys, quote(key.raw))
 	}
-	if root.size > shown {
+	if len(all) > shown {
 		keys = append(keys, "…")
 	}
 	return "a record with the keys " + strings.Join(keys, ", ")
-}
-
-func (r *Reader) parse(text []byte) (*fastjson.Value, error) {
-	if r.parsersUsed == len(r.parsers) {
-		r.parsers = append(r.parsers, new(fastjson.Parser))
-	}
-	r.parsersUsed++
-	return r.parsers[r.parsersUsed-1].ParseBytes(text)
 }
 
 // fail keeps the first fault of a record.
@@ -161,7 +160,9 @@ func (r *Reader) emit(subject event.Subject, e *event.Event, stored []byte) {
 		r.fail("the event is longer than the limit of 1 MiB")
 	}
 	if r.err == nil {
-		r.found = append(r.found, Found{Subject: subject, Event: *e, Record: stored})
+		r.found = slices.Grow(r.found, 1)[:len(r.found)+1]
+		f := &r.found[len(r.found)-1]
+		f.Subject, f.Event, f.Record, f.Node = subject, *e, stored, nil
 	}
 }
 

@@ -28,11 +28,23 @@ var (
 	fJobID            = named("jobId")
 )
 
-// batchOperations maps the names of pool events, in lower case, to their kinds.
-var batchOperations = map[string]event.Kind{
-	"poolresizestartevent": event.ResizeStart, "poolresizecompleteevent": event.ResizeComplete,
-	"poolcreateevent": event.Create, "poolautoscaleevent": event.Autoscale,
-	"pooldeletestartevent": event.DeleteStart, "pooldeletecompleteevent": event.DeleteComplete,
+// batchKind returns the kind of pool event that an operation in lower case names, or 0.
+func batchKind(operation string) event.Kind {
+	switch operation {
+	case "poolresizestartevent":
+		return event.ResizeStart
+	case "poolresizecompleteevent":
+		return event.ResizeComplete
+	case "poolcreateevent":
+		return event.Create
+	case "poolautoscaleevent":
+		return event.Autoscale
+	case "pooldeletestartevent":
+		return event.DeleteStart
+	case "pooldeletecompleteevent":
+		return event.DeleteComplete
+	}
+	return 0
 }
 
 // batchEventForms read the body of an event without its envelope.
@@ -66,9 +78,9 @@ func bareKind(o *object) event.Kind {
 		return 0
 	case o.has(fFormula, fResults) && o.has(fTimestamp):
 		return event.Autoscale
-	case o.size == 3 && o.has(fStartTime) && o.has(fEndTime):
+	case len(o.members) == 3 && o.has(fStartTime) && o.has(fEndTime):
 		return event.DeleteComplete
-	case o.size == 1 && !o.says(fPoolID, "/"):
+	case len(o.members) == 1 && !o.says(fPoolID, "/"):
 		return event.DeleteStart
 	}
 	return 0
@@ -76,15 +88,15 @@ func bareKind(o *object) event.Kind {
 
 func readBatchLog(r *Reader, l logged) {
 	operation := l.envelope.word(fOperation)
-	kind := batchOperations[operation]
+	kind := batchKind(operation)
 	if operation == "" && r.row {
 		kind = bareKind(l.body) // a query that projected the name away
 	}
-	if kind == 0 || l.envelope.has(fCategory) && l.envelope.word(fCategory) != "servicelog" {
+	if category := l.envelope.word(fCategory); kind == 0 || category != "servicelog" && category != "" {
 		return
 	}
 	account := l.envelope.scope(fResource)
-	if strings.Contains(account, "/providers/") && !strings.Contains(account, "/providers/microsoft.batch/") {
+	if ofOtherProvider(account, "microsoft.batch/batchaccounts") {
 		return
 	}
 	e := readBatchEvent(l.body, kind)
@@ -96,6 +108,12 @@ func readBatchLog(r *Reader, l logged) {
 		_, _ = l.time(e.At)
 	}
 	r.emit(event.Subject{System: event.Batch, Account: account, Pool: l.body.text(fPoolID)}, &e, l.stored())
+}
+
+// ofOtherProvider reports whether scope is the ARM id of something other than a resource of the given type.
+func ofOtherProvider(scope, resourceType string) bool {
+	kind := scope[:max(0, strings.LastIndexByte(scope, '/'))]
+	return !strings.HasSuffix(kind, resourceType) && strings.Contains(scope, "/providers/") && !strings.Contains(scope, resourceType)
 }
 
 // readBatchEvent reads a body. The event's time is unknown if the body has none.

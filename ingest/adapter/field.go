@@ -73,6 +73,23 @@ type keyInfo struct {
 	id  nameID
 	// local marks a column whose label names a zone other than UTC.
 	local bool
+	// words has the last few values of this key, as spelled and in lower case.
+	words [][2]string
+}
+
+// lower returns a value in lower case. Most keys take only a few, which a short search finds faster than a map.
+func (k *keyInfo) lower(value []byte) string {
+	const remembered = 8
+	for i := range k.words {
+		if k.words[i][0] == string(value) {
+			return k.words[i][1]
+		}
+	}
+	word := [2]string{string(value), strings.ToLower(string(value))}
+	if len(value) <= maxName {
+		k.words = append(k.words[:min(len(k.words), remembered-1)], word)
+	}
+	return word[1]
 }
 
 var utcLabel = regexp.MustCompile(`(?i)\[\s*utc\s*\]`)

@@ -27,8 +27,8 @@ type logged struct {
 
 func readLogged(r *Reader, o *object) {
 	r.row = o.has(fTimeGenerated) || !o.has(fProperties)
-	if m := o.find(fAdditionalFields); m != nil {
-		o.include(o.nested(m))
+	if o.has(fAdditionalFields) {
+		o.overflow = o.child(fAdditionalFields)
 	}
 	if !o.has(fMetricName) {
 		readBatchLog(r, logged{envelope: o, body: o.childOrSelf(fProperties)})

@@ -1,136 +1,162 @@
 package adapter
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/go-faster/jx"
-	"github.com/valyala/fastjson"
 )
 
 // object is a JSON object whose keys are matched as normalKey says. Null and empty members are absent.
 type object struct {
-	r     *Reader
-	value *fastjson.Value
-	// size counts all members, and members has those that some form reads.
-	size    int
+	r       *Reader
+	json    []byte
+	layout  *layout
 	members []member
-	// slots has, for each name, its index in members plus one.
-	slots [1 << 8]uint8
-	// shape has the keys of the object that was here last. The next nearly always has the same,
-	// and comparing a key is far cheaper than looking it up.
-	shape []keyInfo
+	// overflow has the columns that Log Analytics moved out of a full table.
+	overflow *object
 }
 
-type member struct {
-	key   *keyInfo
-	value *fastjson.Value
-	// read and children record what a form took from the member, which is all that is stored of a snapshot.
-	read     bool
-	children []*object
+// value is one member of an object. The zero value is an absent one.
+type value struct {
+	o     *object
+	index int
 }
 
-// open indexes value. Anything but an object gives an empty one.
-func (r *Reader) open(value *fastjson.Value) *object {
+var noKeys layout
+
+func (r *Reader) newObject() *object {
 	if r.objectsUsed == len(r.objects) {
 		r.objects = append(r.objects, &object{r: r})
 	}
 	o := r.objects[r.objectsUsed]
 	r.objectsUsed++
-	o.value, o.size, o.members, o.slots = value, 0, o.members[:0], [len(o.slots)]uint8{}
-	o.include(value)
+	o.layout, o.members, o.overflow = &noKeys, o.members[:0], nil
 	return o
 }
 
-// include adds the members of another object.
-func (o *object) include(value *fastjson.Value) {
-	if value != nil && value.Type() == fastjson.TypeObject {
-		value.GetObject().Visit(o.add)
-	}
+// adopt returns the reference to children that a member holds.
+func (r *Reader) adopt(children ...*object) int32 {
+	from := len(r.adopted)
+	r.adopted = append(r.adopted, children...)
+	r.families = append(r.families, [2]int{from, len(r.adopted)})
+	return int32(len(r.families))
 }
 
-func (o *object) add(key []byte, value *fastjson.Value) {
-	if o.size == len(o.shape) {
-		o.shape = append(o.shape, keyInfo{})
-	}
-	info := &o.shape[o.size]
-	o.size++
-	if info.raw != string(key) {
-		*info = interned(o.r.keys, key, describeKey)
-	}
-	if info.id == 0 || isEmpty(value) {
-		return
-	}
-	// Log Analytics splits one key into a column per type, of which one has the value.
-	if slot := o.slots[info.id]; slot == 0 {
-		o.members = append(o.members, member{key: info, value: value})
-		o.slots[info.id] = uint8(len(o.members))
-	} else if isNullWord(o.members[slot-1].value) {
-		o.members[slot-1] = member{key: info, value: value}
-	}
+func (v value) absent() bool    { return v.o == nil }
+func (v value) member() *member { return &v.o.members[v.index] }
+func (v value) key() *keyInfo   { return v.o.layout.keys[v.index] }
+
+func (v value) isString() bool {
+	kind := v.member().kind
+	return kind == plainString || kind == escapedString
 }
 
-func isEmpty(value *fastjson.Value) bool {
-	kind := value.Type()
-	return kind == fastjson.TypeNull || kind == fastjson.TypeString && len(value.GetStringBytes()) == 0
+// bytes returns a string's contents, or any other value's JSON.
+func (v value) bytes() []byte {
+	m := v.member()
+	text := v.o.json[m.from:m.to]
+	if m.kind == escapedString {
+		text, _ = jx.DecodeBytes(text).StrAppend(nil) // scan has checked it
+	}
+	return text
 }
 
-// isNullWord reports whether value is how az or SQL Server prints a null.
-func isNullWord(value *fastjson.Value) bool {
-	switch string(value.GetStringBytes()) {
+func (v value) json() []byte {
+	m := v.member()
+	if m.kind == plainString {
+		return v.o.json[m.from-1 : m.to+1]
+	}
+	return v.o.json[m.from:m.to]
+}
+
+// isNullWord reports whether the value is how az or SQL Server prints a null.
+func (v value) isNullWord() bool {
+	m := v.member()
+	switch string(v.o.json[m.from:m.to]) {
 	case "None", "NULL", "null":
 		return true
 	}
 	return false
 }
 
-func (o *object) find(f *field) *member {
+func (o *object) find(f *field) value {
 	for _, id := range f.ids {
-		if slot := o.slots[id]; slot != 0 {
-			if m := &o.members[slot-1]; !o.r.row || !isNullWord(m.value) {
-				return m
+		// Log Analytics splits one key into a column per type, of which one has the value.
+		for slot := o.layout.slots[id]; slot != 0; slot = o.layout.twins[slot-1] {
+			if v := (value{o, int(slot - 1)}); v.member().kind != absentValue && (!o.r.row || !v.isNullWord()) {
+				return v
 			}
 		}
 	}
-	return nil
+	if o.overflow != nil {
+		return o.overflow.find(f)
+	}
+	return value{}
 }
 
 // has reports whether the object has any of the fields.
 func (o *object) has(fields ...*field) bool {
 	for _, f := range fields {
-		if o.find(f) != nil {
+		if !o.find(f).absent() {
 			return true
 		}
 	}
 	return false
 }
 
-// nested returns a member's value. An object or list that was written as a string is parsed.
-func (o *object) nested(m *member) *fastjson.Value {
-	if text := m.value.GetStringBytes(); len(text) > 0 && (text[0] == '{' || text[0] == '[') {
-		parsed, err := o.r.parse(text)
-		if err != nil {
-			o.r.fail("%s holds JSON that is cut off or malformed", quote(m.key.raw))
-			return m.value
-		}
-		m.value = parsed
+func (v value) opened() []*object {
+	if reference := v.member().children; reference != 0 {
+		family := v.o.r.families[reference-1]
+		return v.o.r.adopted[family[0]:family[1]:family[1]]
 	}
-	return m.value
+	return nil
 }
 
-// children returns the objects of a list, or the one object that a field holds.
+// children returns the objects of a list, or the one object that a field holds, also where that is written as a string.
 func (o *object) children(f *field) []*object {
-	m := o.find(f)
-	if m == nil {
+	v := o.find(f)
+	if v.absent() {
 		return nil
 	}
-	if m.children == nil {
-		value := o.nested(m)
-		if value.Type() == fastjson.TypeObject {
-			m.children = append(m.children, o.r.open(value))
+	if v.member().children == 0 {
+		children, err := o.r.objectsIn(v.bytes())
+		if err != nil {
+			o.r.fail("in %s, %s", f.name, err.Error()) // not wrapped: the record itself is well-formed
 		}
-		for _, element := range value.GetArray() {
-			m.children = append(m.children, o.r.open(element))
-		}
+		v.member().children = o.r.adopt(children...)
 	}
-	return m.children
+	return v.opened()
+}
+
+// objectsIn indexes an object, or those of a list. Any other text has none.
+func (r *Reader) objectsIn(text []byte) (objects []*object, err error) {
+	open := func(text []byte) error {
+		o, err := r.scanWhole(text, r.listed)
+		if err == nil {
+			objects = append(objects, o)
+		}
+		return err
+	}
+	switch d := jx.DecodeBytes(text); d.Next() {
+	case jx.Object:
+		err = open(text)
+	case jx.Array:
+		var fault error
+		err = d.Arr(func(d *jx.Decoder) error {
+			isObject := d.Next() == jx.Object
+			element, err := d.Raw()
+			if err == nil && isObject {
+				fault = cmp.Or(fault, open(element))
+			}
+			return err
+		})
+		if err != nil {
+			return nil, ErrMalformed
+		}
+		err = fault
+	}
+	return objects, err
 }
 
 // child returns the object in a field, or the first of a list: Terraform writes blocks so.
@@ -139,7 +165,7 @@ func (o *object) child(f *field) *object {
 	if children := o.children(f); len(children) > 0 {
 		return children[0]
 	}
-	return o.r.open(nil)
+	return o.r.newObject()
 }
 
 // childOrSelf returns the object in a field, or o where a tool has flattened that into it.
@@ -160,38 +186,33 @@ func (o *object) kept() []byte {
 
 func (o *object) wasRead() bool {
 	for i := range o.members {
-		if o.members[i].wasRead() {
+		if (value{o, i}).wasRead() {
 			return true
 		}
 	}
 	return false
 }
 
-func (m *member) wasRead() bool {
-	for _, child := range m.children {
-		if child.wasRead() {
-			return true
-		}
-	}
-	return m.read
+func (v value) wasRead() bool {
+	return v.member().read || slices.ContainsFunc(v.opened(), (*object).wasRead)
 }
 
 func (o *object) encodeKept(e *jx.Encoder) {
 	e.ObjStart()
-	for i := range o.members {
-		m := &o.members[i]
-		if !m.wasRead() {
+	for i, m := range o.members {
+		v := value{o, i}
+		if !v.wasRead() {
 			continue
 		}
-		e.FieldStart(m.key.raw)
+		e.FieldStart(v.key().raw)
 		switch {
 		case m.read:
-			encodeValue(e, m.value)
-		case m.value.Type() == fastjson.TypeObject:
-			m.children[0].encodeKept(e)
+			e.Raw(v.json())
+		case m.kind == objectValue:
+			v.opened()[0].encodeKept(e)
 		default:
 			e.ArrStart()
-			for _, child := range m.children {
+			for _, child := range v.opened() {
 				if child.wasRead() {
 					child.encodeKept(e)
 				}
@@ -202,27 +223,17 @@ func (o *object) encodeKept(e *jx.Encoder) {
 	e.ObjEnd()
 }
 
-// nonEmpty returns a table's row as one JSON object of its non-empty columns.
+// nonEmpty returns a table's row as one JSON object of its non-empty columns. The result lasts until the next call.
 func (o *object) nonEmpty() []byte {
-	var e jx.Encoder
-	e.Grow(len(o.r.record))
+	e := &o.r.encoder
+	e.Reset()
 	e.ObjStart()
-	o.value.GetObject().Visit(func(key []byte, value *fastjson.Value) {
-		if !isEmpty(value) && !isNullWord(value) {
-			e.FieldStart(string(key))
-			encodeValue(&e, value)
+	for i, m := range o.members {
+		if v := (value{o, i}); m.kind != absentValue && !v.isNullWord() {
+			e.FieldStart(v.key().raw)
+			e.Raw(v.json())
 		}
-	})
+	}
 	e.ObjEnd()
 	return e.Bytes()
-}
-
-// encodeValue escapes strings itself, since fastjson writes some in Go's syntax, which is not JSON.
-func encodeValue(e *jx.Encoder, value *fastjson.Value) {
-	if value.Type() == fastjson.TypeString {
-		e.ByteStr(value.GetStringBytes())
-		return
-	}
-	var buf [32]byte
-	e.Raw(value.MarshalTo(buf[:0]))
 }

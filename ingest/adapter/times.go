@@ -56,8 +56,8 @@ func (o *object) requiredTime(f *field) event.Time {
 
 // tryTime reads a time. If near is known, the time is within a day of it, which can settle a date's order.
 func (o *object) tryTime(f *field, near event.Time) (event.Time, error) {
-	text, m := o.typed(f)
-	if m == nil {
+	text, v := o.typed(f)
+	if v.absent() {
 		return 0, nil
 	}
 	t, zoned, ok := event.ParseISO(text)
@@ -65,7 +65,7 @@ func (o *object) tryTime(f *field, near event.Time) (event.Time, error) {
 	if !ok {
 		t, zoned, err = o.r.parseSpelled(string(text), near)
 	}
-	if err == nil && !zoned && m.key.local {
+	if err == nil && !zoned && v.key().local {
 		t, err = inZone(t, o.r.given.Zone)
 	}
 	if err == nil && (t.Before(firstTime) || t.After(lastTime)) {

@@ -7,37 +7,35 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/valyala/fastjson"
-
 	"tidemark/eventstore/event"
 )
 
 // scalar returns a field's value as text, whatever its JSON type, and marks it as read.
-func (o *object) scalar(f *field) ([]byte, *member) {
-	m := o.find(f)
-	if m == nil {
-		return nil, nil
+func (o *object) scalar(f *field) ([]byte, value) {
+	v := o.find(f)
+	if v.absent() {
+		return nil, v
 	}
-	switch m.value.Type() {
-	case fastjson.TypeObject, fastjson.TypeArray:
+	m := v.member()
+	if m.kind >= objectValue {
 		o.r.fail("%s is an object or a list, not a single value", f.name)
-		return nil, nil
-	case fastjson.TypeString:
-		m.read = true
-		return bytes.TrimSpace(m.value.GetStringBytes()), m
+		return nil, value{}
 	}
 	m.read = true
-	o.r.digits = m.value.MarshalTo(o.r.digits[:0])
-	return o.r.digits, m
+	text := v.bytes()
+	if text[0]-'!' > '~'-'!' || text[len(text)-1]-'!' > '~'-'!' {
+		text = bytes.TrimSpace(text)
+	}
+	return text, v
 }
 
 // typed is scalar for a field that is not text, where a word for null can only mean null.
-func (o *object) typed(f *field) ([]byte, *member) {
-	text, m := o.scalar(f)
-	if len(text) == 0 || isNullWord(m.value) {
-		return nil, nil
+func (o *object) typed(f *field) ([]byte, value) {
+	text, v := o.scalar(f)
+	if len(text) == 0 || v.isNullWord() {
+		return nil, value{}
 	}
-	return text, m
+	return text, v
 }
 
 func (o *object) text(f *field) string {
@@ -52,15 +50,18 @@ func validText(text string) string { return strings.ToValidUTF8(text, "\ufffd") 
 
 // word returns a field that names one of a set of things, in lower case.
 func (o *object) word(f *field) string {
-	text, _ := o.scalar(f)
-	return interned(o.r.words, text, strings.ToLower)
+	text, v := o.scalar(f)
+	if v.absent() {
+		return ""
+	}
+	return v.key().lower(text)
 }
 
 // says reports whether a field is a string that contains part, which is in lower case.
 // It neither fails nor marks the field as read, so a form can match with it.
 func (o *object) says(f *field, part string) bool {
-	m := o.find(f)
-	return m != nil && strings.Contains(interned(o.r.words, m.value.GetStringBytes(), strings.ToLower), part)
+	v := o.find(f)
+	return !v.absent() && v.isString() && strings.Contains(v.key().lower(v.bytes()), part)
 }
 
 // scope returns a field that holds an account, in its normal form.
@@ -96,15 +97,15 @@ var (
 )
 
 func (o *object) count(f *field) event.Count {
-	text, m := o.typed(f)
-	if m == nil {
+	text, v := o.typed(f)
+	if v.absent() {
 		return 0
 	}
-	if n, err := strconv.Atoi(string(text)); err == nil && n >= 0 && n <= event.MaxCount {
-		return event.CountOf(int64(n))
+	if n, ok := smallNumber(text); ok {
+		return event.CountOf(n)
 	}
 	spelled := string(text)
-	if m.value.Type() == fastjson.TypeString {
+	if v.isString() {
 		if thousandOrOne.MatchString(spelled) {
 			o.r.fail("%s is %s, which could have a decimal mark or a thousands separator: save it without", f.name, quote(spelled))
 		} else if groupedDigits.MatchString(spelled) {
@@ -129,6 +130,17 @@ func (o *object) count(f *field) event.Count {
 	return 0
 }
 
+// smallNumber reads up to nine digits, without the string that strconv would need.
+func smallNumber(digits []byte) (n int64, ok bool) {
+	for _, digit := range digits {
+		if digit-'0' > 9 {
+			return 0, false
+		}
+		n = n*10 + int64(digit-'0')
+	}
+	return n, len(digits) <= 9
+}
+
 // requiredCount is count for a field without which the record means nothing.
 func (o *object) requiredCount(f *field) event.Count {
 	count := o.count(f)
@@ -148,8 +160,8 @@ var (
 
 // span reads PT15M, 0:15:00, or a bare number of the given unit.
 func (o *object) span(f *field, unit event.Duration) event.Duration {
-	text, m := o.typed(f)
-	if m == nil {
+	text, v := o.typed(f)
+	if v.absent() {
 		return 0
 	}
 	spelled := strings.ToLower(string(text))

@@ -15,7 +15,7 @@ var (
 	errCutOff  = errors.New("the JSON is cut off")
 	errSyntax  = errors.New("the JSON is cut off or malformed")
 	errNotJSON = errors.New("this is not a JSON object")
-	ErrTooDeep = fmt.Errorf("the JSON is nested deeper than the limit of %d levels", MaxDepth)
+	errTooDeep = fmt.Errorf("the JSON is nested deeper than the limit of %d levels", MaxDepth)
 )
 
 // jsonReader finds the records in JSON Lines, arrays, concatenated documents and the wrappers
@@ -102,7 +102,7 @@ func (r *jsonReader) value(depth int, in *wrapper) error {
 	case err != nil:
 		return err
 	case depth > MaxDepth:
-		return ErrTooDeep
+		return errTooDeep
 	case c == '{':
 		return r.object(depth, in)
 	case c != '[':
@@ -237,7 +237,7 @@ func (r *jsonReader) raw() ([]byte, error) {
 				return nil, more
 			}
 		case err != nil && nestsTooDeep(r.rest()):
-			return nil, ErrTooDeep
+			return nil, errTooDeep
 		case err != nil:
 			return nil, errSyntax
 		default:

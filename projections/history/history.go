@@ -25,6 +25,7 @@ type History struct {
 	Definitions []Definition
 	// Resizes are in order of their start; undated ones come last.
 	Resizes  []Resize
+	Remarks  []Remark
 	Readings []Reading
 	Spells   []Spell
 }
@@ -153,8 +154,17 @@ func (h *History) ResizesIn(from, to event.Time) []Resize {
 	return h.Resizes[first(from):first(max(from, to))]
 }
 
+// Scope says how much of a History is wanted.
+type Scope bool
+
+// With ResizesOnly, only the resizes and remarks are made, and a resize lacks its Definition and Ready.
+const (
+	Everything  Scope = true
+	ResizesOnly Scope = false
+)
+
 // Fold returns the history of the pool that the events belong to. It keeps no reference to the slice.
-func Fold(events []event.Event) *History {
+func Fold(events []event.Event, scope Scope) *History {
 	f := newFold(events)
 	defer f.recycle()
 	f.sortEvents()
@@ -164,7 +174,9 @@ func Fold(events []event.Event) *History {
 	f.addAllocations()
 	sortNearlySorted(f.moments, compareMoments)
 	f.listResizes()
-	f.sweep()
-	f.relateResizes()
+	if scope == Everything {
+		f.sweep()
+		f.relateResizes()
+	}
 	return f.history
 }

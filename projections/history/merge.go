@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"sort"
 
 	"tidemark/eventstore/event"
@@ -65,23 +66,14 @@ func (f *fold) matchPolled(logged coverage, lone []int) map[int]*polledResize {
 // addPolledErrors gives a logged failure the error code that a poll after it showed.
 // A reply's errors can be days old, so they are never put on a success.
 func (f *fold) addPolledErrors(logged []Resize) {
-	if len(f.snapshots) == 0 {
-		return
-	}
-	for i := range f.events {
-		e := &f.events[i]
-		if e.Kind != event.Snapshot || e.Status != event.Steady || e.Result.Code == "" || e.Began == 0 {
-			continue
-		}
+	for _, e := range f.polledErrors {
 		n := sort.Search(len(logged), func(i int) bool { return logged[i].Start.Milli() >= e.Began.Milli() })
 		if n == 0 || logged[n-1].Outcome != Failed {
 			continue
 		}
-		r := &logged[n-1]
-		near := max(r.End.Sub(e.Began), e.Began.Sub(r.End)) <= pairSpan
-		// Where replies disagree, the choice must not depend on their order.
-		if near && (r.Result.Code == "" || r.polledCode && e.Result.Code < r.Result.Code) {
-			r.Result.Code, r.polledCode = e.Result.Code, true
+		r, h := &logged[n-1], f.history
+		if old := h.Remarks[r.Remark]; old.ErrorCode == "" && max(r.End.Sub(e.Began), e.Began.Sub(r.End)) <= pairSpan {
+			r.Remark = h.remark(old.Deallocation, e.Result.Code, cmp.Or(old.Message, e.Result.Message))
 		}
 	}
 }
@@ -95,7 +87,6 @@ func (f *fold) relateResizes() {
 	point := 0 // the last at or before the start of the resize in hand
 	for i := range h.Resizes {
 		r := &h.Resizes[i]
-		r.Direction, r.Definition = directionOf(r), 0
 		for point+1 < len(h.Points) && h.Points[point+1].At <= r.order() {
 			point++
 		}
@@ -115,27 +106,13 @@ func (f *fold) relateResizes() {
 			before = h.Points[point].Current.Total
 		}
 		h.markOpen(point, bound{r.Start, r.End, before, r.To.Total})
-		if len(h.Readings) > 0 && r.Direction == Up && r.To.Total > r.From.Total {
+		if len(h.Readings) > 0 && r.Direction() == Up && r.To.Total > r.From.Total {
 			r.Ready = h.readyAt(i)
 		}
 	}
 	for _, b := range f.unfinished {
 		h.markOpen(max(0, h.PointAt(b.start)), b)
 	}
-}
-
-func directionOf(r *Resize) Direction {
-	switch from, target := r.From.Total, r.Target.Total; {
-	case !from.Known() || !target.Known():
-		return 0
-	case target > from:
-		return Up
-	case target < from:
-		return Down
-	case r.From != r.Target:
-		return Swap
-	}
-	return Level
 }
 
 // markOpen notes on the points from index on that the size was not pinned down during b.

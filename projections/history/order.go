@@ -24,6 +24,8 @@ type fold struct {
 
 	candidates []candidate
 	polled     []polledResize
+	// polledErrors are the steady snapshots that show an error.
+	polledErrors []*event.Event
 	// unfinished has, for each resize with no end, the moment that next gave the size.
 	unfinished []bound
 	pending    int32
@@ -79,14 +81,16 @@ func newFold(events []event.Event) *fold {
 }
 
 func (f *fold) recycle() {
-	f.history, f.events, f.polled = nil, nil, nil
+	f.history, f.events, f.polledErrors = nil, nil, nil
 	foldPool.Put(f)
 }
 
 func (m *moment) moveTo(at event.Time) { m.at, m.milli = at, at.Milli() }
 
 func (f *fold) addMoment(at event.Time, s step, index int32) {
-	f.moments = append(f.moments, moment{at: at, milli: at.Milli(), event: index, rank: int32(len(f.moments)), step: s})
+	f.moments = append(f.moments, moment{})
+	m := &f.moments[len(f.moments)-1]
+	m.at, m.milli, m.event, m.rank, m.step = at, at.Milli(), index, int32(len(f.moments)-1), s
 }
 
 // eventAt returns the event of the moment with the given index.
@@ -158,14 +162,14 @@ func compareMoments(a, b *moment) int {
 	return cmp.Or(cmp.Compare(a.step, b.step), cmp.Compare(a.rank, b.rank))
 }
 
-// sortNearlySorted takes linear time for a list that is nearly in order, as logs are, and n log n for any other.
+// sortNearlySorted is stable. It takes linear time for a list that is nearly in order, as logs are.
 func sortNearlySorted[T any](list []T, compare func(a, b *T) int) {
 	budget := 8 * len(list)
 	for i := 1; i < len(list); i++ {
 		for j := i; j > 0 && compare(&list[j-1], &list[j]) > 0; j-- {
 			list[j-1], list[j] = list[j], list[j-1]
 			if budget--; budget < 0 {
-				sort.Slice(list, func(a, b int) bool { return compare(&list[a], &list[b]) < 0 })
+				sort.SliceStable(list, func(a, b int) bool { return compare(&list[a], &list[b]) < 0 })
 				return
 			}
 		}

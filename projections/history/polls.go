@@ -67,6 +67,9 @@ func (f *fold) followResize(e *event.Event, at event.Time) {
 	if e.Began == 0 {
 		return
 	}
+	if e.Status == event.Steady && e.Result.Code != "" {
+		f.polledErrors = append(f.polledErrors, e)
+	}
 	var open *polledResize
 	if n := len(f.polled); n > 0 && f.polled[n-1].Outcome == InProgress {
 		open = &f.polled[n-1]
@@ -79,7 +82,8 @@ func (f *fold) followResize(e *event.Event, at event.Time) {
 		open.Target, open.lastAt, open.stopped = open.Target.Updated(e.Target), at, open.stopped || e.Status == event.Stopping
 		return
 	case e.Status == event.Steady && e.Target == open.Target && e.Began >= open.Start:
-		open.End, open.To, open.CompleteEvent, open.Result, open.Outcome = e.Began, e.Current, e.Position, e.Result, Succeeded
+		open.End, open.To, open.CompleteEvent, open.Outcome = e.Began, e.Current, e.Position, Succeeded
+		open.Remark = f.history.remark(f.history.Remarks[open.Remark].Deallocation, e.Result.Code, e.Result.Message)
 		if e.Result.Code != "" {
 			open.Outcome = Failed
 		}
@@ -88,13 +92,9 @@ func (f *fold) followResize(e *event.Event, at event.Time) {
 	}
 	if moving {
 		stopping := e.Status == event.Stopping
-		f.polled = append(f.polled, polledResize{
-			Resize: Resize{
-				Start: e.Began, StartEvent: e.Position, From: e.Current, Target: e.Target,
-				Outcome: InProgress, Polled: true, Autoscale: e.Autoscale, Deallocation: e.Deallocation,
-			},
-			lastAt: at, stopped: stopping, beganUnseen: stopping,
-		})
+		started := polledResize{Resize: f.startedBy(e, e.Began, InProgress), lastAt: at, stopped: stopping, beganUnseen: stopping}
+		started.Polled = true
+		f.polled = append(f.polled, started)
 	}
 }
 

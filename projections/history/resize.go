@@ -50,18 +50,48 @@ type Resize struct {
 	From, Target, To          event.Size
 	Definition                int32
 	Outcome                   Outcome
-	Direction                 Direction
 	Polled                    bool
 	Autoscale                 event.Flag
-	// polledCode says that the error code came from a poll.
-	polledCode   bool
+	// Remark indexes the history's Remarks. Without pointers, millions of resizes cost the collector nothing.
+	Remark int32
+}
+
+// Remark is the text that goes with a resize.
+type Remark struct {
 	Deallocation string
-	// Result has an error's code, if one is known, and the service's message.
-	Result event.Result
+	// ErrorCode is that of a failure, if one is known.
+	ErrorCode, Message string
+}
+
+// remark returns the index of a Remark. A pool's resizes repeat a few, which it finds among the latest.
+func (h *History) remark(deallocation, errorCode, message string) int32 {
+	const searched = 16
+	for i := len(h.Remarks) - 1; i >= max(0, len(h.Remarks)-searched); i-- {
+		if r := &h.Remarks[i]; r.Deallocation == deallocation && r.Message == message && r.ErrorCode == errorCode {
+			return int32(i)
+		}
+	}
+	h.Remarks = append(h.Remarks, Remark{deallocation, errorCode, message})
+	return int32(len(h.Remarks) - 1)
 }
 
 // Duration is for a resize that has ended.
 func (r *Resize) Duration() event.Duration { return r.End.Sub(r.Start) }
+
+// Direction compares the target with the size at the start.
+func (r *Resize) Direction() Direction {
+	switch from, target := r.From.Total, r.Target.Total; {
+	case !from.Known() || !target.Known():
+		return 0
+	case target > from:
+		return Up
+	case target < from:
+		return Down
+	case r.From != r.Target:
+		return Swap
+	}
+	return Level
+}
 
 // Events returns the positions behind the resize.
 func (r *Resize) Events() []int64 {
@@ -74,7 +104,7 @@ func compareResizes(a, b *Resize) int {
 	if a, b := a.order().Milli(), b.order().Milli(); a != b {
 		return cmp.Compare(a, b)
 	}
-	return cmp.Or(cmp.Compare(a.End.Milli(), b.End.Milli()), cmp.Compare(a.Definition, b.Definition))
+	return cmp.Compare(a.End.Milli(), b.End.Milli())
 }
 
 // bound is the size that was next reported after a resize whose end is not known.
@@ -83,16 +113,18 @@ type bound struct {
 	before, after event.Count
 }
 
-func startedBy(e *event.Event, outcome Outcome) Resize {
-	return Resize{Start: e.At, StartEvent: e.Position, From: e.Current, Target: e.Target, Outcome: outcome, Autoscale: e.Autoscale, Deallocation: e.Deallocation}
+func (f *fold) startedBy(e *event.Event, at event.Time, outcome Outcome) Resize {
+	return Resize{
+		Start: at, StartEvent: e.Position, From: e.Current, Target: e.Target, Outcome: outcome,
+		Autoscale: e.Autoscale, Remark: f.history.remark(e.Deallocation, "", ""),
+	}
 }
 
-func (f *fold) completedBy(index int32) Resize {
+// complete fills r from a complete event and its start.
+func (f *fold) complete(r *Resize, index int32) {
 	e := &f.events[index]
-	r := Resize{
-		Start: e.Began, End: e.At, CompleteEvent: e.Position, Target: e.Target, To: e.Current,
-		Autoscale: e.Autoscale, Deallocation: e.Deallocation, Result: event.Result{Message: e.Result.Message},
-	}
+	r.Start, r.End, r.CompleteEvent, r.Target, r.To, r.Autoscale = e.Began, e.At, e.Position, e.Target, e.Current, e.Autoscale
+	var errorCode string
 	switch e.Result.Code {
 	case event.Success:
 	case "":
@@ -100,12 +132,12 @@ func (f *fold) completedBy(index int32) Resize {
 	case event.Failure:
 		r.Outcome = Failed
 	default:
-		r.Outcome, r.Result.Code = Failed, e.Result.Code
+		r.Outcome, errorCode = Failed, e.Result.Code
 	}
+	r.Remark = f.history.remark(e.Deallocation, errorCode, e.Result.Message)
 	if start := f.partner[index]; start != none {
 		r.From, r.StartEvent = f.events[start].Current, f.events[start].Position
 	}
-	return r
 }
 
 // sizeAt returns the size that a moment reports, if it reports one.
@@ -131,27 +163,29 @@ func (f *fold) nextSize(index int) *moment {
 
 // listResizes makes the resizes from the sorted timeline.
 func (f *fold) listResizes() {
-	resizes := make([]Resize, 0, len(f.completes)+len(f.completes)/64+len(f.polled)+1)
+	resizes := make([]Resize, 0, max(len(f.completes), len(f.starts))+len(f.completes)/32+len(f.polled))
 	var lone []int
 	for i := range f.moments {
 		switch m := &f.moments[i]; {
 		case m.step == stepComplete:
-			resizes = append(resizes, f.completedBy(m.event))
+			resizes = resizes[:len(resizes)+1]
+			f.complete(&resizes[len(resizes)-1], m.event)
 		case m.step == stepStart && f.partner[m.event] == none:
 			lone = append(lone, i)
 		}
 	}
-	sortResizes(resizes)
+	sortNearlySorted(resizes, compareResizes)
 	f.addPolledErrors(resizes)
 
 	logged := newCoverage(resizes)
+	var others []Resize
 	twins := f.matchPolled(logged, lone)
 	for _, index := range lone {
-		r := startedBy(&f.events[f.moments[index].event], InProgress)
+		start := &f.events[f.moments[index].event]
+		r := f.startedBy(start, start.At, InProgress)
 		switch polled := twins[index]; {
 		case polled != nil && polled.End != 0:
-			polled.From, polled.StartEvent, polled.Deallocation = r.From, r.StartEvent, r.Deallocation
-			polled.Start = min(polled.Start, r.Start)
+			polled.From, polled.StartEvent, polled.Start = r.From, r.StartEvent, min(polled.Start, r.Start)
 			continue
 		case polled != nil:
 			r.Outcome, polled.Outcome = polled.Outcome, Superseded
@@ -161,7 +195,7 @@ func (f *fold) listResizes() {
 		default:
 			r.Outcome = f.unfinishedOutcome(&r, index+1)
 		}
-		resizes = append(resizes, r)
+		others = append(others, r)
 	}
 	for i := range f.polled {
 		polled := &f.polled[i]
@@ -171,19 +205,22 @@ func (f *fold) listResizes() {
 		if polled.End == 0 {
 			polled.Outcome = f.unfinishedOutcome(&polled.Resize, f.momentAfter(polled.lastAt))
 		}
-		resizes = append(resizes, polled.Resize)
+		others = append(others, polled.Resize)
 	}
-	resizes = f.appendUndated(resizes)
-	sortResizes(resizes)
-	f.history.Resizes = resizes
+	f.history.Resizes = mergeResizes(resizes, f.appendUndated(others))
 }
 
-// sortResizes is stable. It borrows Definition, which is set later, to remember the order.
-func sortResizes(resizes []Resize) {
-	for i := range resizes {
-		resizes[i].Definition = int32(i)
+// mergeResizes adds a few resizes to many that are sorted, moving each of those once.
+func mergeResizes(many, few []Resize) []Resize {
+	slices.SortStableFunc(few, func(a, b Resize) int { return compareResizes(&a, &b) })
+	end := len(many)
+	many = append(many, few...)
+	for i := len(few) - 1; i >= 0; i-- {
+		at := sort.Search(end, func(j int) bool { return compareResizes(&many[j], &few[i]) > 0 })
+		copy(many[at+i+1:], many[at:end])
+		many[at+i], end = few[i], at
 	}
-	sortNearlySorted(resizes, compareResizes)
+	return many
 }
 
 func (f *fold) momentAfter(t event.Time) int {
@@ -215,7 +252,7 @@ func (f *fold) appendUndated(resizes []Resize) []Resize {
 		if i == len(f.undated)-1 && f.events[index].Position > lastSized {
 			outcome, f.pending = InProgress, index
 		}
-		resizes = append(resizes, startedBy(&f.events[index], outcome))
+		resizes = append(resizes, f.startedBy(&f.events[index], 0, outcome))
 	}
 	return resizes
 }

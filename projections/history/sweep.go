@@ -73,7 +73,8 @@ func (s *sweeper) commit(what step) bool {
 		}
 		return true
 	}
-	s.Points = append(s.Points, Point{At: s.at, Event: s.position, State: s.state})
+	s.Points = s.Points[:n+1] // there is room for one per moment
+	s.Points[n].At, s.Points[n].Event, s.Points[n].State = s.at, s.position, s.state
 	return true
 }
 
