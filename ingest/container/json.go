@@ -12,7 +12,6 @@ import (
 
 // The ways in which JSON can be broken. None quotes the input, which may hold a secret.
 var (
-	errCutOff  = errors.New("the JSON is cut off")
 	errSyntax  = errors.New("the JSON is cut off or malformed")
 	errNotJSON = errors.New("this is not a JSON object")
 	errTooDeep = fmt.Errorf("the JSON is nested deeper than the limit of %d levels", MaxDepth)
@@ -186,8 +185,9 @@ func (r *jsonReader) members(depth int, w *wrapper) error {
 		}
 		if c, _ := r.peek(); c == '[' && role.isList() {
 			w.list = role
-			err = r.list(depth, w)
-			r.setMark()
+			if err = r.list(depth, w); err == nil {
+				r.setMark()
+			}
 		} else {
 			var value []byte
 			if value, err = r.raw(); err == nil && role != "" {
@@ -258,7 +258,7 @@ func nestsTooDeep(data []byte) bool {
 func (r *jsonReader) recover(cause error) error {
 	switch {
 	case errors.Is(cause, io.EOF):
-		cause = errCutOff
+		cause = errSyntax
 	case !errors.Is(cause, errSyntax) && !errors.Is(cause, errNotJSON):
 		return &Fault{r.markLine, cause}
 	}

@@ -1,0 +1,22 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"tidemark/projections"
+)
+
+func TestPyarrowReadsEveryTableInEveryFormat(t *testing.T) {
+	dir := loaded(t, fleetLines(1, 40_000, 30)) // several record batches
+	tidemark(t, dir, "demo", "--db", "demo.db")
+	args := []string{serve(t, dir).address}
+	for _, table := range projections.Tables {
+		args = append(args, table.Name)
+	}
+	if out := python(t, dir, "read_arrow.py", args...); strings.Count(out, "agree\n") != 2*len(projections.Tables) {
+		t.Error(out)
+	}
+}

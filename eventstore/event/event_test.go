@@ -1,0 +1,94 @@
+package event
+
+import (
+	"math/rand/v2"
+	"reflect"
+	"testing"
+)
+
+func randomEvent(random *rand.Rand) Event {
+	sometimes := func() bool { return random.IntN(2) == 0 }
+	count := func() Count { return []Count{0, None, CountOf(0), CountOf(random.Int64N(MaxCount))}[random.IntN(4)] }
+	text := func() string { return []string{"", Success, "requeue", "größe\x00x", "a"}[random.IntN(5)] }
+	moment := func() Time { return Time(random.Int64N(1<<55)) * Time(random.IntN(2)) }
+	size := func() Size {
+		if sometimes() {
+			return Size{Total: count()}
+		}
+		return Split(count(), count())
+	}
+	e := Event{
+		At: moment(), Began: moment(), Seen: moment(), Current: size(), Target: size(), Kind: Kind(1 + random.IntN(int(DeleteStart))),
+		Status: Status(random.IntN(int(Deleted) + 1)), Autoscale: Flag(random.IntN(3)), Deallocation: text(), Result: Result{text(), text()},
+	}
+	if sometimes() {
+		e.Extra = &Extra{Token: "t" + text(), Node: text(), Whole: sometimes(), Used: count(), Definition: Definition{
+			Min: count(), Max: count(), Unit: text(), Configured: sometimes(), Capped: sometimes(), VMSize: text(), Timeout: Duration(moment()),
+		}}
+		for range random.IntN(3) {
+			e.Extra.Definition.Settings = append(e.Extra.Definition.Settings, Setting{"name", text()})
+			e.Extra.Readings = append(e.Extra.Readings, Reading{Priority: Priority(random.IntN(3)), States: StateCounts{Idle: count(), Other: count()}, Native: text()})
+			e.Extra.Evaluation = Evaluation{At: moment() / 1000 * 1000, Target: size(), Error: Result{text(), text()}}
+		}
+	}
+	return e
+}
+
+func TestEncodingRoundTrips(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 20_000 {
+		want := randomEvent(random)
+		var got Event
+		if err := Fact(Encode(nil, &want)).Decode(&got); err != nil || !reflect.DeepEqual(got, want) {
+			t.Fatalf("got %+v %+v (%v)\nwant %+v %+v", got, got.Extra, err, want, want.Extra)
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 20 {
+		e := randomEvent(random)
+		f.Add(Encode(nil, &e))
+	}
+	f.Fuzz(func(t *testing.T, fact []byte) {
+		var e Event
+		if Fact(fact).Decode(&e) == nil && e.Kind.String() == "" {
+			t.Errorf("decoded the nameless kind %d", e.Kind)
+		}
+	})
+}
+
+func TestParseTime(t *testing.T) {
+	now, _ := ParseTime("2026-03-10T00:00:00Z", 0)
+	for text, want := range map[string]string{
+		"2019-08-22T20:59:13.5698778Z": "2019-08-22T20:59:13.569877Z",
+		"2019-08-22 20:50:59.522":      "2019-08-22T20:50:59.522Z",
+		"2026-03-01T05:10:00+02:00":    "2026-03-01T03:10:00Z",
+		"2026-03-01 05:10:00 +0200":    "2026-03-01T03:10:00Z",
+		"2026-03-01 03:10:00 UTC":      "2026-03-01T03:10:00Z",
+		"2026-03-01t03:10z":            "2026-03-01T03:10:00Z",
+		"20260301T031000Z":             "2026-03-01T03:10:00Z",
+		"2026-03-01":                   "2026-03-01T00:00:00Z",
+		"7d":                           "2026-03-03T00:00:00Z",
+		"-1h30m":                       "2026-03-09T22:30:00Z",
+		"now":                          "2026-03-10T00:00:00Z",
+		"99999999w":                    "1970-01-01T00:00:00.000001Z",
+		"2026-02-30":                   "",
+		"03/04/2026":                   "",
+		"7":                            "",
+	} {
+		got, err := ParseTime(text, now)
+		if (err != nil) != (want == "") || err == nil && got.String() != want {
+			t.Errorf("%q gives %s, %v; want %q", text, got, err, want)
+		}
+	}
+}
+
+func TestDurationsReadAsPeopleSayThem(t *testing.T) {
+	for d, want := range map[Duration]string{0: "0s", 420 * Millisecond: "420ms", 152441 * Millisecond: "2m 32s", Hour: "1h", 50 * Hour: "2d 2h"} {
+		if d.String() != want {
+			t.Errorf("%d gives %s, want %s", int64(d), d, want)
+		}
+	}
+}

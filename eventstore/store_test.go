@@ -1,0 +1,263 @@
+package eventstore
+
+import (
+	"bytes"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"tidemark/eventstore/event"
+)
+
+func must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+func openAt(tb testing.TB, path string) *Store {
+	tb.Helper()
+	s, err := OpenOrCreate(path)
+	must(tb, err)
+	tb.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+func newStore(tb testing.TB) *Store { return openAt(tb, filepath.Join(tb.TempDir(), "a store?#%.db")) }
+
+// batchOf has one event of pool for each of the seconds.
+func batchOf(pool string, seconds ...int) *Batch {
+	b := NewBatch("test")
+	for _, second := range seconds {
+		e := event.Event{Kind: event.ResizeStart, At: event.Time(second) * event.Time(event.Second)}
+		b.Add(event.Subject{System: event.Batch, Pool: pool}, &e, fmt.Appendf(nil, "%s at %d", pool, second), int64(second))
+	}
+	return b
+}
+
+func tryAppend(s *Store, b *Batch) (Stored, error) {
+	receipt := s.Append(&Import{Origin: "test"}, b)
+	s.Flush()
+	return receipt.Wait()
+}
+
+func appendTo(tb testing.TB, s *Store, pool string, seconds ...int) Stored {
+	tb.Helper()
+	stored, err := tryAppend(s, batchOf(pool, seconds...))
+	must(tb, err)
+	return stored
+}
+
+func present(tb testing.TB, s *Store) *View {
+	tb.Helper()
+	v, err := s.Present(nil)
+	must(tb, err)
+	return v
+}
+
+// secondsOf returns the times of a pool's standing events, by position.
+func secondsOf(tb testing.TB, v *View, pool string) (seconds []int) {
+	tb.Helper()
+	streams, err := v.Streams(ShardOf(pool))
+	must(tb, err)
+	for _, stream := range streams {
+		events, err := stream.AppendEvents(nil)
+		must(tb, err)
+		for _, e := range events {
+			if stream.Pool == pool {
+				seconds = append(seconds, int(e.At/event.Time(event.Second)))
+			}
+		}
+	}
+	return seconds
+}
+
+func expectSeconds(tb testing.TB, v *View, pool string, want ...int) {
+	tb.Helper()
+	if got := secondsOf(tb, v, pool); !slices.Equal(got, want) {
+		tb.Fatalf("pool %s has %v, want %v", pool, got, want)
+	}
+}
+
+// tamper runs SQL on a closed store, as someone who has the file could.
+func tamper(tb testing.TB, path, statements string) {
+	tb.Helper()
+	db := connect(path, "", 1)
+	_, err := db.Exec("DROP TRIGGER IF EXISTS log_no_update; DROP TRIGGER IF EXISTS log_no_delete; " + statements)
+	must(tb, errors.Join(err, db.Close()))
+}
+
+func TestSQLiteRefusesToChangeTheLog(t *testing.T) {
+	s := newStore(t)
+	appendTo(t, s, "web", 1)
+	for _, statement := range []string{"UPDATE log SET source = 'x'", "DELETE FROM log", "INSERT OR REPLACE INTO log SELECT * FROM log WHERE seq = 2"} {
+		if _, err := s.writes.Exec(statement); err == nil || !strings.Contains(err.Error(), "append-only") {
+			t.Errorf("%s gives %v", statement, err)
+		}
+	}
+}
+
+func TestCommitsAreSynced(t *testing.T) {
+	const full = 2
+	var level int
+	must(t, newStore(t).writes.QueryRow("PRAGMA synchronous").Scan(&level))
+	if level != full {
+		t.Errorf("synchronous is %d", level)
+	}
+}
+
+func TestOpenCreatesNothingAndCreateIsPrivate(t *testing.T) {
+	dir := t.TempDir()
+	if _, err := Open(filepath.Join(dir, "x.db")); !errors.Is(err, ErrNoStore) {
+		t.Errorf("got %v", err)
+	}
+	if files, _ := os.ReadDir(dir); len(files) > 0 {
+		t.Errorf("Open made %v", files)
+	}
+	appendTo(t, openAt(t, filepath.Join(dir, "x.db")), "web", 1)
+	files, _ := os.ReadDir(dir)
+	for _, file := range files {
+		if info, _ := file.Info(); info.Mode().Perm() != 0o600 {
+			t.Errorf("%s has mode %v", file.Name(), info.Mode())
+		}
+	}
+}
+
+func TestOtherFilesAreRefusedUntouched(t *testing.T) {
+	newer := newStore(t)
+	must(t, newer.Close())
+	tamper(t, newer.path, fmt.Sprint("PRAGMA user_version = ", FormatVersion+1))
+
+	foreign, text := filepath.Join(t.TempDir(), "foreign.db"), filepath.Join(t.TempDir(), "notes.txt")
+	db, err := sql.Open(driver, foreign)
+	must(t, err)
+	_, err = db.Exec("CREATE TABLE log (line TEXT)")
+	must(t, errors.Join(err, db.Close(), os.WriteFile(text, []byte("some notes\n"), 0o600)))
+
+	for path, want := range map[string]error{newer.path: ErrNewer, foreign: ErrNotAStore, text: ErrNotAStore} {
+		before, _ := os.ReadFile(path)
+		if _, err := OpenOrCreate(path); !errors.Is(err, want) {
+			t.Errorf("%s gives %v, want %v", path, err, want)
+		}
+		if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
+			t.Errorf("%s was changed", path)
+		}
+	}
+}
+
+func TestAViewDoesNotSeeLaterWrites(t *testing.T) {
+	s := newStore(t)
+	appendTo(t, s, "web", 1, 2)
+	old := present(t, s)
+	var want []int
+	for second := 1; second < 4*maxSegments; second++ { // enough to merge segments several times
+		appendTo(t, s, "web", second)
+		want = append(want, second)
+	}
+	expectSeconds(t, old, "web", 1, 2)
+	expectSeconds(t, present(t, s), "web", want...)
+
+	var segments int
+	must(t, s.reads.QueryRow("SELECT count(*) FROM segments").Scan(&segments))
+	if must(t, s.checkIndex()); segments > maxSegments {
+		t.Errorf("the shard has %d segments", segments)
+	}
+}
+
+func TestWritersInSeveralProcessesStoreEachEventOnce(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "shared.db")
+	const events = 60
+	var writers sync.WaitGroup
+	for seed := range uint64(3) {
+		writers.Go(func() {
+			s := openAt(t, path) // a Store of its own is as good as another process
+			for _, i := range rand.New(rand.NewPCG(seed, 0)).Perm(events) {
+				if _, err := tryAppend(s, batchOf("web", i+1)); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	writers.Wait()
+	v := present(t, openAt(t, path))
+	if got := slices.Compact(slices.Sorted(slices.Values(secondsOf(t, v, "web")))); len(got) != events || v.Position() != events {
+		t.Errorf("%d distinct events at %d positions, want %d", len(got), v.Position(), events)
+	}
+}
+
+func TestBrokenProjectionsAreRebuiltByThemselves(t *testing.T) {
+	for _, statements := range []string{
+		"UPDATE projection SET version = version + 1",
+		"DROP TABLE segments",
+		"DROP TABLE projection",
+		"DELETE FROM projection",
+		"DELETE FROM segments WHERE last = 2",
+		"UPDATE segments SET body = zeroblob(length(body))",
+		"UPDATE segments SET directory = 'junk'",
+		"UPDATE segments SET body_sum = 'junk'",
+	} {
+		for _, first := range []string{"read", "write"} {
+			t.Run(statements+"/"+first, func(t *testing.T) {
+				s := newStore(t)
+				appendTo(t, s, "web", 1, 2)
+				appendTo(t, s, "web", 3)
+				must(t, s.Close())
+				tamper(t, s.path, statements)
+				s = openAt(t, s.path)
+				if first == "write" && appendTo(t, s, "web", 2).Duplicates != 1 {
+					t.Error("a repeated event was stored")
+				}
+				expectSeconds(t, present(t, s), "web", 1, 2, 3)
+			})
+		}
+	}
+}
+
+func TestKeySetAgreesWithAMap(t *testing.T) {
+	for _, spread := range []int64{1, 10, 500, 1 << 20} {
+		random := rand.New(rand.NewPCG(uint64(spread), 0))
+		var set keySet
+		want := map[key]int64{}
+		for position := int64(1); position < 5000; position++ {
+			k := key{position/3 + random.Int64N(spread), random.Uint64N(3)}
+			if got := set.add(k, position); got != want[k] {
+				t.Fatalf("spread %d: key %v is at %d, want %d", spread, k, got, want[k])
+			} else if got == 0 {
+				want[k] = position
+			}
+		}
+	}
+}
+
+func TestRangesAgreeWithSets(t *testing.T) {
+	const universe = 7
+	rangesOf := func(set int) Ranges {
+		var positions []int64
+		for bit := range universe {
+			if set>>bit&1 == 1 {
+				positions = append(positions, int64(bit+1))
+			}
+		}
+		return RangesOf(positions)
+	}
+	for a := range 1 << universe {
+		for b := range 1 << universe {
+			if got, want := rangesOf(a).without(rangesOf(b)), rangesOf(a&^b); !slices.Equal(got, want) {
+				t.Fatalf("%v without %v is %v", rangesOf(a), rangesOf(b), got)
+			}
+		}
+		for bit := range universe {
+			if rangesOf(a).Contains(int64(bit+1)) != (a>>bit&1 == 1) {
+				t.Fatalf("%v is wrong about %d", rangesOf(a), bit+1)
+			}
+		}
+	}
+}
