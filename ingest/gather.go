@@ -34,37 +34,33 @@ func (s *source) queue(p *parsed, end *ending) (receipts []*eventstore.Receipt) 
 	}
 	s.order.Or(uint32(p.evidence))
 
-	submit := func(p *parsed) {
-		for i := range p.nodes {
-			g.census.Add(&p.nodes[i].Found, p.nodes[i].line)
-		}
+	submit := func(p *parsed, last bool) {
 		b := p.batch
+		count := func(found *adapter.Found, line int64) { b.Add(found.Subject, &found.Event, found.Record, line) }
+		for i := range p.nodes {
+			g.census.Add(&p.nodes[i].Found, p.nodes[i].line, count)
+		}
+		if last { // half a list would be a wrong count
+			g.census.Close(count)
+			b.Places = s.places
+		}
 		b.Rejections = b.Rejections[:min(len(b.Rejections), maxExplained-g.explained)]
 		if g.explained += len(b.Rejections); !b.Empty() {
 			receipts = append(receipts, s.load.append(b))
 		}
 	}
-	if end != nil && end.whole && !g.recognised {
+	whole := end != nil && end.whole
+	if whole && !g.recognised {
 		s.judgeUnrecognised(p, end.found)
 	}
-	if end != nil || adapter.DateOrder(s.order.Load()).Settled() {
+	if whole || adapter.DateOrder(s.order.Load()).Settled() {
 		for _, pc := range g.waiting {
-			submit(p)
+			submit(p, false)
 			p = pc.parseInto(&parsed{})
 		}
 		g.waiting = nil
 	}
-	if end != nil && end.whole {
-		for i := range p.nodes {
-			g.census.Add(&p.nodes[i].Found, p.nodes[i].line)
-		}
-		p.nodes = nil
-		for found, line := range g.census.Events() {
-			p.batch.Add(found.Subject, &found.Event, found.Record, line)
-		}
-		p.batch.Places = s.places
-	}
-	submit(p)
+	submit(p, whole)
 	return receipts
 }
 

@@ -161,7 +161,6 @@ func (p *parsed) read(record container.Record) bool {
 	for i := range found {
 		f := &found[i]
 		if f.Node != nil {
-			f.Record = slices.Clone(f.Record)
 			p.nodes = append(p.nodes, listedNode{*f, record.Line})
 			continue
 		}

@@ -70,7 +70,7 @@ func (l *Load) read(in input, r io.Reader) error {
 	s := l.newSource(in)
 	counted := &countingReader{load: l, reader: r}
 	done := make(chan error, 1)
-	readAll := func() { done <- container.Read(counted, in.linesBefore+1, s) }
+	readAll := func() { done <- container.Read(counted, in.linesBefore+1, adapter.IsColumn, s) }
 	if in.file != nil {
 		readAll()
 	} else {

@@ -189,7 +189,7 @@ func eachUnit[R any](q *Query, source table.Source[R], use func([]R)) error {
 func keyColumns[T any]() []table.Column[group[T]] {
 	type row = group[T]
 	return append(subjectColumns(func(r *row) event.Subject { return r.Subject }),
-		table.Texts("vm_size", "with --by vm_size", func(r *row) string { return r.vmSize }).Shown(),
+		table.Texts("vm_size", "with --by vm_size: in lower case", func(r *row) string { return r.vmSize }).Shown(),
 		table.Times("month", "with --by month: its start in UTC", func(r *row) event.Time { return r.month }).Shown(),
 		table.Times("week", "with --by week: its Monday in UTC", func(r *row) event.Time { return r.week }).Shown(),
 		table.Times("day", "with --by day: its start in UTC", func(r *row) event.Time { return r.day }).Shown(),

@@ -57,7 +57,7 @@ func (s Shape) when(words string, applies func(*Query) bool) Shape {
 }
 
 // Tables lists every table.
-var Tables = []*Table{poolsTable, stateTable, sizesTable, resizesTable, durationsTable, eventsTable}
+var Tables = []*Table{poolsTable, stateTable, sizesTable, nodesTable, resizesTable, durationsTable, eventsTable}
 
 // TableNamed returns the table of that name, or nil.
 func TableNamed(name string) *Table {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"tidemark/projections/history"
 	"tidemark/projections/table"
@@ -45,7 +46,7 @@ func durationsRows(q *Query) (table.Source[group[durationTally]], error) {
 				}
 				if tally == nil || by.vmSize || by.direction || by.byTime() {
 					if by.setPeriod(&key, r.Start); by.vmSize {
-						key.vmSize = f.Definitions[r.Definition].VMSize
+						key.vmSize = strings.ToLower(f.Definitions[r.Definition].VMSize)
 					}
 					if by.direction {
 						key.direction = r.Direction()

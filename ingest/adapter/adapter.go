@@ -5,6 +5,7 @@
 package adapter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,8 +26,9 @@ type form struct {
 	read func(*Reader, *object)
 }
 
-// forms are tried in order: the log, which is most records, comes first.
-var forms = slices.Concat(logForms, batchEventForms)
+// forms are tried in order. The log, which is most records, comes first, and bare event bodies,
+// which have the fewest marks to tell them by, come last.
+var forms = slices.Concat(logForms, replyForms, amlForms, vertexForms, synapseForms, hpcForms, batchPollForms, batchEventForms)
 
 // Given is what is known of a record from outside it.
 type Given struct {
@@ -103,6 +105,9 @@ func (r *Reader) Read(record []byte, given *Given) ([]Found, error) {
 	if r.records == nil || r.keyNodes > maxKeyNodes {
 		r.records, r.listed, r.keyNodes = &keyNode{}, &keyNode{}, 0
 	}
+	if record[0] == '[' {
+		record = slices.Concat([]byte(`{"Properties":`), record, []byte("}")) // as HPC Pack lists its jobs
+	}
 	root, err := r.scanWhole(record, r.records)
 	if err != nil {
 		return nil, err
@@ -164,6 +169,14 @@ func (r *Reader) emit(subject event.Subject, e *event.Event, stored []byte) {
 		f := &r.found[len(r.found)-1]
 		f.Subject, f.Event, f.Record, f.Node = subject, *e, stored, nil
 	}
+}
+
+// apart runs read as if it were a record of its own: a fault in it keeps out no other part's events.
+func (r *Reader) apart(read func()) {
+	earlier := r.err
+	r.err = nil
+	read()
+	r.err = cmp.Or(earlier, r.err)
 }
 
 // pollTime returns the poll's own time, and fails the record if that is not known.

@@ -20,7 +20,7 @@ var (
 	fResultCode       = named("resultCode", "result")
 	fResultMessage    = named("resultMessage", "resizeError")
 	fResizeTimeout    = named("resizeTimeout")
-	fTimestamp        = named("timestamp")
+	fTimestamp        = named("timestamp", "evaluationTime")
 	fFormula          = named("formula")
 	fResults          = named("results")
 	fErrorCode        = named("error_code")
@@ -125,8 +125,8 @@ func readBatchEvent(body *object, kind event.Kind) event.Event {
 		e.Target = event.Split(body.requiredCount(fTargetDedicated), orZero(body.count(fTargetSpot)))
 		e.Deallocation, e.Autoscale = body.word(fDeallocation), body.flag(fEnableAutoScale)
 	case event.Create:
-		e.Target, e.Autoscale = batchSize(body, fTargetDedicated, fTargetSpot), body.flag(fEnableAutoScale)
-		e.Extra = &event.Extra{Definition: event.Definition{VMSize: body.word(fVMSize), Timeout: body.span(fResizeTimeout, event.Millisecond)}}
+		e.Target, e.Autoscale = batchSize(body.count(fTargetDedicated), body.count(fTargetSpot)), body.flag(fEnableAutoScale)
+		e.Extra = &event.Extra{Definition: batchDefinition(body, body.span(fResizeTimeout, event.Millisecond), 0)}
 	case event.Autoscale:
 		run := readEvaluation(body)
 		e.At, e.Target, e.Result = run.At, run.Target, run.Error
@@ -153,9 +153,8 @@ func resultCode(body *object) string {
 	return body.text(fResultCode)
 }
 
-// batchSize reads a pair of counts. Replies from before Spot nodes existed have only the first.
-func batchSize(o *object, dedicatedField, spotField *field) event.Size {
-	dedicated, spot := o.count(dedicatedField), o.count(spotField)
+// batchSize joins a pair of counts. Replies from before Spot nodes existed have only the first.
+func batchSize(dedicated, spot event.Count) event.Size {
 	if dedicated.Known() {
 		spot = orZero(spot)
 	}

@@ -30,8 +30,11 @@ func readLogged(r *Reader, o *object) {
 	if o.has(fAdditionalFields) {
 		o.overflow = o.child(fAdditionalFields)
 	}
-	if !o.has(fMetricName) {
-		readBatchLog(r, logged{envelope: o, body: o.childOrSelf(fProperties)})
+	switch l := (logged{envelope: o, body: o.childOrSelf(fProperties)}); {
+	case isClusterEvent(l.body):
+		readClusterEvent(r, l)
+	case !o.has(fMetricName):
+		readBatchLog(r, l)
 	}
 }
 

@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"regexp"
 	"strconv"
@@ -23,11 +24,13 @@ func (o *object) scalar(f *field) ([]byte, value) {
 	}
 	m.read = true
 	text := v.bytes()
-	if text[0]-'!' > '~'-'!' || text[len(text)-1]-'!' > '~'-'!' {
+	if !isGraphic(text[0]) || !isGraphic(text[len(text)-1]) {
 		text = bytes.TrimSpace(text)
 	}
 	return text, v
 }
+
+func isGraphic(c byte) bool { return '!' <= c && c <= '~' }
 
 // typed is scalar for a field that is not text, where a word for null can only mean null.
 func (o *object) typed(f *field) ([]byte, value) {
@@ -101,13 +104,17 @@ func (o *object) count(f *field) event.Count {
 	if v.absent() {
 		return 0
 	}
+	return o.parseCount(f.name, text, v.isString())
+}
+
+func (o *object) parseCount(name string, text []byte, quoted bool) event.Count {
 	if n, ok := smallNumber(text); ok {
 		return event.CountOf(n)
 	}
 	spelled := string(text)
-	if v.isString() {
+	if quoted {
 		if thousandOrOne.MatchString(spelled) {
-			o.r.fail("%s is %s, which could have a decimal mark or a thousands separator: save it without", f.name, quote(spelled))
+			o.r.fail("%s is %s, which could have a decimal mark or a thousands separator: save it without", name, quote(spelled))
 		} else if groupedDigits.MatchString(spelled) {
 			spelled = notDigit.ReplaceAllString(spelled, "")
 		}
@@ -126,7 +133,7 @@ func (o *object) count(f *field) event.Count {
 	default:
 		return event.CountOf(int64(n))
 	}
-	o.r.fail("%s %s: %s", f.name, problem, quote(string(text)))
+	o.r.fail("%s %s: %s", name, problem, quote(string(text)))
 	return 0
 }
 
@@ -149,6 +156,9 @@ func (o *object) requiredCount(f *field) event.Count {
 	}
 	return count
 }
+
+// orNone is for a count whose absence means that it has no value.
+func orNone(count event.Count) event.Count { return cmp.Or(count, event.None) }
 
 // orZero is for the counts that a service leaves out when they are 0.
 func orZero(count event.Count) event.Count { return max(count, event.CountOf(0)) }

@@ -2,16 +2,15 @@
 // It knows the shapes that records come in, and nothing of what they mean.
 package container
 
-import (
-	"bufio"
-	"io"
-)
-
 // The limits on input. docs/limits.md states them.
 const (
 	// MaxRecord is in bytes, after decompression.
 	MaxRecord = 64 << 20
 	MaxDepth  = 300
+	// Past its first freeExpansion bytes, compressed input may grow by maxExpansion times.
+	// Logs grow about 20 times.
+	freeExpansion = 1 << 30
+	maxExpansion  = 500
 )
 
 // Record is one JSON object, or HPC Pack's list of properties. It may yet prove malformed.
@@ -41,13 +40,6 @@ type Fault struct {
 
 func (f *Fault) Error() string { return f.Cause.Error() }
 func (f *Fault) Unwrap() error { return f.Cause }
-
-var byteOrderMark = []byte("\ufeff")
-
-// Read gives sink the records of an input whose first line has the given number. Any error is a Fault.
-func Read(input io.Reader, line int64, sink Sink) error {
-	return readJSON(bufio.NewReader(input), line, sink)
-}
 
 // UnknownError reports an input that is in no form which holds records.
 type UnknownError struct {

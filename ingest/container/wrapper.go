@@ -78,7 +78,7 @@ func (w *wrapper) note(r role, value []byte) {
 		}
 	case nextLink, odataNextLink, nextPageToken:
 		if len(value) > len(`""`) && value[0] == '"' {
-			w.partial = "it has a " + string(r) + " to more"
+			w.partial = "its " + string(r) + " points to more"
 		}
 	}
 }

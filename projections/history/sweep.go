@@ -290,6 +290,9 @@ func (s *sweeper) define(x *event.Extra) {
 			Settings: mergeSettings(old.Settings, d.Settings),
 		}
 	}
+	if strings.EqualFold(d.VMSize, old.VMSize) {
+		d.VMSize = old.VMSize // Azure's APIs differ in its case
+	}
 	if reflect.DeepEqual(&d, &old) {
 		return
 	}

@@ -1,0 +1,160 @@
+package adapter
+
+import (
+	"cmp"
+	"net/url"
+	"strings"
+
+	"tidemark/eventstore/event"
+)
+
+var (
+	fURL                    = named("url")
+	fMetadata               = named("odata.metadata")
+	fCreationTime           = named("creationTime")
+	fStateTransition        = named("stateTransitionTime")
+	fProvisioningTransition = named("provisioningStateTransitionTime")
+	fResizeStatus           = named("resizeOperationStatus")
+	fFixedScale             = named("fixedScale")
+	fAutoScaleRun           = named("autoScaleRun")
+	fEvaluationInterval     = named("autoScaleEvaluationInterval", "evaluationInterval")
+	fTaskSlots              = named("taskSlotsPerNode", "maxTasksPerNode")
+	fDedicated              = named("dedicated")
+	fLowPriority            = named("lowPriority")
+	fIsDedicated            = named("isDedicated")
+)
+
+var batchPollForms = []form{
+	{matches: func(o *object) bool { return len(o.members) == 0 && o.r.given.Context != "" }, read: readEmptyList},
+	{matches: func(o *object) bool { return o.says(fURL, "/jobs/") || o.says(fURL, "/jobschedules/") }, read: skip},
+	{matches: func(o *object) bool { return o.child(fDedicated).isObject() || o.child(fLowPriority).isObject() }, read: readNodeCounts},
+	{
+		matches: func(o *object) bool {
+			return o.says(fURL, "/nodes/") || o.listedAs("nodes") || o.has(fIsDedicated) && o.has(fState)
+		},
+		read: readListedNode,
+	},
+	{
+		matches: func(o *object) bool {
+			return o.says(fType, "batchaccounts/pools") || o.says(fID, "/batchaccounts/") && o.says(fID, "/pools/")
+		},
+		read: func(r *Reader, o *object) {
+			readBatchPool(r, armSubject(event.Batch, o, "pools"), o, o.childOrSelf(fProperties))
+		},
+	},
+	{
+		matches: func(o *object) bool {
+			return o.says(fURL, "/pools/") || o.listedAs("pools") || o.has(fAllocationState, fAllocationTransition) ||
+				o.has(fState, fCreationTime) && o.has(fVMSize, fCurrentDedicated, fTargetDedicated)
+		},
+		read: func(r *Reader, o *object) {
+			subject := restSubject(o)
+			subject.Pool = cmp.Or(o.text(fPoolID), subject.Pool)
+			readBatchPool(r, subject, o, o)
+		},
+	},
+}
+
+func (o *object) isObject() bool { return o.layout != &noKeys }
+
+// listedAs reports whether the reply's odata.metadata says that it holds the given kind of thing.
+func (o *object) listedAs(kind string) bool {
+	_, fragment, _ := strings.Cut(o.r.given.Context, "#")
+	return strings.EqualFold(fragment, kind) || o.says(fMetadata, "#"+kind+"/")
+}
+
+// restSubject takes the account's host, and perhaps the pool, from the URLs of a REST reply.
+func restSubject(o *object) event.Subject {
+	subject := event.Subject{System: event.Batch}
+	if address, err := url.Parse(cmp.Or(o.text(fURL), o.text(fMetadata), o.r.given.Context)); err == nil {
+		subject.Account = strings.ToLower(address.Hostname())
+		if parts := strings.Split(address.Path, "/"); len(parts) > 2 && strings.EqualFold(parts[1], "pools") {
+			subject.Pool = validText(parts[2])
+		}
+	}
+	return subject
+}
+
+func batchDefinition(pool *object, timeout, interval event.Duration) event.Definition {
+	var s settings
+	s.count("task_slots", pool.count(fTaskSlots))
+	s.seconds("resize_timeout_seconds", timeout)
+	s.seconds("autoscale_interval_seconds", interval)
+	return event.Definition{VMSize: pool.text(fVMSize), Timeout: timeout, Interval: interval, Settings: s.sorted()}
+}
+
+// readBatchPool reads a pool as REST, ARM or az gives it. ARM keeps in blocks what REST has beside the counts.
+func readBatchPool(r *Reader, subject event.Subject, whole, pool *object) {
+	resize, scale := pool.childOrSelf(fResizeStatus), pool.child(fScaleSettings)
+	fixed, auto := scale.child(fFixedScale), scale.child(fAutoScale)
+
+	status, transition := allocationStatus(pool), pool.time(fAllocationTransition)
+	since := transition
+	if pool.word(fState) == "deleting" || pool.word(fProvisioningState) == "deleting" {
+		status, since = event.Deleting, max(transition, pool.time(fStateTransition), pool.time(fProvisioningTransition))
+	}
+	e := r.snapshot(since, "a pool reply without allocationStateTransitionTime")
+	e.Status, e.Began, e.Deallocation, e.Result = status, transition, resize.word(fDeallocation), firstError(resize)
+	e.Current = batchSize(pool.count(fCurrentDedicated), pool.count(fCurrentSpot))
+	e.Target = batchSize(cmp.Or(resize.count(fTargetDedicated), fixed.count(fTargetDedicated)), cmp.Or(resize.count(fTargetSpot), fixed.count(fTargetSpot)))
+	if e.Autoscale = pool.flag(fEnableAutoScale); fixed.isObject() || auto.isObject() {
+		e.Autoscale = event.FlagOf(auto.isObject())
+	}
+	e.Extra.Definition = batchDefinition(pool,
+		cmp.Or(fixed.span(fResizeTimeout, event.Millisecond), resize.span(fResizeTimeout, event.Millisecond)),
+		cmp.Or(pool.span(fEvaluationInterval, event.Millisecond), auto.span(fEvaluationInterval, event.Millisecond)))
+	if e.Autoscale != event.No { // a pool keeps its last run after autoscale is switched off
+		e.Extra.Evaluation = readEvaluation(pool.child(fAutoScaleRun))
+	}
+	r.emit(subject, &e, whole.kept())
+}
+
+func readNodeCounts(r *Reader, o *object) {
+	subject := restSubject(o)
+	subject.Pool = o.text(fPoolID)
+	e := r.snapshot(0, "a count of nodes")
+	for priority, f := range []*field{event.Dedicated: fDedicated, event.Spot: fLowPriority} {
+		if f == nil || !o.child(f).isObject() {
+			continue
+		}
+		counts, native := o.child(f), nativeCounts{}
+		for i := range counts.members {
+			v := value{counts, i}
+			if m := v.member(); m.kind != absentValue && m.kind < objectValue {
+				m.read = true
+				native[normalKey(v.key().raw)] += counts.parseCount(quote(v.key().raw), v.bytes(), v.isString()).Int()
+			}
+		}
+		e.Extra.Readings = append(e.Extra.Readings, native.reading(event.Priority(priority)))
+	}
+	r.emit(subject, &e, o.kept())
+}
+
+// readListedNode passes one node on to the census.
+func readListedNode(r *Reader, o *object) {
+	if o.says(fMetadata, "@element") {
+		return // one node, fetched alone, says nothing of how many there are
+	}
+	node := &Node{id: o.text(fID), state: normalKey(o.text(fState)), since: o.time(fStateTransition), priority: event.Dedicated}
+	if o.flag(fIsDedicated) == event.No {
+		node.priority = event.Spot
+	}
+	if node.state == "" {
+		r.fail("state is missing")
+	}
+	r.emitNode(restSubject(o), node)
+}
+
+// readEmptyList counts no nodes, if it is told whose list that is.
+func readEmptyList(r *Reader, o *object) {
+	if o.listedAs("nodes") && r.given.Pool != "" {
+		r.emitNode(restSubject(o), &Node{})
+	}
+}
+
+func (r *Reader) emitNode(subject event.Subject, node *Node) {
+	e := r.snapshot(0, "a list of nodes")
+	if r.emit(subject, &e, nil); r.err == nil {
+		r.found[len(r.found)-1].Node = node
+	}
+}

@@ -1,0 +1,197 @@
+package container
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
+)
+
+var (
+	byteOrderMark = []byte("\ufeff")
+	gzipMagic     = []byte{0x1f, 0x8b}
+	zstdMagic     = []byte{0x28, 0xb5, 0x2f, 0xfd}
+	avroMagic     = []byte("Obj\x01")
+)
+
+// headSize is how much of a text is searched for the start of its data.
+const headSize = 128 << 10
+
+// maxLayers bounds compression inside compression.
+const maxLayers = 3
+
+var headPool = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, headSize) }}
+
+// Read gives sink the records of an input whose first line has the given number. isColumn tells
+// a table's header from the titles above it. Any error is a Fault or an UnknownError.
+func Read(input io.Reader, line int64, isColumn func(string) bool, sink Sink) error {
+	d := detector{raw: meter{reader: input}, line: line, isColumn: isColumn, sink: sink}
+	return d.read(&d.raw, 0)
+}
+
+type detector struct {
+	raw      meter
+	line     int64
+	isColumn func(string) bool
+	sink     Sink
+}
+
+// meter counts what passes through a reader, and fails once check does.
+type meter struct {
+	reader io.Reader
+	bytes  int64
+	last   byte
+	check  func() error
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	if m.check != nil {
+		if err := m.check(); err != nil {
+			return 0, err
+		}
+	}
+	n, err := m.reader.Read(p)
+	if m.bytes += int64(n); n > 0 {
+		m.last = p[n-1]
+	}
+	return n, err
+}
+
+// limited returns a meter that fails when a record outgrows MaxRecord, and the function to call at the end of each.
+func limited(reader io.Reader) (m *meter, recordEnded func()) {
+	var start int64
+	m = &meter{reader: reader}
+	m.check = func() error {
+		if m.bytes-start > MaxRecord {
+			return errTooLong
+		}
+		return nil
+	}
+	return m, func() { start = m.bytes }
+}
+
+func (d *detector) read(input io.Reader, layer int) error {
+	in := headPool.Get().(*bufio.Reader)
+	in.Reset(input)
+	defer func() {
+		in.Reset(nil)
+		headPool.Put(in)
+	}()
+
+	// A stream's first record must not wait for a second, so only what has come is looked at.
+	if first, _ := in.Peek(1); bytes.ContainsAny(first, "{") {
+		return readJSON(in, d.line, d.sink)
+	}
+	magic, err := in.Peek(len(zstdMagic))
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return &Fault{d.line, err}
+	case layer > maxLayers:
+		return &Fault{d.line, fmt.Errorf("it is compressed more often than the limit of %d times", maxLayers)}
+	case bytes.HasPrefix(magic, gzipMagic):
+		inflated, err := gzip.NewReader(in)
+		if err != nil {
+			return &Fault{d.line, errBadCompression}
+		}
+		return d.readExpanded(inflated, layer)
+	case bytes.Equal(magic, zstdMagic):
+		inflated, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(256<<20))
+		if err != nil {
+			return &Fault{d.line, err}
+		}
+		defer inflated.Close()
+		return d.readExpanded(inflated, layer)
+	case bytes.Equal(magic, avroMagic):
+		return readAvro(in, d.sink)
+	case len(magic) > 0 && magic[0] >= byteOrderMark[0] && layer < maxLayers:
+		return d.readText(bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), headSize))
+	}
+	return d.readText(in)
+}
+
+var errBadCompression = errors.New("the compressed data is cut off or damaged")
+
+// expanded words a decompressor's errors.
+type expanded struct{ io.Reader }
+
+func (e expanded) Read(p []byte) (int, error) {
+	n, err := e.Reader.Read(p)
+	if err != nil && err != io.EOF && !errors.Is(err, errExpansion) {
+		err = errBadCompression
+	}
+	return n, err
+}
+
+var errExpansion = fmt.Errorf("the compressed data expands more than the limit of %d times", maxExpansion)
+
+func (d *detector) readExpanded(inflated io.Reader, layer int) error {
+	out := &meter{reader: expanded{inflated}}
+	out.check = func() error {
+		if out.bytes > freeExpansion && out.bytes > maxExpansion*d.raw.bytes {
+			return errExpansion
+		}
+		return nil
+	}
+	return d.read(out, layer+1)
+}
+
+var (
+	jsonStart = regexp.MustCompile(`^[\s\x1e]*(\{|\[\s*([\[{\]]|$))`)
+	jsonLine  = regexp.MustCompile(`(?m)^\s?(\{\s*"|\[\s*\{)`)
+	yamlStart = regexp.MustCompile(`^(\s*(#.*|%YAML.*)\r?\n)*\s*(---|- |["']?[\w.@$]+["']?:(\s|$))`)
+)
+
+func (d *detector) readText(in *bufio.Reader) error {
+	if head, _ := in.Peek(max(1, in.Buffered())); jsonStart.Match(head) {
+		return readJSON(in, d.line, d.sink)
+	}
+	head, err := in.Peek(headSize)
+	if err != nil && !errors.Is(err, io.EOF) && len(head) == 0 {
+		return &Fault{d.line, err}
+	}
+	var text io.Reader = in
+	if !bytes.Contains(head, []byte("\n")) && bytes.Contains(head, []byte("\r")) {
+		head = bytes.ReplaceAll(head, []byte("\r"), []byte("\n")) // as Excel for Mac saves CSV
+		text = transform.NewReader(in, runes.Map(func(r rune) rune { return map[bool]rune{false: r, true: '\n'}[r == '\r'] }))
+	}
+	trimmed := bytes.TrimSpace(head)
+	switch {
+	case len(trimmed) == 0 || jsonStart.Match(head):
+		return readJSON(text, d.line, d.sink)
+	case bytes.IndexByte(head[:min(len(head), 512)], 0) >= 0:
+		return &UnknownError{describeBinary(head)}
+	case trimmed[0] == '<':
+		return readXML(text, d.line, d.sink)
+	}
+	header, isTable := findHeader(head, d.isColumn)
+	json := jsonLine.FindIndex(head)
+	switch {
+	case json != nil && (!isTable || json[0] < header.offset):
+		return readJSON(text, d.line, d.sink) // after a warning, or the tail of a record
+	case isTable:
+		return readCSV(text, header, d.line, d.sink)
+	case yamlStart.Match(head):
+		return readYAML(text, d.line, d.sink)
+	}
+	return &UnknownError{"text that is not JSON, YAML, XML or a table with known columns"}
+}
+
+func describeBinary(head []byte) string {
+	const tarMagicAt = 257
+	switch {
+	case bytes.HasPrefix(head, []byte("PK")):
+		return "a ZIP archive or an Excel workbook (unpack it, or save it as CSV)"
+	case bytes.HasPrefix(head[min(len(head), tarMagicAt):], []byte("ustar")):
+		return "a tar archive (unpack it)"
+	}
+	return "binary data, or UTF-16 without a byte order mark"
+}

@@ -1,0 +1,187 @@
+package container
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"regexp"
+	"strconv"
+
+	"github.com/go-faster/jx"
+	"go.yaml.in/yaml/v3"
+
+	"tidemark/internal/inorder"
+)
+
+const (
+	// maxYAML bounds one document or list item, whose tree takes some fifty times its size.
+	maxYAML = 8 << 20
+	// yamlChunk is the size from which a list is cut between items. A shorter one stays whole, so its aliases work.
+	yamlChunk = 1 << 20
+)
+
+var (
+	errYAMLTooLong = errors.New("the YAML document is longer than the limit of 8 MiB")
+	errAliases     = errors.New("the YAML's aliases expand to more than the limit of 64 MiB")
+	errYAMLTooDeep = fmt.Errorf("the YAML is nested deeper than the limit of %d levels", MaxDepth)
+	errorLine      = regexp.MustCompile(`^yaml: line (\d+):`)
+)
+
+// yamlPart is a document or a run of a list's items: first as YAML, then as JSON.
+type yamlPart struct {
+	text []byte
+	line int64
+	err  error
+}
+
+// readYAML converts the parts on all cores, since YAML is slow to parse. A broken part costs only itself.
+func readYAML(text io.Reader, line int64, sink Sink) error {
+	var fault error
+	err := inorder.Map(context.Background(), yamlParts(text, line, &fault),
+		func(part yamlPart) (yamlPart, error) { return part.converted(), nil },
+		func(part yamlPart) error {
+			if part.err != nil {
+				sink.Reject(part.line, part.err.Error())
+				return nil
+			}
+			return Split(part.text, part.line, sink)
+		})
+	return errors.Join(err, fault)
+}
+
+func yamlParts(text io.Reader, line int64, fault *error) iter.Seq[yamlPart] {
+	return func(yield func(yamlPart) bool) {
+		lines := bufio.NewScanner(text)
+		lines.Buffer(nil, maxYAML)
+		part := yamlPart{line: line}
+		keyed := false // a list under a key is not the document's own
+		for ; lines.Scan(); line++ {
+			text := lines.Bytes()
+			document, item := bytes.HasPrefix(text, []byte("---")), bytes.HasPrefix(text, []byte("- "))
+			if document || item && !keyed && len(part.text) > yamlChunk {
+				if !yield(part) {
+					return
+				}
+				part, keyed = yamlPart{line: line}, false
+			}
+			keyed = keyed || len(text) > 0 && !bytes.ContainsAny(text[:1], "- #%")
+			if part.text = append(append(part.text, text...), '\n'); len(part.text) > maxYAML {
+				*fault = &Fault{part.line, errYAMLTooLong}
+				return
+			}
+		}
+		switch err := lines.Err(); {
+		case errors.Is(err, bufio.ErrTooLong):
+			*fault = &Fault{line, errYAMLTooLong}
+		case err != nil:
+			*fault = &Fault{line, err}
+		default:
+			yield(part)
+		}
+	}
+}
+
+func (p yamlPart) converted() yamlPart {
+	if bytes.HasPrefix(p.text, []byte("%")) {
+		return yamlPart{} // directives, before the first document
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(p.text, &document); err != nil {
+		// The library's message can quote the input, so only its line is passed on.
+		if match := errorLine.FindStringSubmatch(err.Error()); match != nil {
+			n, _ := strconv.ParseInt(match[1], 10, 64)
+			p.line += n - 1
+		}
+		return yamlPart{line: p.line, err: errors.New("the YAML is cut off, malformed or nested too deeply")}
+	}
+	if len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null" {
+		return yamlPart{}
+	}
+	c := yamlConverter{line: 1}
+	err := c.value(document.Content[0], 0)
+	return yamlPart{c.Buf, p.line, err}
+}
+
+// yamlConverter writes nodes as JSON. Scalars keep their spelling, and records stay on their lines.
+type yamlConverter struct {
+	jx.Writer
+	line int
+	// steps counts merges, which can take time without adding text.
+	steps int
+}
+
+func (c *yamlConverter) value(node *yaml.Node, depth int) error {
+	switch c.steps++; {
+	case len(c.Buf) > MaxRecord || c.steps > MaxRecord/2:
+		return errAliases
+	case depth > MaxDepth:
+		return errYAMLTooDeep
+	}
+	switch tag := node.ShortTag(); {
+	case node.Kind == yaml.AliasNode:
+		return c.value(node.Alias, depth+1)
+	case node.Kind == yaml.MappingNode:
+		for ; depth <= 1 && c.line < node.Line; c.line++ {
+			c.RawStr("\n")
+		}
+		c.ObjStart()
+		err := c.members(node, depth)
+		c.Buf = bytes.TrimSuffix(c.Buf, []byte(","))
+		c.ObjEnd()
+		return err
+	case node.Kind == yaml.SequenceNode:
+		c.ArrStart()
+		for _, element := range node.Content {
+			if err := c.value(element, depth+1); err != nil {
+				return err
+			}
+			c.Comma()
+		}
+		c.Buf = bytes.TrimSuffix(c.Buf, []byte(","))
+		c.ArrEnd()
+	case tag == "!!null":
+		c.Null()
+	case (tag == "!!int" || tag == "!!float" || tag == "!!bool") && jx.Valid([]byte(node.Value)):
+		c.RawStr(node.Value)
+	default:
+		c.Str(node.Value)
+	}
+	return nil
+}
+
+// members writes a mapping's own members before those that it merges in, since the first of a name wins.
+func (c *yamlConverter) members(node *yaml.Node, depth int) error {
+	if c.steps++; depth > MaxDepth || c.steps > MaxRecord/2 {
+		return errAliases
+	}
+	var merged []*yaml.Node
+	switch node.Kind {
+	case yaml.AliasNode:
+		merged = append(merged, node.Alias)
+	case yaml.SequenceNode:
+		merged = node.Content
+	case yaml.MappingNode:
+		for i := 0; i+1 < len(node.Content); i += 2 {
+			key, value := node.Content[i], node.Content[i+1]
+			if key.Tag == "!!merge" {
+				merged = append(merged, value)
+				continue
+			}
+			c.FieldStart(key.Value)
+			if err := c.value(value, depth+1); err != nil {
+				return err
+			}
+			c.Comma()
+		}
+	}
+	for _, other := range merged {
+		if err := c.members(other, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
