@@ -89,10 +89,10 @@ func bareKind(o *object) event.Kind {
 func readBatchLog(r *Reader, l logged) {
 	operation := l.envelope.word(fOperation)
 	kind := batchKind(operation)
-	if operation == "" && r.row {
+	if operation == "" && r.row && l.body.has(fPoolID) {
 		kind = bareKind(l.body) // a query that projected the name away
 	}
-	if category := l.envelope.word(fCategory); kind == 0 || category != "servicelog" && category != "" {
+	if kind == 0 || l.envelope.word(fCategory) == "auditlog" {
 		return
 	}
 	account := l.envelope.scope(fResource)

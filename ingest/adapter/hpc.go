@@ -50,7 +50,7 @@ var hpcForms = []form{
 
 func isPropertyList(o *object) bool {
 	list := o.find(fProperties)
-	return !list.absent() && list.member().kind == listValue && o.child(fProperties).has(fName)
+	return !list.absent() && list.bytes()[0] == '[' && o.child(fProperties).has(fName)
 }
 
 // fromProperties turns [{"Name": …, "Value": …}] into an object.
@@ -94,8 +94,11 @@ func readJob(r *Reader, job *object) {
 	}
 	e.Extra.Definition = jobDefinition(job)
 	e.Extra.Definition.Settings = s
-	r.emit(event.Subject{System: event.HPC, Pool: cmp.Or(job.text(fID), job.text(fJobID))}, &e, job.kept())
+	r.emit(event.Subject{System: event.HPC, Pool: cmp.Or(job.number(fID), job.number(fJobID))}, &e, job.kept())
 }
+
+// number reads an id that is a number, which a data frame may have saved as 42.0.
+func (o *object) number(f *field) string { return strings.TrimSuffix(o.text(f), ".0") }
 
 // jobChanged returns when the job took the form that the export shows, or 0 if only the poll can date it.
 // ChangeTime does not date an allocation. It is in the server's own date format; where that
@@ -146,11 +149,11 @@ func jobDefinition(job *object) event.Definition {
 // readAllocation reads a row of AllocationHistoryView: one core, from when a job got it until it gave it back.
 func readAllocation(r *Reader, row *object) {
 	r.row = true
-	e := event.Event{Kind: event.Allocation, At: row.requiredTime(fStartTime), Extra: &event.Extra{Token: row.text(fCoreID), Node: row.word(fNodeName)}}
+	e := event.Event{Kind: event.Allocation, At: row.requiredTime(fStartTime), Extra: &event.Extra{Token: row.number(fCoreID), Node: row.word(fNodeName)}}
 	if end := row.time(fEndTime); end != 0 {
 		if e.Began, e.At = e.At, end; end < e.Began {
 			r.fail("EndTime %s is before StartTime %s", end, e.Began)
 		}
 	}
-	r.emit(event.Subject{System: event.HPC, Pool: row.text(fJobID)}, &e, row.nonEmpty())
+	r.emit(event.Subject{System: event.HPC, Pool: row.number(fJobID)}, &e, row.nonEmpty())
 }

@@ -25,7 +25,7 @@ func (o *object) scalar(f *field) ([]byte, value) {
 	m.read = true
 	text := v.bytes()
 	if !isGraphic(text[0]) || !isGraphic(text[len(text)-1]) {
-		text = bytes.TrimSpace(text)
+		text = bytes.TrimSpace(bytes.TrimRight(text, "\x00")) // as fixed-width exports pad it
 	}
 	return text, v
 }
@@ -164,8 +164,8 @@ func orNone(count event.Count) event.Count { return cmp.Or(count, event.None) }
 func orZero(count event.Count) event.Count { return max(count, event.CountOf(0)) }
 
 var (
-	isoSpan   = regexp.MustCompile(`^p(?:(\d+)d)?(?:t(?:(\d+)h)?(?:(\d+)m)?(?:([\d.]+)s)?)?$`)
-	clockSpan = regexp.MustCompile(`^(?:(\d+)(?:\.| days?, ))?(\d+):(\d\d):([\d.]+)$`)
+	isoSpan   = regexp.MustCompile(`^p(?:(\d+)d)?(?:t(?:(\d+)h)?(?:(\d+)m)?(?:(\d+(?:\.\d+)?)s)?)?$`)
+	clockSpan = regexp.MustCompile(`^(?:(\d+)(?:\.| days?, ))?(\d+):(\d\d):(\d\d(?:\.\d+)?)$`)
 )
 
 // span reads PT15M, 0:15:00, or a bare number of the given unit.
@@ -175,20 +175,17 @@ func (o *object) span(f *field, unit event.Duration) event.Duration {
 		return 0
 	}
 	spelled := strings.ToLower(string(text))
-	parts, units := []string{spelled}, []event.Duration{unit}
-	for _, syntax := range []*regexp.Regexp{isoSpan, clockSpan} {
-		if match := syntax.FindStringSubmatch(spelled); match != nil {
-			parts, units = match[1:], []event.Duration{event.Day, event.Hour, event.Minute, event.Second}
-		}
+	match := isoSpan.FindStringSubmatch(spelled)
+	if match == nil {
+		match = clockSpan.FindStringSubmatch(spelled)
+	}
+	if match == nil {
+		return event.Duration(o.parseCount(f.name, text, v.isString()).Int()) * unit
 	}
 	var total float64
-	for i, part := range parts {
-		n, err := strconv.ParseFloat(part, 64)
-		if part != "" && (err != nil || !(n >= 0)) { //nolint:staticcheck // the negation catches NaN
-			o.r.fail("%s is not a duration: %s", f.name, quote(string(text)))
-			return 0
-		}
-		total += n * float64(units[i])
+	for i, unit := range []event.Duration{event.Day, event.Hour, event.Minute, event.Second} {
+		n, _ := strconv.ParseFloat(match[i+1], 64) // a part that is left out is 0
+		total += n * float64(unit)
 	}
 	const century = 36500 * event.Day // .NET's "never" is far longer
 	return event.Duration(min(total, float64(century)))

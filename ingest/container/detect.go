@@ -26,6 +26,9 @@ var (
 // headSize is how much of a text is searched for the start of its data.
 const headSize = 128 << 10
 
+// strayNULs is how many NUL bytes a text may have at its start, from the padding of a few cells.
+const strayNULs = 4
+
 // maxLayers bounds compression inside compression.
 const maxLayers = 3
 
@@ -167,7 +170,7 @@ func (d *detector) readText(in *bufio.Reader) error {
 	switch {
 	case len(trimmed) == 0 || jsonStart.Match(head):
 		return readJSON(text, d.line, d.sink)
-	case bytes.IndexByte(head[:min(len(head), 512)], 0) >= 0:
+	case bytes.Count(head[:min(len(head), 1024)], []byte{0}) > strayNULs:
 		return &UnknownError{describeBinary(head)}
 	case trimmed[0] == '<':
 		return readXML(text, d.line, d.sink)

@@ -152,9 +152,9 @@ func expand(tb testing.TB, line string) (record, polledAt string) {
 			continue
 		}
 		current, target, _ := strings.Cut(word, "/")
-		for prefix, size := range map[string]string{"current": current, "target": target} {
-			if dedicated, spot, _ := strings.Cut(size, "+"); dedicated != "" {
-				counts += fmt.Sprintf(`,"%sDedicatedNodes":%s,"%[1]sLowPriorityNodes":%[3]s`, prefix, dedicated, cmp.Or(spot, "0"))
+		for _, part := range [][2]string{{"current", current}, {"target", target}} {
+			if dedicated, spot, _ := strings.Cut(part[1], "+"); dedicated != "" {
+				counts += fmt.Sprintf(`,"%sDedicatedNodes":%s,"%[1]sLowPriorityNodes":%[3]s`, part[0], dedicated, cmp.Or(spot, "0"))
 			}
 		}
 	}

@@ -1,0 +1,276 @@
+package ingest_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/hamba/avro/v2/ocf"
+	"github.com/klauspost/compress/zstd"
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+
+	"tidemark/eventstore/event"
+	"tidemark/ingest"
+	"tidemark/ingest/adapter"
+	"tidemark/ingest/container"
+	"tidemark/internal/harness"
+	"tidemark/projections/history"
+)
+
+// systems has, for each file of testdata/inputs, the state that its records give.
+var systems = map[string][]string{
+	"batch":       {"batch größe 905 1205 -"},
+	"batch-polls": {"batch solver 3 3 1"},
+	"aml":         {"aml gpu 2 2 2"},
+	"vertex":      {"vertex head 1 - -", "vertex workers 6 - -"},
+	"synapse":     {"synapse adhoc - - -", "synapse etl 4 - -"},
+	"hpc":         {"hpc 31 - 2 -", "hpc 32 0 - -"},
+}
+
+var polled = ingest.Options{At: "2026-03-14T10:00:00Z"}
+
+func recordsOf(tb testing.TB, system string) []string {
+	text, err := os.ReadFile(filepath.Join("..", "testdata", "inputs", system+".jsonl"))
+	harness.Must(tb, err)
+	return strings.Split(strings.TrimSpace(string(text)), "\n")
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func asArray(records []string) string { return "[" + strings.Join(records, ",") + "]" }
+func asLines(records []string) string { return strings.Join(records, "\n") + "\n" }
+
+func pretty(text string) string {
+	var out bytes.Buffer
+	_ = json.Indent(&out, []byte(text), "", "\t")
+	return out.String()
+}
+
+func each(records []string, change func(string) string) (changed []string) {
+	for _, record := range records {
+		changed = append(changed, change(record))
+	}
+	return changed
+}
+
+func decoded(text string) (value any) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	_ = decoder.Decode(&value)
+	return value
+}
+
+func compressed(text string, open func(io.Writer) io.WriteCloser) string {
+	var out bytes.Buffer
+	w := open(&out)
+	must(io.WriteString(w, text))
+	_ = w.Close()
+	return out.String()
+}
+
+func gzipped(text string) string {
+	return compressed(text, func(w io.Writer) io.WriteCloser { return gzip.NewWriter(w) })
+}
+
+func utf16(text string, order unicode.Endianness) string {
+	return must(unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text))
+}
+
+func asCapture(records []string, codec ocf.CodecName) string {
+	var out bytes.Buffer
+	encoder := must(ocf.NewEncoder(`{"type":"record","name":"EventData","fields":[{"name":"SequenceNumber","type":"long"},{"name":"Body","type":["null","bytes"]}]}`, &out, ocf.WithCodec(codec)))
+	for i, record := range records {
+		_ = encoder.Encode(map[string]any{"SequenceNumber": int64(i), "Body": []byte(`{"records":[` + record + `]}`)})
+	}
+	_ = encoder.Close()
+	return out.String()
+}
+
+// asTable flattens records as Log Analytics does: a column for each member of the envelope and, with a suffix, of the body.
+func asTable(records []string) (columns []string, rows [][]any) {
+	var flat []map[string]any
+	for _, record := range records {
+		row := decoded(record).(map[string]any)
+		if body, ok := row["properties"].(map[string]any); ok && row["time"] != nil {
+			for key, value := range body {
+				row[key+"_s"] = value
+			}
+			row["TimeGenerated"] = row["time"]
+			delete(row, "time")
+			delete(row, "properties")
+		}
+		flat, columns = append(flat, row), slices.AppendSeq(columns, maps.Keys(row))
+	}
+	columns = slices.Compact(slices.Sorted(slices.Values(columns)))
+	for _, row := range flat {
+		cells := make([]any, len(columns))
+		for i, column := range columns {
+			cells[i] = row[column]
+		}
+		rows = append(rows, cells)
+	}
+	return columns, rows
+}
+
+func asCSV(records []string, separator rune) string {
+	columns, rows := asTable(records)
+	var out strings.Builder
+	w := csv.NewWriter(&out)
+	w.Comma, w.UseCRLF = separator, true
+	_ = w.Write(columns)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			if text, ok := cell.(string); ok {
+				cells[i] = text
+			} else if cell != nil {
+				cells[i] = string(must(json.Marshal(cell)))
+			}
+		}
+		_ = w.Write(cells)
+	}
+	w.Flush()
+	return out.String()
+}
+
+var jsonKey = regexp.MustCompile(`"\w+":`)
+
+var containers = map[string]func([]string) string{
+	"lines":        asLines,
+	"windows":      func(r []string) string { return "\ufeff" + strings.ReplaceAll(asLines(r), "\n", "\r\n\r\n") },
+	"array":        asArray,
+	"pretty array": func(r []string) string { return pretty(asArray(r)) },
+	"pretty":       func(r []string) string { return asLines(each(r, pretty)) },
+	"joined":       func(r []string) string { return strings.Join(r, "") + "\n" + strings.Join(r, " ") + "\n" + r[0] },
+	"records":      func(r []string) string { return pretty(`{"records":` + asArray(r) + "}") },
+	"messages": func(r []string) string {
+		return asLines(each(r, func(s string) string { return `{"records":[` + s + "]}" }))
+	},
+	"value":      func(r []string) string { return `{"nextLink":null,"value":` + asArray(r) + "}" },
+	"upper keys": func(r []string) string { return jsonKey.ReplaceAllStringFunc(asLines(r), strings.ToUpper) },
+	"yaml list":  func(r []string) string { return string(must(yaml.Marshal(decoded(asArray(r))))) },
+	"yaml documents": func(r []string) string {
+		return "# exported\n" + strings.Join(each(r, func(s string) string { return "---\n" + string(must(yaml.Marshal(decoded(s)))) }), "")
+	},
+	"capture":         func(r []string) string { return asCapture(r, ocf.Null) },
+	"capture deflate": func(r []string) string { return asCapture(r, ocf.Deflate) },
+	"gzip":            func(r []string) string { return gzipped(r[0]+"\n") + gzipped(asLines(r[1:])) },
+	"zstd": func(r []string) string {
+		return compressed(asArray(r), func(w io.Writer) io.WriteCloser { return must(zstd.NewWriter(w)) })
+	},
+	"utf-16":            func(r []string) string { return utf16(pretty(asArray(r)), unicode.LittleEndian) },
+	"gzip of utf-16 be": func(r []string) string { return gzipped(utf16(asLines(r), unicode.BigEndian)) },
+	"csv":               func(r []string) string { return asCSV(r, ',') },
+	"csv with a title":  func(r []string) string { return "\ufeffsep=;\r\nPools, March;;\r\n;;\r\n" + asCSV(r, ';') + ";;\r\n" },
+	"unicode text":      func(r []string) string { return utf16(asCSV(r, '\t'), unicode.LittleEndian) },
+	"query reply": func(r []string) string {
+		columns, rows := asTable(r)
+		described := each(columns, func(name string) string { return fmt.Sprintf(`{"name":%q}`, name) })
+		return fmt.Sprintf(`{"tables":[{"rows":%s,"columns":%s}]}`, must(json.Marshal(rows)), asArray(described))
+	},
+}
+
+func TestEverySystemReadsTheSameFromEveryContainer(t *testing.T) {
+	for system, state := range systems {
+		t.Run(system, func(t *testing.T) {
+			t.Parallel()
+			records, site := recordsOf(t, system), harness.New(t)
+			first := site.Load(asLines(records), polled)
+			site.Expect("state", "system pool size target idle", state...)
+
+			// A duplicate is an event with every value the same.
+			for name, pack := range containers {
+				for _, reader := range []io.Reader{strings.NewReader(pack(records)), iotest.OneByteReader(strings.NewReader(pack(records)))} {
+					load := must(site.Pipeline.Begin(t.Context(), name, polled))
+					harness.Must(t, load.ReadUpload(name, reader))
+					if s := must(load.Finish()); s.Accepted != 0 || s.Duplicates < first.Accepted || s.Skipped+s.Rejected != 0 {
+						t.Errorf("%s: %+v", name, s)
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestNoSecretReachesTheStoreOrAMessage(t *testing.T) {
+	for system := range systems {
+		for name, pack := range containers {
+			text := pack(recordsOf(t, system))
+			if system == "aml" && (strings.Contains(name, "csv") || name == "unicode text" || name == "query reply") {
+				continue // the log's rows are stored whole, and a table of them holds no replies
+			}
+			site := harness.New(t)
+			said := fmt.Sprint(site.Load(text, polled), site.Load(text, ingest.Options{}), site.Load(text[:len(text)*3/4], polled), site.Ask("events"))
+			if strings.Contains(said, "SECRET") {
+				t.Errorf("%s as %s: %s", system, name, said)
+			}
+			site.Close()
+		}
+	}
+}
+
+func TestHPCPackAsXML(t *testing.T) {
+	site := harness.New(t)
+	site.Load(utf16(`<?xml version="1.0" encoding="utf-16"?>
+<Job Id="5" State="Running" UnitType="Node" MinNodes="2" MaxNodes="8" TargetResourceCount="4" xmlns="urn:scheduler">
+  <Tasks><Task Id="99" ParentJobId="5" UnitType="Core" MinCores="1" MaxCores="1"/></Tasks>
+</Job>`, unicode.LittleEndian), polled)
+	site.Load(`<ArrayOfProperty><Property><Name>Id</Name><Value>6</Value></Property><Property><Name>UnitType</Name><Value>Socket</Value></Property></ArrayOfProperty>`, polled)
+	site.Expect("state", "pool unit min max target", "5 nodes 2 8 4", "6 sockets - - -")
+}
+
+func FuzzRead(f *testing.F) {
+	for system := range systems {
+		for _, pack := range containers {
+			f.Add([]byte(pack(recordsOf(f, system))))
+		}
+	}
+	f.Add([]byte(`<Job Id="5" UnitType="Node"/>`))
+	f.Fuzz(func(t *testing.T, input []byte) {
+		if err := container.Read(bytes.NewReader(input), 1, adapter.IsColumn, &checkingSink{t, adapter.NewReader()}); err != nil && err.Error() == "" {
+			t.Error("an error with no words")
+		}
+	})
+}
+
+// checkingSink reads each record as a piece would, and checks what would be stored.
+type checkingSink struct {
+	t      *testing.T
+	reader *adapter.Reader
+}
+
+func (s *checkingSink) Reject(int64, string) {}
+func (s *checkingSink) Partial(string)       {}
+
+func (s *checkingSink) Record(record container.Record) {
+	found, err := s.reader.Read(record.JSON, &adapter.Given{At: 1 << 50, Context: record.Context})
+	if errors.Is(err, adapter.ErrMalformed) && json.Valid(record.JSON) {
+		s.t.Errorf("valid JSON is taken for malformed: %s", record.JSON)
+	}
+	var events []event.Event
+	for _, f := range found {
+		var e event.Event
+		if err := event.Fact(event.Encode(nil, &f.Event)).Decode(&e); err != nil || f.Subject.Pool == "" {
+			s.t.Errorf("%+v would not be read back: %v", f, err)
+		}
+		events = append(events, e)
+	}
+	history.Fold(events, history.Everything)
+}
