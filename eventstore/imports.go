@@ -36,31 +36,19 @@ type PlacedRejection struct {
 
 // Loads returns the view's imports, oldest first.
 func (v *View) Loads() ([]*Load, error) {
-	const page = 4096 // keeps each read short
 	var loads []*Load
 	byID := map[int64]*Load{}
-	for after := int64(0); after < v.head.seq; {
-		rows, err := queryAll(v.store.reads, (*entry).headerFields,
-			"SELECT "+headerColumns+" FROM log WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT ?", after, v.head.seq, page)
-		if err != nil || len(rows) == 0 {
-			return loads, err
+	err := v.eachHeader(func(e *entry) error {
+		n, err := e.readNote()
+		load := byID[e.importID]
+		if load == nil {
+			load = &Load{ID: e.importID, Origin: e.source, Options: n.Options, StartedAt: e.recordedAt, EndedAt: e.recordedAt}
+			byID[e.importID], loads = load, append(loads, load)
 		}
-		for i := range rows {
-			e := &rows[i]
-			n, err := e.readNote()
-			if err != nil {
-				return nil, v.store.remember(err)
-			}
-			load := byID[e.importID]
-			if load == nil {
-				load = &Load{ID: e.importID, Origin: e.source, Options: n.Options, StartedAt: e.recordedAt, EndedAt: e.recordedAt}
-				byID[e.importID], loads = load, append(loads, load)
-			}
-			load.add(e, &n, v.head.position)
-			after = e.seq
-		}
-	}
-	return loads, nil
+		load.add(e, &n, v.head.position)
+		return err
+	})
+	return loads, v.store.remember(err)
 }
 
 func (l *Load) add(e *entry, n *note, upTo int64) {

@@ -30,6 +30,8 @@ CREATE TABLE projection (version INTEGER NOT NULL, log_rows INTEGER NOT NULL, po
 INSERT INTO projection VALUES (%d, 0, 0, 0);
 `, indexVersion)
 
+var errIndexVersion = fmt.Errorf("%w: they are of another version", ErrIndexDamaged)
+
 // maxSegments is how many rows a shard may have before its newest are merged.
 const maxSegments = 32
 
@@ -148,7 +150,7 @@ func (s *Store) checkIndex() error {
 	case err != nil:
 		return err
 	case version != indexVersion:
-		return fmt.Errorf("%w: they are of version %d, not %d", ErrIndexDamaged, version, indexVersion)
+		return errIndexVersion
 	case covered.seq > actual.seq:
 		return &Damage{Row: actual.seq + 1, Positions: Range{actual.position + 1, covered.position}, Cause: "is missing from the end of the log"}
 	case covered != actual || segments != actualSegments:

@@ -255,8 +255,11 @@ func queryAll[Row any](db querier, columns func(*Row) []any, query string, args 
 // blob takes a column without the copy that database/sql makes of a []byte: the driver has already made one.
 type blob []byte
 
-// Scan implements sql.Scanner. A value of another type reads as empty, and then fails its checksum.
+// Scan implements sql.Scanner.
 func (b *blob) Scan(value any) error {
-	*b, _ = value.([]byte)
+	var isBlob bool
+	if *b, isBlob = value.([]byte); !isBlob && value != nil {
+		return fmt.Errorf("a %T is not a blob", value)
+	}
 	return nil
 }

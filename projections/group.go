@@ -3,6 +3,7 @@ package projections
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"tidemark/eventstore/event"
@@ -67,6 +68,12 @@ func (g grouping) keyOf(f *Folded) (key groupKey) {
 		key.Pool = f.Name
 	}
 	return key
+}
+
+func (g grouping) setVMSize(key *groupKey, d *history.Definition) {
+	if g.vmSize {
+		key.vmSize = strings.ToLower(d.VMSize)
+	}
 }
 
 // floor returns the start of the step that t lies in. Steps count from a Monday's midnight in UTC.
@@ -154,7 +161,7 @@ func grouped[T any](q *Query, by grouping, a aggregation[T]) (table.Source[group
 		own := groups[T]{list: dst[len(dst):]}
 		err := a.add(f, &own)
 		if by.pool {
-			a.finished(own.list)
+			own.list = a.finished(own.list)
 		}
 		return append(dst, own.list...), err
 	})

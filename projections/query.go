@@ -26,7 +26,8 @@ type Query struct {
 	Positions    eventstore.Ranges
 	Import       int64
 	// chosen has the values of each choiceParam.
-	chosen map[string][]string
+	chosen     map[string][]string
+	thresholds map[*Param]int64
 	// omits names the columns that this answer does not have.
 	omits map[string]bool
 

@@ -25,6 +25,8 @@ type Table struct {
 	// Summary is a phrase, and About a few sentences.
 	Summary, About string
 	Params         []*Param
+	// Priced says that the table has more to say if the Reader has Prices.
+	Priced bool
 	// Shapes are tried in order; the last has no condition.
 	Shapes []Shape
 }
@@ -57,7 +59,7 @@ func (s Shape) when(words string, applies func(*Query) bool) Shape {
 }
 
 // Tables lists every table.
-var Tables = []*Table{poolsTable, stateTable, sizesTable, nodesTable, resizesTable, durationsTable, eventsTable}
+var Tables = []*Table{poolsTable, stateTable, sizesTable, nodesTable, resizesTable, durationsTable, usageTable, findingsTable, Explain, eventsTable, importsTable, rejectionsTable}
 
 // TableNamed returns the table of that name, or nil.
 func TableNamed(name string) *Table {
@@ -71,7 +73,11 @@ func TableNamed(name string) *Table {
 type Config struct {
 	// KeepEvents is how many events' worth of folded histories stay in memory between questions.
 	KeepEvents int64
+	Prices     Prices
 }
+
+// Prices gives the price of one node for an hour, if it is known.
+type Prices func(pool, vmSize string, priority event.Priority) (price float64, known bool)
 
 // Reader answers questions. It is safe for concurrent use, and sees the writes of every process.
 type Reader struct {

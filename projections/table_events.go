@@ -30,7 +30,7 @@ var (
 		}
 		return nil
 	}}
-	importParam = &Param{Name: "import", Value: "N", Help: "only what this import stored", set: func(q *Query, value string) (err error) {
+	importParam = &Param{Name: "import", Value: "N", Help: "only this import", set: func(q *Query, value string) (err error) {
 		q.Import, err = parseID(value)
 		return err
 	}}
@@ -217,10 +217,10 @@ func eventsColumns() []table.Column[eventsRow] {
 		}).Shown(),
 		table.Counts("size", "the size that it reports", func(r *row) event.Count { return r.Current.Total }).Shown(),
 		table.Counts("target", "the target that it reports", func(r *row) event.Count { return r.Target.Total }).Shown(),
-		table.Texts("source", "the file or stream that it came from", func(r *row) string { return strings.ToValidUTF8(r.Source, "\ufffd") }).Shown(),
+		table.Texts("source", "the file or stream that it came from", func(r *row) string { return validText(r.Source) }).Shown(),
 		table.IDs("line", "its line there", func(r *row) int64 { return r.Line }).Shown(),
 		table.IDs("import", "the import that stored it", func(r *row) int64 { return r.Import }),
 		table.Flags("withdrawn", "whether a retraction has withdrawn it", func(r *row) event.Flag { return event.FlagOf(r.withdrawn) }),
-		table.Texts("record", "what was stored, as JSON text", func(r *row) string { return strings.ToValidUTF8(r.Text, "\ufffd") }),
+		table.Texts("record", "what was stored, as JSON text", func(r *row) string { return validText(r.Text) }),
 	)
 }

@@ -11,9 +11,13 @@ import (
 var sizesTable = &Table{
 	Name:    "sizes",
 	Summary: "every change of a pool's size, target or settings",
-	About:   "One row per change, cut at the edges of the window.",
-	Params:  withFilters(fromParam, toParam),
-	Shapes:  []Shape{shapeOf(sizesColumns, sizesRows)},
+	About: "One row per change, cut at the edges of the window. With a step, one row per bucket: buckets are aligned to UTC, weeks to Monday, " +
+		"and they end by default at the store's newest event or poll.",
+	Params: withFilters(fromParam, toParam, stepParam),
+	Shapes: []Shape{
+		shapeOf(bucketColumns, bucketRows).when("with step", func(q *Query) bool { return q.Step != 0 }),
+		shapeOf(sizesColumns, sizesRows),
+	},
 }
 
 type sizesRow struct {

@@ -52,9 +52,8 @@ func stateRows(q *Query) (table.Source[stateRow], error) {
 		if row.point == nil {
 			return dst, nil
 		}
-		at := cmp.Or(q.At, event.Forever)
-		if i := f.ReadingAt(at); i >= 0 && row.point.Status != event.Deleted && f.DeletedBetween(f.Readings[i].At, at) == 0 {
-			row.nodesAt, row.nodes = f.Readings[i].At, f.Readings[i].Sum()
+		if reading := f.CurrentReading(cmp.Or(q.At, event.Forever)); reading != nil {
+			row.nodesAt, row.nodes = reading.At, reading.Sum()
 		}
 		return append(dst, row), nil
 	})

@@ -42,8 +42,12 @@ func (a *app) demo(ctx context.Context) error {
 		}
 		a.db = filepath.Join(dir, "demo.db")
 	}
-	inputs := filepath.Join(dir, "inputs")
-	if err := simulate.WriteDemo(inputs, time.Now()); err != nil {
+	inputs, pricesPath := filepath.Join(dir, "inputs"), filepath.Join(dir, "prices.csv")
+	if err := errors.Join(simulate.WriteDemo(inputs, time.Now()), os.WriteFile(pricesPath, []byte(simulate.DemoPrices), 0o600)); err != nil {
+		return err
+	}
+	prices, err := readPrices(pricesPath)
+	if err != nil {
 		return err
 	}
 	return a.withPipeline(func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
@@ -53,33 +57,41 @@ func (a *app) demo(ctx context.Context) error {
 		}
 		fmt.Fprintf(a.stdout, "A simulated week of a fleet is in %s\n\n$ tidemark ingest %s --at name\n%s\n", dir, inputs, describeLoad(summary))
 
-		reader := projections.NewReader(store, projections.Config{})
+		reader := projections.NewReader(store, projections.Config{Prices: prices})
 		for _, question := range demoQuestions {
-			fmt.Fprintf(a.stdout, "\n%s\n$ tidemark %s\n", question.ask, question.command)
 			words := strings.Fields(question.command)
+			t := projections.TableNamed(words[0])
+			fmt.Fprintf(a.stdout, "\n%s\n$ tidemark %s%s\n", question.ask, question.command, map[bool]string{true: " --prices " + pricesPath}[t.Priced])
 			params := url.Values{}
 			for i := 1; i < len(words); i += 2 {
 				params.Add(strings.TrimPrefix(words[i], "--"), words[i+1])
 			}
-			if _, err := a.answer(ctx, reader, projections.TableNamed(words[0]), params, &destination{format: output.Table}); err != nil {
+			if t == projections.Explain {
+				err = a.explain(ctx, a.stdout, reader, params)
+			} else {
+				_, err = a.answer(ctx, reader, t, params, &destination{format: output.Table})
+			}
+			if err != nil {
 				return err
 			}
 		}
-		_, err = fmt.Fprintf(a.stdout, demoNext, a.db, os.Args[0])
+		_, err = fmt.Fprintf(a.stdout, demoNext, a.db, os.Args[0], pricesPath)
 		return err
 	})
 }
 
 var demoQuestions = []struct{ ask, command string }{
 	{"Which pools are there?", "pools"},
-	{"How big was a pool two days ago?", "state --pool render-* --at 2d"},
-	{"How long do resizes take?", "durations --by direction"},
+	{"How big was a pool two days ago?", "state --pool render-cpu --at 2d"},
+	{"How long do resizes take?", "durations --by system,direction"},
+	{"Why is that pool short?", "explain --pool render-gpu"},
+	{"What did the week cost, and how much of that was idle?", "usage --by system"},
 }
 
 const demoNext = `
 Try next:
-  %[2]s --db %[1]s resizes --outcome failed
-  %[2]s --db %[1]s serve
+  %[2]s --db %[1]s findings --status open
+  %[2]s --db %[1]s serve --prices %[3]s
 Then load your own:
   %[2]s ingest FOLDER
 `

@@ -24,6 +24,7 @@ const (
 	exitFailed   = 1
 	exitUsage    = 2
 	exitRejected = 3
+	exitFindings = 4
 )
 
 // exitStatus ends a command that has already said what there is to say.
@@ -82,7 +83,7 @@ func (a *app) root() *cobra.Command {
 	for _, t := range projections.Tables {
 		root.AddCommand(a.tableCommand(t))
 	}
-	root.AddCommand(a.rebuildCommand())
+	root.AddCommand(a.retractCommand(), a.checkpointCommand(), a.keygenCommand(), a.verifyCommand(), a.rebuildCommand())
 	return root
 }
 

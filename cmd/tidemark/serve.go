@@ -20,7 +20,13 @@ func (a *app) serveCommand() *cobra.Command {
 	}
 	config := web.Config{}
 	cmd.Flags().StringVar(&config.Listen, "listen", "127.0.0.1:8080", "`ADDRESS` to listen on")
+	var pricesPath string
+	addPricesFlag(cmd, &pricesPath)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		prices, err := readPrices(pricesPath)
+		if err != nil {
+			return err
+		}
 		server, err := web.Listen(config)
 		if err != nil {
 			return err
@@ -28,7 +34,7 @@ func (a *app) serveCommand() *cobra.Command {
 		return a.withPipeline(func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
 			a.say("Serving %s at %s", a.storePath(), server.URL())
 			return server.Serve(cmd.Context(), web.Backend{
-				Store: store, Pipeline: pipeline, Reader: projections.NewReader(store, projections.Config{KeepEvents: keptEvents}),
+				Store: store, Pipeline: pipeline, Reader: projections.NewReader(store, projections.Config{KeepEvents: keptEvents, Prices: prices}),
 			})
 		})
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -18,21 +19,47 @@ import (
 // tableCommand makes the subcommand of a table from its declaration.
 func (a *app) tableCommand(t *projections.Table) *cobra.Command {
 	cmd := &cobra.Command{Use: t.Name, Short: capitalized(t.Summary), Long: capitalized(t.Summary) + ".\n\n" + wrapped(t.About), GroupID: groupAsk, Args: cobra.NoArgs}
-	params := addParams(cmd, t.Params)
-	to := addDestination(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := projections.Check(t.Params, params); err != nil {
-			return err
-		}
-		if err := to.check(a); err != nil {
-			return err
-		}
-		return a.withStore(eventstore.Open, func(store *eventstore.Store) error {
-			_, err := a.answer(cmd.Context(), projections.NewReader(store, projections.Config{}), t, params, to)
-			return err
-		})
+	q := &question{table: t, params: addParams(cmd, t.Params), to: addDestination(cmd)}
+	q.give = func(ctx context.Context, reader *projections.Reader) error {
+		_, err := a.answer(ctx, reader, t, q.params, q.to)
+		return err
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.ask(cmd.Context(), q) }
+	if t.Priced {
+		addPricesFlag(cmd, &q.pricesPath)
+	}
+	switch t.Name {
+	case "findings":
+		a.addFailOn(cmd, q)
+	case projections.Explain.Name:
+		a.asProse(cmd, q)
+	case "events", "imports", "rejections":
+		cmd.GroupID = groupAudit
 	}
 	return cmd
+}
+
+// question is a table's command, as its flags have set it.
+type question struct {
+	table      *projections.Table
+	params     url.Values
+	to         *destination
+	pricesPath string
+	give       func(context.Context, *projections.Reader) error
+}
+
+// ask checks all that it can before it opens the store, so that wrong usage is told as such.
+func (a *app) ask(ctx context.Context, q *question) error {
+	if err := cmp.Or(projections.Check(q.table.Params, q.params), q.to.check(a)); err != nil {
+		return err
+	}
+	prices, err := readPrices(q.pricesPath)
+	if err != nil {
+		return err
+	}
+	return a.withStore(eventstore.Open, func(store *eventstore.Store) error {
+		return q.give(ctx, projections.NewReader(store, projections.Config{Prices: prices}))
+	})
 }
 
 // answer writes a table, and then its notes. It returns the number of rows.

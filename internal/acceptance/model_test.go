@@ -161,3 +161,21 @@ func (m model) durations(from, to time.Time) []string {
 	}
 	return []string{line}
 }
+
+// nodeHours is for all pools together.
+func (m model) nodeHours(from, to time.Time) (hours float64) {
+	for pool := range m {
+		_, timeline := m.fold(pool)
+		for i, f := range timeline {
+			since, until := f.at, to
+			if since.Before(from) {
+				since = from
+			}
+			if i+1 < len(timeline) && timeline[i+1].at.Before(to) {
+				until = timeline[i+1].at
+			}
+			hours += float64(f.current.Dedicated+f.current.Spot) * max(0, until.Sub(since).Hours())
+		}
+	}
+	return hours
+}

@@ -2,8 +2,11 @@ package acceptance
 
 import (
 	"fmt"
+	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -39,11 +42,22 @@ func checkAgainstModel(site *harness.Site, m model, random *rand.Rand, span time
 		site.Expect("state --at "+stamp(at)+flags, stateColumns, m.stateAt(at)...)
 		to := at.Add(span / 3)
 		site.Expect("durations --by system --from "+stamp(at)+" --to "+stamp(to)+flags, durationColumns, m.durations(at, to)...)
+		for _, by := range []string{"system", "day", "pool,week"} {
+			var hours float64
+			for _, row := range site.Ask("usage --by " + by + " --from " + stamp(at) + " --to " + stamp(to) + flags) {
+				part, err := strconv.ParseFloat(row["node_hours"], 64)
+				harness.Must(site, err)
+				hours += part
+			}
+			if want := m.nodeHours(at, to); math.Abs(hours-want) > 1e-4 {
+				site.Fatalf("usage by %s adds up to %f node-hours, want %f", by, hours, want)
+			}
+		}
 	}
 }
 
 func TestAnyOrderSplitAndRepetitionGivesTheSameTables(t *testing.T) {
-	questions := []string{"pools", "state", "sizes", "resizes", "durations --by pool,direction,day"}
+	questions := []string{"pools", "state", "sizes", "resizes", "durations --by pool,direction,day", "usage --by account,day", "findings"}
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
@@ -78,6 +92,55 @@ func TestAnyOrderSplitAndRepetitionGivesTheSameTables(t *testing.T) {
 			harness.Must(t, site.Store.Rebuild(t.Context()))
 			site.Restart()
 			harness.Same(t, "rebuilt", site.Tables(questions...), want)
+		})
+	}
+}
+
+// Loads overlap, and some are retracted. An event stands while any load that brought it does,
+// and every earlier answer can be had again.
+func TestKnownAtGivesWhatTheStoreSaidThen(t *testing.T) {
+	const span = 48 * time.Hour
+	for seed := range uint64(6) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			random, lines, site := rand.New(rand.NewPCG(seed, 2)), lossyLog(seed, span), harness.New(t)
+			standing := map[int64][]simulate.Line{}
+			type moment struct {
+				knownAt string
+				model   model
+				tables  []string
+			}
+			var moments []moment
+			questions := func(knownAt string) []string {
+				return []string{"pools" + knownAt, "usage" + knownAt, "sizes --step 6h" + knownAt, "events" + knownAt}
+			}
+			for step := range 12 {
+				var position int64
+				if imports := slices.Sorted(maps.Keys(standing)); len(imports) > 0 && random.IntN(3) == 0 {
+					id := imports[random.IntN(len(imports))]
+					done, err := site.Store.Retract(t.Context(), id, "wrong")
+					harness.Must(t, err)
+					delete(standing, id)
+					position = done.Position
+				} else {
+					from := random.IntN(len(lines) - 100)
+					part := lines[from : from+1+random.IntN(100)]
+					summary := site.Load(textOf(part), ingest.Options{})
+					standing[summary.Import], position = part, summary.Position
+				}
+				m := moment{fmt.Sprint(" --known-at ", position), modelOf(slices.Concat(slices.Collect(maps.Values(standing))...)), site.Tables(questions("")...)}
+				if step%2 == 0 {
+					m.knownAt = " --known-at " + stamp(time.Now())
+				}
+				checkAgainstModel(site, m.model, random, span, "")
+				moments = append(moments, m)
+			}
+			for _, m := range moments {
+				checkAgainstModel(site, m.model, random, span, m.knownAt)
+				harness.Same(t, m.knownAt, site.Tables(questions(m.knownAt)...), m.tables)
+			}
+			_, err := site.Store.Verify(t.Context(), nil)
+			harness.Must(t, err)
 		})
 	}
 }

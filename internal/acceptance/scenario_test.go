@@ -67,7 +67,9 @@ func play(t *testing.T, body string, disturbed bool) {
 	for _, command := range regexp.MustCompile(`(?m)^[a-z].*(\n +.*)*`).FindAllString(body, -1) {
 		lines := strings.Split(command, "\n")
 		for i := range lines {
-			lines[i] = strings.Join(strings.Fields(withDates(lines[i])), " ")
+			if lines[i] = strings.Join(strings.Fields(lines[i]), " "); !strings.Contains(lines[i], " UTC") {
+				lines[i] = withDates(lines[i])
+			}
 		}
 		verb, rest, _ := strings.Cut(lines[0], " ")
 		switch lines = lines[1:]; verb {

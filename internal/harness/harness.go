@@ -193,7 +193,7 @@ func (s *Site) Tables(questions ...string) []string {
 			for _, column := range evidenceColumns {
 				delete(row, column)
 			}
-			lines = append(lines, fmt.Sprint(question, row))
+			lines = append(lines, fmt.Sprint(strings.Fields(question)[0], row))
 		}
 	}
 	return lines

@@ -1,22 +1,71 @@
 package simulate
 
 import (
-	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
-// WriteDemo fills a new folder with the week before now.
+const (
+	day  = 24 * time.Hour
+	week = 7 * day
+	// pollEvery is how often the demo's cron job asks for node counts and snapshots.
+	pollEvery = 30 * time.Minute
+)
+
+// DemoPrices are made up. One VM size of the demo has none, on purpose.
+const DemoPrices = `vm_size,priority,price
+standard_f16s_v2,dedicated,0.68
+standard_f16s_v2,spot,0.11
+standard_nc6s_v3,,3.06
+standard_d8s_v5,,0.38
+standard_e16s_v5,,1.01
+standard_nc24ads_a100_v4,,3.67
+g2-standard-8,,0.85
+`
+
+// demo collects the files of a simulated week, by their paths.
+type demo struct {
+	start, now time.Time
+	files      map[string]*strings.Builder
+}
+
+func (d *demo) write(path, format string, args ...any) {
+	if d.files[path] == nil {
+		d.files[path] = &strings.Builder{}
+	}
+	fmt.Fprintf(d.files[path], format+"\n", args...)
+}
+
+// eachPoll calls poll with each time at which cron ran, and the file that it saved to.
+func (d *demo) eachPoll(poll func(at time.Time, file string)) {
+	for at := d.start.Add(pollEvery); at.Before(d.now); at = at.Add(pollEvery) {
+		poll(at, "polls/"+at.Format("20060102T150405Z")+".json")
+	}
+}
+
+func iso(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
+
+// WriteDemo fills a new folder with the logs and polls of five systems, for the week before now.
+// Polls have their time in their file's name.
 func WriteDemo(dir string, now time.Time) error {
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		return err
+	now = now.UTC()
+	d := &demo{start: now.Truncate(day).Add(-week), now: now, files: map[string]*strings.Builder{}}
+	d.batch()
+	d.aml()
+	d.vertex()
+	d.synapse()
+	d.hpc()
+	for path, text := range d.files {
+		path = filepath.Join(dir, path)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, []byte(text.String()), 0o600); err != nil {
+			return err
+		}
 	}
-	const week = 7 * 24 * time.Hour
-	file, err := os.Create(filepath.Join(dir, "PT1H.json"))
-	if err != nil {
-		return err
-	}
-	resizes := Fleet{Seed: 1, Events: 800, Pools: 8, Start: now.Add(-week), Span: week * 3 / 4}.Resizes()
-	return errors.Join(WriteLines(file, Lines(resizes, 1)), file.Close())
+	return nil
 }

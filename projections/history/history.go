@@ -133,6 +133,15 @@ func (h *History) ReadingAt(t event.Time) int {
 	return sort.Search(len(h.Readings), func(i int) bool { return h.Readings[i].At > t }) - 1
 }
 
+// CurrentReading returns the latest reading at or before t, or nil if the pool has been deleted since.
+func (h *History) CurrentReading(t event.Time) *Reading {
+	i := h.ReadingAt(t)
+	if i < 0 || h.DeletedBetween(h.Readings[i].At, t) != 0 || h.StateAt(t).Status == event.Deleted {
+		return nil
+	}
+	return &h.Readings[i]
+}
+
 // DeletedBetween returns the first time in (from, to] at which the pool was deleted, or 0.
 func (h *History) DeletedBetween(from, to event.Time) event.Time {
 	for i := h.PointAt(from) + 1; i < len(h.Points) && h.Points[i].At <= to; i++ {

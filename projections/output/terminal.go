@@ -15,15 +15,18 @@ import (
 	"tidemark/projections/table"
 )
 
-// terminal writes the brief columns for a person. It lays them out by the first batch, and
+// terminal writes the brief columns for a person. It lays them out by the first rows, and
 // widens them later where it must, so that it can write any number of rows.
 type terminal struct {
 	w      io.Writer
 	fields []table.Field
-	// first waits until it is known whether it is the only batch.
-	first   arrow.Record
-	columns []*terminalColumn
+	// held batches wait until there are enough rows to go by, or no more.
+	held     []arrow.Record
+	heldRows int64
+	columns  []*terminalColumn
 }
+
+const layoutRows = 10_000
 
 type terminalColumn struct {
 	table.Field
@@ -38,39 +41,32 @@ func newTerminal(w io.Writer, rows *table.Rows) (encoder, error) {
 }
 
 func (t *terminal) write(record arrow.Record) error {
-	if t.columns == nil && t.first == nil {
-		t.first = record
+	if t.held, t.heldRows = append(t.held, record), t.heldRows+record.NumRows(); t.heldRows < layoutRows {
 		return nil
 	}
-	if err := t.begin(false); err != nil {
-		return err
-	}
-	return t.print(record, false)
+	return t.print(false)
 }
 
-func (t *terminal) close() error { return t.begin(true) }
+func (t *terminal) close() error { return t.print(true) }
 
-// begin writes the first batch. If that is all there is, its empty columns are left out.
-func (t *terminal) begin(whole bool) error {
-	first := t.first
-	if t.first = nil; first == nil {
+// print writes the held batches. If those are the whole table, its empty columns are left out.
+func (t *terminal) print(last bool) error {
+	records, withHeader := t.held, t.columns == nil
+	if t.held = nil; records == nil {
 		return nil
 	}
-	for i, f := range t.fields {
-		if column := first.Column(i); f.Brief && (!whole || column.NullN() < column.Len()) {
-			t.columns = append(t.columns, &terminalColumn{Field: f, index: i, accounts: map[string]string{}})
+	for i := 0; i < len(t.fields) && withHeader; i++ {
+		hasValues := func(r arrow.Record) bool { return r.Column(i).NullN() < r.Column(i).Len() }
+		if t.fields[i].Brief && (!last || slices.ContainsFunc(records, hasValues)) {
+			t.columns = append(t.columns, &terminalColumn{Field: t.fields[i], index: i, accounts: map[string]string{}})
 		}
 	}
-	return t.print(first, true)
-}
-
-func (t *terminal) print(record arrow.Record, withHeader bool) error {
 	cells := make([][]string, len(t.columns))
 	for i, c := range t.columns {
 		if withHeader {
 			cells[i] = []string{c.title()}
 		}
-		cells[i] = c.appendCells(cells[i], record.Column(c.index))
+		cells[i] = c.appendCells(cells[i], records)
 		for _, text := range cells[i] {
 			c.width = max(c.width, runewidth.StringWidth(text))
 		}
@@ -100,19 +96,22 @@ func (c *terminalColumn) title() string {
 	return title
 }
 
-func (c *terminalColumn) appendCells(cells []string, column arrow.Array) []string {
-	for row := range column.Len() {
-		if column.IsValid(row) {
-			c.survey(column, row)
+func (c *terminalColumn) appendCells(cells []string, records []arrow.Record) []string {
+	each := func(visit func(column arrow.Array, row int)) {
+		for _, record := range records {
+			for row := range int(record.NumRows()) {
+				visit(record.Column(c.index), row)
+			}
 		}
 	}
-	for row := range column.Len() {
-		text := "-"
-		if column.IsValid(row) {
-			text = c.spell(column, row)
+	each(c.survey)
+	each(func(column arrow.Array, row int) {
+		if column.IsNull(row) {
+			cells = append(cells, "-")
+		} else {
+			cells = append(cells, c.spell(column, row))
 		}
-		cells = append(cells, text)
-	}
+	})
 	return cells
 }
 

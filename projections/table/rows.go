@@ -57,8 +57,10 @@ func (e *IncompleteError) Unwrap() error { return e.Cause }
 
 const (
 	defaultBatchRows = 8 << 10
-	// taskWeight makes a task long enough to be worth a goroutine.
-	taskWeight = 32 << 10
+	// TaskWeight makes a task long enough to be worth a goroutine.
+	TaskWeight = 32 << 10
+	// batchWeight ends a batch of few rows, each of which may keep a whole history in memory.
+	batchWeight = 12 * TaskWeight
 )
 
 var errPageFull = errors.New("the page is full")
@@ -90,9 +92,10 @@ type streamer[R any] struct {
 
 // task is a run of units and, once computed, their rows. ends has the number of rows after each unit.
 type task[R any] struct {
-	first int
-	rows  []R
-	ends  []int
+	first  int
+	weight int64
+	rows   []R
+	ends   []int
 }
 
 // Spans cuts the units from first on into runs that are each worth a goroutine.
@@ -101,7 +104,7 @@ func Spans(first, units int, weight func(int) int64) iter.Seq[[2]int] {
 		for first < units {
 			end := first + 1
 			if weight != nil {
-				for sum := weight(first); end < units && sum < taskWeight; end++ {
+				for sum := weight(first); end < units && sum < TaskWeight; end++ {
 					sum += weight(end)
 				}
 			}
@@ -117,7 +120,9 @@ func (s *streamer[R]) compute(span [2]int) (t task[R], err error) {
 	t = task[R]{first: span[0], ends: make([]int, 0, span[1]-span[0])}
 	for unit := span[0]; unit < span[1] && err == nil; unit++ {
 		t.rows, err = s.source.Append(t.rows, unit)
-		t.ends = append(t.ends, len(t.rows))
+		if t.ends = append(t.ends, len(t.rows)); s.source.Weight != nil {
+			t.weight += s.source.Weight(unit)
+		}
 	}
 	return t, err
 }
@@ -135,6 +140,7 @@ func (t *task[R]) placeOf(row int) *Place {
 
 func (s *streamer[R]) stream(ctx context.Context, from Place, limit int, emit func(arrow.Record) error) (next *Place, err error) {
 	var batch []R
+	var weight int64
 	flush := func() error {
 		if len(batch) == 0 {
 			return nil
@@ -144,7 +150,8 @@ func (s *streamer[R]) stream(ctx context.Context, from Place, limit int, emit fu
 			arrays[i] = s.columns[i].build(batch)
 		}
 		record := array.NewRecord(s.schema, arrays, int64(len(batch)))
-		batch = batch[:0]
+		clear(batch)
+		batch, weight = batch[:0], 0
 		return emit(record)
 	}
 	given := 0
@@ -169,6 +176,9 @@ func (s *streamer[R]) stream(ctx context.Context, from Place, limit int, emit fu
 		}
 		if next != nil {
 			return errPageFull
+		}
+		if weight += t.weight; weight > batchWeight {
+			return flush()
 		}
 		return nil
 	})

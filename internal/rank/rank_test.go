@@ -1,4 +1,4 @@
-package projections
+package rank
 
 import (
 	"math/rand/v2"

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/eventstore"
+)
+
+func (a *app) retractCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "retract IMPORT --reason TEXT",
+		Short: "Withdraw a wrong load, without erasing it",
+		Long: wrapped("Append a record that withdraws an import. An event stands while any import that brought it does. " +
+			"Withdrawn events stay in the log, count in answers as known at an earlier time, and can be loaded again."),
+		GroupID: groupAudit, Args: cobra.ExactArgs(1),
+	}
+	reason := cmd.Flags().String("reason", "", "`TEXT` that says why, which is kept in the log")
+	format := addReportFormat(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		id, err := strconv.ParseInt(args[0], 10, 64)
+		switch {
+		case err != nil:
+			return usagef(`%q is not the number of an import; "tidemark imports" lists them`, args[0])
+		case strings.TrimSpace(*reason) == "":
+			return usagef("--reason: say why the import is withdrawn")
+		}
+		return a.withStore(eventstore.Open, func(store *eventstore.Store) error {
+			done, err := store.Retract(cmd.Context(), id, *reason)
+			if err != nil {
+				return err
+			}
+			return report(a, format, done, fmt.Sprintf("Retracted import %d at position %d: %s withdrawn; %d stay, since another import brought them too.",
+				id, done.Position, counted(done.Withdrawn, "event"), done.Kept))
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/mod/sumdb/note"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"tidemark/eventstore"
+)
+
+func (a *app) verifyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify",
+		Short: "Check the log against its hashes, and the projections against the log",
+		Long: wrapped("Hash the whole log again, and compare the stored projections with a rebuild. If either is damaged, name the first bad position and exit with status 1. " +
+			"With a checkpoint, also expose a log that was cut short, or rewritten with fresh hashes."),
+		Example: "  tidemark verify --checkpoint march.checkpoint --key audit.key.pub",
+		GroupID: groupAudit, Args: cobra.NoArgs,
+	}
+	checkpointPath := cmd.Flags().String("checkpoint", "", "`FILE` with a checkpoint that the log must extend")
+	keyPath := cmd.Flags().String("key", "", "`FILE` with the public key that must have signed the checkpoint")
+	format := addReportFormat(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		var earlier *eventstore.Checkpoint
+		if cmd.Flags().Changed("checkpoint") {
+			checkpoint, err := a.readCheckpoint(*checkpointPath, *keyPath)
+			if err != nil {
+				return fmt.Errorf("%s: %w", *checkpointPath, err)
+			}
+			earlier = &checkpoint
+		} else if *keyPath != "" {
+			return usagef("--key needs --checkpoint")
+		}
+		return a.withStore(eventstore.Open, func(store *eventstore.Store) error {
+			checkpoint, err := store.Verify(cmd.Context(), earlier)
+			if errors.Is(err, eventstore.ErrIndexDamaged) {
+				return fmt.Errorf("%w\nthe log itself matches its hashes: run \"tidemark rebuild\"", err)
+			} else if err != nil {
+				return err
+			}
+			sentence := fmt.Sprintf("Verified %s up to position %d, and the projections.", counted(checkpoint.Size, "row"), checkpoint.Position)
+			if earlier != nil {
+				sentence += fmt.Sprintf(" The log extends the checkpoint at position %d.", earlier.Position)
+			}
+			return report(a, format, checkpoint, sentence)
+		})
+	}
+	return cmd
+}
+
+// readCheckpoint reads either form that the checkpoint command prints, also as Windows saves it.
+func (a *app) readCheckpoint(path, keyPath string) (none eventstore.Checkpoint, err error) {
+	saved, err := os.ReadFile(path)
+	if err != nil {
+		return none, errors.Unwrap(err)
+	}
+	if saved, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), saved); err != nil {
+		return none, err
+	}
+	text := strings.TrimSpace(strings.ReplaceAll(string(saved), "\r\n", "\n")) + "\n"
+	var asJSON checkpointReport
+	if json.Unmarshal(saved, &asJSON) == nil {
+		if text = asJSON.Note; !strings.HasPrefix(text, asJSON.String()) {
+			return none, errors.New("its fields disagree with its note")
+		}
+	}
+	if keyPath == "" {
+		if strings.Contains(text, "\n\n") {
+			a.say("tidemark: the checkpoint's signature is not checked: give the public key with --key")
+		}
+		return eventstore.ParseCheckpoint(text)
+	}
+	verifier, err := readKey(keyPath, note.NewVerifier, "public")
+	if err != nil {
+		return none, err
+	}
+	signed, err := note.Open([]byte(text), note.VerifierList(verifier))
+	if err != nil {
+		return none, errors.New("it has no valid signature by that key")
+	}
+	return eventstore.ParseCheckpoint(signed.Text)
+}

@@ -1,0 +1,153 @@
+package eventstore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/zeebo/xxh3"
+
+	"tidemark/eventstore/event"
+)
+
+// ErrNotExtended reports a log that does not begin with the one that a checkpoint was made of.
+var ErrNotExtended = errors.New("the log does not extend the checkpoint")
+
+// Verify hashes every row of the log again, compares the index with what a rebuild would give, and
+// returns the log's checkpoint. If earlier is not nil, the log must extend it. Verify repairs nothing.
+// Its errors are Damages, ErrNotExtended and ErrIndexDamaged.
+func (s *Store) Verify(ctx context.Context, earlier *Checkpoint) (Checkpoint, error) {
+	indexErr := s.checkIndex()
+	if errors.Is(indexErr, errIndexVersion) {
+		indexErr = s.Rebuild(ctx) // not damage: an upgrade
+	}
+	end, err := readHead(s.reads)
+	if err != nil {
+		return Checkpoint{}, err
+	}
+
+	var t tree
+	expected := make([]uint64, 1, min(max(0, end.position), 1<<24)+1) // a digest for each position
+	err = s.scanLog(ctx, end, func(e *unpacked) error {
+		t.add(e.hash)
+		seeds := make([]uint64, len(e.subjects))
+		for i, subject := range e.subjects {
+			seeds[i] = subjectDigest(subject)
+		}
+		for _, p := range e.events {
+			expected = append(expected, eventDigest(seeds[p.subject], e.importID, p.fact))
+		}
+		if e.kind == retractionEntry {
+			expected = append(expected, 0)
+		}
+		return nil
+	})
+	var damages Damages
+	if err != nil && !errors.As(err, &damages) {
+		return Checkpoint{}, err
+	}
+	indexErr = damages.Collect(indexErr)
+	if err := s.remember(damages.Err()); err != nil {
+		return Checkpoint{}, err
+	}
+
+	switch {
+	case earlier == nil:
+	case earlier.Size > t.leaves:
+		return Checkpoint{}, fmt.Errorf("%w: it was cut short, to %d rows and position %d from %d rows and position %d",
+			ErrNotExtended, t.leaves, end.position, earlier.Size, earlier.Position)
+	case earlier.Root != t.root(earlier.Size):
+		return Checkpoint{}, fmt.Errorf("%w: something up to position %d was rewritten, or the checkpoint is of another store", ErrNotExtended, earlier.Position)
+	}
+	if indexErr == nil {
+		indexErr = s.compareIndex(expected)
+	}
+	if err := errors.Join(indexErr, s.checkFile()); err != nil {
+		return Checkpoint{}, err
+	}
+	return Checkpoint{t.leaves, t.root(t.leaves), end.position}, s.forgetDamage()
+}
+
+func subjectDigest(s event.Subject) uint64 { return xxh3.Hash(subjectWriter{}.append(nil, s)) }
+
+// eventDigest is never 0.
+func eventDigest(subject uint64, importID int64, fact event.Fact) uint64 {
+	return xxh3.HashSeed(fact, subject+uint64(importID)) | 1
+}
+
+// compareIndex checks that the index has each event of the log once, where a reader will look for it, and no other.
+// It clears each digest that it finds.
+func (s *Store) compareIndex(expected []uint64) error {
+	var mu sync.Mutex
+	firstBad := int64(len(expected))
+	bad := func(position int64) {
+		mu.Lock()
+		defer mu.Unlock()
+		firstBad = min(firstBad, max(1, position))
+	}
+	err := eachShard(func(shard Shard) error {
+		sections, err := readShard(s.reads, shard, withBodies)
+		if errors.Is(err, ErrIndexDamaged) {
+			return nil // its events are missed below
+		}
+		for i := range sections {
+			sec, seed := &sections[i], subjectDigest(sections[i].subject)
+			actual := section{first: sec.first}
+			readErr := sec.each(sec.last, func(position, importID int64, fact event.Fact) error {
+				milli, _ := fact.Identity()
+				switch {
+				case position >= int64(len(expected)): // committed since the scan
+				case position <= actual.last || position < sec.first || ShardOf(sec.subject.Pool) != shard ||
+					!atomic.CompareAndSwapUint64(&expected[position], eventDigest(seed, importID, fact), 0):
+					bad(position)
+				}
+				if actual.count++; actual.count == 1 {
+					actual.first = position
+				}
+				actual.last, actual.latestMilli = position, max(actual.latestMilli, milli)
+				return nil
+			})
+			if readErr != nil || actual.count != sec.count || actual.first != sec.first || actual.latestMilli != sec.latestMilli {
+				bad(actual.first)
+			}
+		}
+		return err
+	})
+	if missed := slices.IndexFunc(expected, func(digest uint64) bool { return digest != 0 }); missed >= 0 {
+		bad(int64(missed))
+	}
+	if err == nil && firstBad < int64(len(expected)) {
+		err = fmt.Errorf("%w: they differ from the log, first at position %d", ErrIndexDamaged, firstBad)
+	}
+	return err
+}
+
+// checkFile has SQLite check its own structures, through which a sound row could still be missed.
+func (s *Store) checkFile() error {
+	var verdict string
+	var strays int
+	err := s.reads.QueryRow("SELECT *, (SELECT count(*) FROM log WHERE seq < 1) FROM pragma_integrity_check LIMIT 1").Scan(&verdict, &strays)
+	switch {
+	case err != nil:
+		return fmt.Errorf("the store's file is damaged: %w", err)
+	case verdict != "ok":
+		return fmt.Errorf("the store's file is damaged: %s", verdict)
+	case strays > 0:
+		return &Damage{Positions: Range{1, 1}, Cause: "or an earlier one was put before the start of the log"}
+	}
+	return nil
+}
+
+func (s *Store) forgetDamage() error {
+	if known, err := s.KnownDamage(); err != nil || len(known) == 0 {
+		return err
+	}
+	return s.transact(func(tx *sql.Tx) error {
+		_, err := tx.Exec("DELETE FROM damage")
+		return err
+	})
+}

@@ -1,0 +1,71 @@
+package simulate
+
+import (
+	"strings"
+	"time"
+)
+
+// aml writes a portal export of AmlComputeClusterEvent, for a cluster that trains every morning.
+func (d *demo) aml() {
+	const file = "aml-cluster-events.csv"
+	workspace := strings.ToLower(Subscription + "/resourceGroups/ml/providers/Microsoft.MachineLearningServices/workspaces/vision")
+	d.write(file, "TimeGenerated [UTC],ClusterName,VmSize,VmPriority,MinimumNodeCount,MaximumNodeCount,AllocationState,AllocationStateTransitionTime,"+
+		"CurrentNodeCount,TargetNodeCount,PreparingNodeCount,RunningNodeCount,IdleNodeCount,_ResourceId")
+	row := func(at, since time.Time, state string, current, target, preparing, running int) {
+		if at.Before(d.now) {
+			d.write(file, "%s,train-a100,standard_nc24ads_a100_v4,Dedicated,0,8,%s,%s,%d,%d,%d,%d,%d,%s",
+				iso(at), state, iso(since), current, target, preparing, running, current-preparing-running, workspace)
+		}
+	}
+	for n := range 8 {
+		nodes, start := 4+n*3%5, d.start.Add(time.Duration(n)*day+7*time.Hour)
+		grown := start.Add(time.Duration(200+17*n) * time.Second)
+		done := start.Add(time.Duration(5+n%3) * time.Hour)
+		row(start.Add(10*time.Second), start, "Resizing", 0, nodes, 0, 0)
+		row(grown.Add(10*time.Second), grown, "Steady", nodes, nodes, nodes, 0)
+		for at := grown.Add(4 * time.Minute); at.Before(done); at = at.Add(pollEvery) {
+			row(at, grown, "Steady", nodes, nodes, 0, nodes)
+		}
+		row(done, grown, "Steady", nodes, nodes, 0, 0)
+		shrink := done.Add(30 * time.Minute)
+		row(shrink.Add(10*time.Second), shrink, "Resizing", nodes, 0, 0, 0)
+		row(shrink.Add(2*time.Minute), shrink.Add(95*time.Second), "Steady", 0, 0, 0, 0)
+	}
+}
+
+func (d *demo) vertex() {
+	d.eachPoll(func(at time.Time, file string) {
+		replicas := 4
+		if at.Sub(d.start) > 4*day {
+			replicas = 6
+		}
+		d.write(file, `{"name":"projects/100200300400/locations/europe-west4/persistentResources/serving","state":"RUNNING","resourcePools":[{"id":"l4-workers",`+
+			`"machineSpec":{"machineType":"g2-standard-8","acceleratorType":"NVIDIA_L4","acceleratorCount":1},"replicaCount":"%d","usedReplicaCount":"%d"}]}`,
+			replicas, min(replicas, 1+at.Hour()/4))
+	})
+}
+
+func (d *demo) synapse() {
+	reply := func(at time.Time, settings string) {
+		d.write("synapse-pools.jsonl", `{"id":"%s/resourceGroups/data/providers/Microsoft.Synapse/workspaces/lake/bigDataPools/nightly-etl","properties":`+
+			`{"nodeSize":"Medium","nodeSizeFamily":"MemoryOptimized","provisioningState":"Succeeded","lastSucceededTimestamp":%q,%s}}`, Subscription, iso(at), settings)
+	}
+	reply(d.start, `"nodeCount":0,"autoScale":{"enabled":true,"minNodeCount":3,"maxNodeCount":20},"autoPause":{"enabled":true,"delayInMinutes":15}`)
+	reply(d.start.Add(3*day+10*time.Hour), `"nodeCount":12,"autoScale":{"enabled":false},"autoPause":{"enabled":true,"delayInMinutes":5}`)
+}
+
+// hpc writes the polls of a job whose owner sets a cap beyond its range.
+func (d *demo) hpc() {
+	d.eachPoll(func(at time.Time, file string) {
+		age := at.Sub(d.start) - 5*day
+		if age < 0 {
+			return
+		}
+		target := 96
+		if age > day {
+			target = 512
+		}
+		d.write(file, `{"Id":4711,"State":"Running","UnitType":"Core","MinCores":16,"MaxCores":256,"TargetResourceCount":%d,"CurrentAllocation":%d}`,
+			target, min(96, 16+16*int(age/(3*time.Hour))))
+	})
+}

@@ -1,0 +1,207 @@
+// Package finding looks through a pool's history for episodes that deserve attention.
+package finding
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tidemark/eventstore/event"
+	"tidemark/projections/history"
+)
+
+// Severity ranks findings.
+type Severity int
+
+// The severities, from the least.
+const (
+	Info Severity = iota
+	Warning
+	Critical
+)
+
+// SeverityNames spells the severities.
+var SeverityNames = []string{Info: "info", Warning: "warning", Critical: "critical"}
+
+func (s Severity) String() string { return SeverityNames[s] }
+
+// Kind is one thing that is checked for.
+type Kind struct {
+	Name     string
+	Severity Severity
+	// When says what raises it, and Next what to check then.
+	When, Next string
+	// NeedsReadings says that only polls of node states can show it.
+	NeedsReadings bool
+	check         func(*checker)
+}
+
+// Kinds lists every check.
+var Kinds = []*Kind{
+	{
+		Name: "stuck", Severity: Critical, check: (*checker).stuck,
+		When: "a resize outlasts its timeout by more than late_logs",
+		Next: "See whether the pool is still resizing; if it is not, its complete event has not arrived.",
+	}, {
+		Name: "failed_repeatedly", Severity: Critical, check: (*checker).failedRepeatedly,
+		When: "failures resizes in a row fail",
+		Next: "Check the account's core quota, the subnet's free addresses and the region's capacity for this VM size.",
+	}, {
+		Name: "short_of_target", Severity: Warning, check: (*checker).shortOfTarget,
+		When: "a pool is steady below its target for short_for, even after Success",
+		Next: "Check the pool's resize errors and the core quota, then resize again or lower the target.",
+	}, {
+		Name: "autoscale_stalled", Severity: Critical, check: (*checker).autoscaleStalled,
+		When: "an autoscaling pool is below its target after an error, with no new attempt for stalled_intervals evaluations",
+		Next: "Mend the cause of the error, then change the target or enable autoscale again to make it retry.",
+	}, {
+		Name: "never_usable", Severity: Critical, NeedsReadings: true, check: (*checker).neverUsable,
+		When: "growths growths in a row bring no node to idle or running",
+		Next: "Check the start task, the image and the nodes' own errors.",
+	}, {
+		Name: "flapping", Severity: Warning, check: (*checker).flapping,
+		When: "the direction reverses reversals times within flap_window",
+		Next: "Sample over a longer time in the autoscale formula, or wait longer before scaling down.",
+	}, {
+		Name: "slow", Severity: Info, check: (*checker).slow,
+		When: "a resize takes slow_factor times the pool's median in that direction, and slow_margin more than it",
+		Next: "Compare with other pools at that time; when shrinking, check the deallocation option.",
+	}, {
+		Name: "missing_start", Severity: Info, check: (*checker).missingStart,
+		When: "a complete event has no start event, late_logs after it",
+		Next: "Load the log of the time before it.",
+	}, {
+		Name: "missing_complete", Severity: Info, check: (*checker).missingComplete,
+		When: "a start event has no complete event, though a later event gives the size",
+		Next: "Load the log of the time after it.",
+	}, {
+		Name: "unexplained_change", Severity: Info, check: (*checker).unexplainedChange,
+		When: "the size moves with no resize",
+		Next: "Load the log of that time, or poll more often.",
+	}, {
+		Name: "idle_nodes", Severity: Warning, NeedsReadings: true, check: (*checker).idleNodes,
+		When: "readings show idle nodes for idle_for",
+		Next: "Lower the target or the minimum, or let the pool scale down sooner.",
+	}, {
+		Name: "unusable_nodes", Severity: Warning, NeedsReadings: true, check: (*checker).unusableNodes,
+		When: "a reading shows unusable nodes, which are still billed",
+		Next: "Read the nodes' errors and start task output, then reimage or remove them.",
+	}, {
+		Name: "preempted", Severity: Info, NeedsReadings: true, check: (*checker).preempted,
+		When: "a reading shows pre-empted nodes",
+		Next: "If the work cannot wait, add dedicated nodes or choose another VM size or region.",
+	}, {
+		Name: "outside_bounds", Severity: Warning, check: (*checker).outsideBounds,
+		When: "a steady size lies outside the pool's own range",
+		Next: "Check whether the range was just changed, and the quota if the size is below it.",
+	}, {
+		Name: "target_out_of_range", Severity: Warning, check: (*checker).targetOutOfRange,
+		When: "an HPC job's TargetResourceCount lies outside its range, and so changes nothing",
+		Next: "Set a target within the job's range, or 0 for none.",
+	}, {
+		Name: "autoscale_error", Severity: Warning, check: (*checker).autoscaleError,
+		When: "the autoscale formula fails to evaluate",
+		Next: "Evaluate the formula by hand; a formula that lacks samples needs a fallback for that.",
+	}, {
+		Name: "state_sum_mismatch", Severity: Info, NeedsReadings: true, check: (*checker).stateSumMismatch,
+		When: "the node states of a steady pool do not add up to its size",
+		Next: "Poll the pool and its nodes together, and check that the list of nodes was whole.",
+	}, {
+		Name: "ambiguous_pool", Severity: Warning, check: (*checker).ambiguous,
+		When: "records name only a part of their scope, and several pools match it",
+		Next: "Retract their import, and load it again with the full scope in --account.",
+	},
+}
+
+// Finding is one episode. Until is unknown while it lasts.
+type Finding struct {
+	*Kind
+	Since, Until event.Time
+	Message      string
+	// Events are the positions that prove it: the first few and the last.
+	Events []int64
+}
+
+// Thresholds decide what is worth a finding.
+type Thresholds struct {
+	LateLogs, ResizeTimeout, ShortFor, EvaluationInterval event.Duration
+	FlapWindow, SlowMargin, IdleFor, ReadingLasts         event.Duration
+	Failures, StalledIntervals, Growths, Reversals        int64
+	SlowFactor, SlowSamples                               int64
+}
+
+// Pool is what is checked.
+type Pool struct {
+	*history.History
+	// Ambiguous, if not 0, is the position of an event whose scope matches several pools.
+	Ambiguous int64
+}
+
+type checker struct {
+	Pool
+	*Thresholds
+	now   event.Time
+	kind  *Kind
+	found []Finding
+}
+
+// Find returns the findings of the given kinds, in the order of their starts.
+func Find(pool Pool, kinds []*Kind, thresholds *Thresholds, now event.Time) []Finding {
+	c := checker{Pool: pool, Thresholds: thresholds, now: max(now, pool.LastSeenAt)}
+	for _, c.kind = range kinds {
+		c.kind.check(&c)
+	}
+	slices.SortStableFunc(c.found, func(a, b Finding) int { return cmp.Compare(a.Since.Milli(), b.Since.Milli()) })
+	return c.found
+}
+
+// raise takes Forever for an episode that lasts.
+func (c *checker) raise(since, until event.Time, events []int64, format string, args ...any) {
+	if until == event.Forever {
+		until = 0
+	}
+	c.found = append(c.found, Finding{c.kind, since, until, fmt.Sprintf(format, args...), events})
+}
+
+// firstPoint returns when the state first meets a condition at or after t, or Forever.
+func (c *checker) firstPoint(t event.Time, meets func(*history.Point) bool) event.Time {
+	for i := max(0, c.PointAt(t)); i < len(c.Points); i++ {
+		if meets(&c.Points[i]) {
+			return max(t, c.Points[i].At)
+		}
+	}
+	return event.Forever
+}
+
+// episodes calls visit for each run of items, from first up to end, that begins where begins holds and lasts while lasts does.
+func episodes(items int, begins, lasts func(int) bool, visit func(first, end int)) {
+	for first := 0; first < items; first++ {
+		if !begins(first) {
+			continue
+		}
+		end := first + 1
+		for end < items && lasts(end) {
+			end++
+		}
+		visit(first, end)
+		first = end - 1
+	}
+}
+
+// Nodes says a count with its noun.
+func Nodes(count event.Count) string {
+	if count.Int() == 1 {
+		return "1 node"
+	}
+	return fmt.Sprintf("%d nodes", count.Int())
+}
+
+// Cause says an error by its code and message, or "" if it has neither.
+func Cause(code, message string) string {
+	message = strings.TrimRight(message, ". ")
+	if code != "" && message != "" {
+		return code + " (" + message + ")"
+	}
+	return code + message
+}

@@ -1,0 +1,129 @@
+package finding
+
+import (
+	"tidemark/eventstore/event"
+	"tidemark/projections/history"
+)
+
+// isEmptied reports whether a pool has no nodes left, which ends whatever its last reading showed.
+func isEmptied(p *history.Point) bool { return isDeleted(p) || p.Current.Total == event.CountOf(0) }
+
+// emptiedAfter returns when the pool lost its last node after reading i and before the next, or Forever.
+func (c *checker) emptiedAfter(i int) event.Time {
+	limit := event.Forever
+	if i+1 < len(c.Readings) {
+		limit = c.Readings[i+1].At
+	}
+	for p := c.PointAt(c.Readings[i].At) + 1; p < len(c.Points) && c.Points[p].At <= limit; p++ {
+		if isEmptied(&c.Points[p]) {
+			return c.Points[p].At
+		}
+	}
+	return event.Forever
+}
+
+// readingRun is readings in a row that all show something.
+type readingRun struct {
+	since, until event.Time
+	// watched is how much of the time between them the readings cover.
+	watched event.Duration
+	most    event.Count
+	events  []int64
+}
+
+// readingRuns calls visit for each run of readings in which count is above 0.
+func (c *checker) readingRuns(count func(*history.Reading) event.Count, visit func(readingRun)) {
+	shows := func(i int) bool { return count(&c.Readings[i]).Int() > 0 }
+	episodes(len(c.Readings), shows, func(i int) bool { return shows(i) && c.emptiedAfter(i-1) == event.Forever }, func(first, end int) {
+		run := readingRun{since: c.Readings[first].At, until: c.emptiedAfter(end - 1)}
+		if end < len(c.Readings) {
+			run.until = min(run.until, c.Readings[end].At)
+		}
+		for i := first; i < end; i++ {
+			r := &c.Readings[i]
+			if run.most, run.events = max(run.most, count(r)), history.AddEvidence(run.events, r.Event); i > first {
+				run.watched += min(r.At.Sub(c.Readings[i-1].At), c.ReadingLasts)
+			}
+		}
+		visit(run)
+	})
+}
+
+func inState(state event.NodeState) func(*history.Reading) event.Count {
+	return func(r *history.Reading) event.Count { return r.Sum()[state] }
+}
+
+func (c *checker) idleNodes() {
+	c.readingRuns(inState(event.Idle), func(run readingRun) {
+		if run.watched >= c.IdleFor {
+			c.raise(run.since, run.until, run.events, "Every reading over %s showed idle nodes: %d at the most.", run.watched, run.most.Int())
+		}
+	})
+}
+
+func (c *checker) unusableNodes() {
+	c.readingRuns(inState(event.Unusable), func(run readingRun) {
+		c.raise(run.since, run.until, run.events, "Nodes are unusable, and still billed: %d at the most.", run.most.Int())
+	})
+}
+
+func (c *checker) preempted() {
+	c.readingRuns(inState(event.Preempted), func(run readingRun) {
+		c.raise(run.since, run.until, run.events, "Nodes are pre-empted, so they count in the size and do no work: %d at the most.", run.most.Int())
+	})
+}
+
+func (c *checker) stateSumMismatch() {
+	difference := func(r *history.Reading) event.Count {
+		p, total := c.StateAt(r.At), r.Sum().Total()
+		if p == nil || p.Status != event.Steady || !p.Current.Total.Known() {
+			return 0
+		}
+		// A resize that the log has not brought yet, or whose start it lost, explains any difference.
+		if before := c.ResizesIn(1, r.At); len(before) > 0 && before[len(before)-1].End > r.At {
+			return 0
+		}
+		return event.CountOf(max(total.Int()-p.Current.Total.Int(), p.Current.Total.Int()-total.Int()))
+	}
+	c.readingRuns(difference, func(run readingRun) {
+		if c.now.Sub(run.since) > c.LateLogs {
+			c.raise(run.since, run.until, run.events, "The node states differ from the pool's size by up to %s.", Nodes(run.most))
+		}
+	})
+}
+
+// neverUsable counts the growths that readings show to have brought nothing, between readings that show a usable node.
+func (c *checker) neverUsable() {
+	unusable := func(i int) bool { return c.Readings[i].Usable() == event.CountOf(0) }
+	episodes(len(c.Readings), unusable, unusable, func(first, end int) {
+		from, until := event.Time(1), event.Forever
+		if first > 0 {
+			from = c.Readings[first-1].At
+		}
+		if end < len(c.Readings) {
+			until = c.Readings[end].At
+		}
+		var count int64
+		var since, last event.Time
+		var events []int64
+		resizes := c.ResizesIn(from, min(until, event.Forever-1))
+		for i := range resizes {
+			r, next := &resizes[i], until
+			if i+1 < len(resizes) {
+				next = resizes[i+1].Start
+			}
+			// A growth counts if a reading saw nodes after it began, and before the next resize.
+			seen := c.ReadingAt(next - 1)
+			if r.Direction() != history.Up || seen < first || c.Readings[seen].At < r.Start || c.Readings[seen].Sum().Total().Int() == 0 {
+				continue
+			}
+			if count++; count == 1 {
+				since = r.Start
+			}
+			last, events = r.Start, history.AddEvidence(events, r.StartEvent, c.Readings[seen].Event)
+		}
+		if count >= c.Growths {
+			c.raise(since, min(until, c.firstPoint(last, isDeleted)), events, "The pool grew %d times, and no node became idle or running.", count)
+		}
+	})
+}

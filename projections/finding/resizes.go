@@ -1,0 +1,168 @@
+package finding
+
+import (
+	"cmp"
+	"strings"
+
+	"tidemark/eventstore/event"
+	"tidemark/internal/rank"
+	"tidemark/projections/history"
+)
+
+func (c *checker) stuck() {
+	for i := range c.Resizes {
+		r := &c.Resizes[i]
+		timeout, end := c.Definitions[r.Definition].Timeout, r.End
+		switch {
+		case r.Outcome == history.InProgress && r.Start != 0:
+			// Without a log, only a later poll shows that it is still going on.
+			if timeout, end = cmp.Or(timeout, c.ResizeTimeout), c.now; r.Polled {
+				end = c.LastSeenAt
+			}
+		case timeout == 0 || r.End == 0:
+			continue // one that ended after the usual timeout only shows that this pool's is longer
+		}
+		if end.Sub(r.Start) <= timeout+c.LateLogs {
+			continue
+		}
+		if r.End == 0 {
+			c.raise(r.Start.Add(timeout), 0, r.Events(), "The resize to %s has not ended within its timeout of %s.", Nodes(r.Target.Total), timeout)
+		} else {
+			c.raise(r.Start.Add(timeout), r.End, r.Events(), "The resize to %s took %s, with a timeout of %s.", Nodes(r.Target.Total), r.Duration(), timeout)
+		}
+	}
+}
+
+func isShort(p *history.Point) bool { return p.Current.ShortOf(p.Target).Int() > 0 }
+
+func isDeleted(p *history.Point) bool { return p.Status == event.Deleted }
+
+func (c *checker) failedRepeatedly() {
+	failed := func(i int) bool { return c.Resizes[i].Outcome == history.Failed }
+	lasts := func(i int) bool {
+		return c.Resizes[i].Outcome != history.Succeeded && c.DeletedBetween(c.Resizes[i-1].Start, c.Resizes[i].Start) == 0
+	}
+	episodes(len(c.Resizes), failed, lasts, func(first, end int) {
+		var count int64
+		var events []int64
+		var cause string
+		last := &c.Resizes[first]
+		for i := first; i < end && int64(end-first) >= c.Failures; i++ {
+			if r := &c.Resizes[i]; failed(i) {
+				remark := c.Remarks[r.Remark]
+				if remark.ErrorCode != "" || !strings.Contains(cause, "(") {
+					cause = cmp.Or(Cause(remark.ErrorCode, remark.Message), cause)
+				}
+				count, last, events = count+1, r, history.AddEvidence(events, r.CompleteEvent)
+			}
+		}
+		if count < c.Failures {
+			return
+		}
+		until := c.firstPoint(last.End, func(p *history.Point) bool {
+			return isDeleted(p) || p.At > last.End && p.Status == event.Steady && p.Current == p.Target
+		})
+		if end < len(c.Resizes) && c.Resizes[end].End != 0 {
+			until = min(until, c.Resizes[end].End)
+		}
+		c.raise(c.Resizes[first].End, until, events, "%d resizes in a row failed: %s.", count, cmp.Or(cause, "no error was given"))
+	})
+}
+
+func (c *checker) flapping() {
+	// turns has the resizes that go the other way than the one before.
+	var turns []*history.Resize
+	var previous history.Direction
+	for i := range c.Resizes {
+		r := &c.Resizes[i]
+		if direction := r.Direction(); r.Start != 0 && (direction == history.Up || direction == history.Down) {
+			if previous != 0 && direction != previous {
+				turns = append(turns, r)
+			}
+			previous = direction
+		}
+	}
+	// A window is a run of Reversals turns, named by its first.
+	n := int(c.Reversals)
+	crowded := func(i int) bool { return turns[i+n-1].Start.Sub(turns[i].Start) < c.FlapWindow }
+	first, last := -1, -1
+	report := func() {
+		var events []int64
+		for _, r := range turns[first : last+1] {
+			events = history.AddEvidence(events, r.StartEvent)
+		}
+		until := turns[last].Start
+		if c.now.Sub(turns[last-n+1].Start) < c.FlapWindow {
+			until = 0
+		}
+		c.raise(turns[first].Start, until, events, "The pool changed direction %d times in %s.", last-first+1, turns[last].Start.Sub(turns[first].Start))
+	}
+	for i := 0; i+n <= len(turns); i++ {
+		if !crowded(i) {
+			continue
+		}
+		if first >= 0 && i > last {
+			report()
+			first = -1
+		}
+		if last = i + n - 1; first < 0 {
+			first = i
+		}
+	}
+	if first >= 0 {
+		report()
+	}
+}
+
+// Usual returns the median duration of the successes in one direction, and their number.
+func Usual(h *history.History, direction history.Direction) (median event.Duration, samples int64) {
+	var durations []int64
+	for i := range h.Resizes {
+		if r := &h.Resizes[i]; r.Outcome == history.Succeeded && r.Direction() == direction {
+			durations = append(durations, r.Duration().Milliseconds())
+		}
+	}
+	if len(durations) == 0 {
+		return 0, 0
+	}
+	return event.Duration(rank.Percentiles(durations, 50)[0]) * event.Millisecond, int64(len(durations))
+}
+
+func (c *checker) slow() {
+	if int64(len(c.Resizes)) < c.SlowSamples {
+		return
+	}
+	for _, direction := range []history.Direction{history.Up, history.Down} {
+		usual, samples := Usual(c.History, direction)
+		limit := max(usual*event.Duration(c.SlowFactor), usual+c.SlowMargin)
+		for i := 0; i < len(c.Resizes) && samples >= c.SlowSamples; i++ {
+			if r := &c.Resizes[i]; r.Outcome == history.Succeeded && r.Duration() > limit && r.Direction() == direction {
+				c.raise(r.Start, r.End, r.Events(), "Scaling %s to %s took %s; here it usually takes %s.", direction, Nodes(r.Target.Total), r.Duration(), usual)
+			}
+		}
+	}
+}
+
+func (c *checker) missingStart() {
+	for i := range c.Resizes {
+		if r := &c.Resizes[i]; r.StartEvent == 0 && c.now.Sub(r.End) > c.LateLogs {
+			c.raise(r.Start, r.End, r.Events(), "The resize to %s has no start event, so the size before it is not confirmed.", Nodes(r.Target.Total))
+		}
+	}
+}
+
+func (c *checker) missingComplete() {
+	for i := range c.Resizes {
+		r := &c.Resizes[i]
+		if r.Outcome != history.Unknown || r.CompleteEvent != 0 || r.Polled {
+			continue
+		}
+		until, events := cmp.Or(r.Start, c.LastSeenAt), r.Events()
+		if next := c.PointAt(r.Start) + 1; r.Start != 0 && next < len(c.Points) {
+			until, events = c.Points[next].At, append(events, c.Points[next].Event)
+		}
+		if r.Start == 0 || c.now.Sub(until) > c.LateLogs {
+			c.raise(r.Start, until, events, "The resize to %s has no complete event, so its end and outcome are unknown.", Nodes(r.Target.Total))
+		}
+	}
+}

@@ -1,0 +1,300 @@
+package projections
+
+import (
+	"slices"
+
+	"tidemark/eventstore/event"
+	"tidemark/projections/history"
+	"tidemark/projections/table"
+)
+
+// readingLasts is how long a count of node states holds if no other follows. Hourly polls leave no gaps,
+// and one poll does not make a month of idle cost.
+var readingLasts = durationThreshold("reading_lasts", "how long a count of node states holds without another", event.Hour)
+
+var usageTable = &Table{
+	Name:    "usage",
+	Summary: "node-hours and, with prices, cost",
+	About: "One row per group and unit, since units are never added together. The window ends by default at the store's newest event or poll, not today. " +
+		"Pools whose size is only configured add nothing. Hours with no price are counted as unpriced, never as free.",
+	Params: withFilters(fromParam, toParam, byParam(), readingLasts.Param),
+	Priced: true,
+	Shapes: []Shape{shapeOf(usageColumns, usageRows)},
+}
+
+// sum is node-microseconds, or money times microseconds. It is null until something is added.
+type sum struct {
+	value float64
+	known bool
+}
+
+func (s *sum) add(value float64) { s.value, s.known = s.value+value, true }
+
+func (s *sum) addCount(count event.Count, span float64) {
+	if count.Known() {
+		s.add(float64(count.Int()) * span)
+	}
+}
+
+// The sums of a usageTally, after those of the node states.
+const (
+	sumHours = int(event.NodeStates) + iota
+	sumLow
+	sumHigh
+	sumDedicated
+	sumSpot
+	sumShort
+	sumCost
+	sumIdleCost
+	sumUnusableCost
+	sumUnpriced
+	sums
+)
+
+type usageTally struct {
+	sums [sums]sum
+	peak event.Count
+	// changes has the steps of each pool's size, if the peak is that of several pools together.
+	changes []change
+}
+
+// end returns where a window ends that sums over time.
+func (q *Query) end() (event.Time, error) {
+	if q.To != event.Forever {
+		return q.To, nil
+	}
+	return q.view.Newest()
+}
+
+func usageRows(q *Query) (table.Source[group[usageTally]], error) {
+	by := q.grouping()
+	if q.reader.config.Prices == nil {
+		q.omit("cost", "idle_cost", "unusable_cost", "unpriced_hours")
+	}
+	to, err := q.end()
+	if err != nil {
+		return table.Source[group[usageTally]]{}, err
+	}
+	return grouped(q, by, aggregation[usageTally]{
+		scope: history.Everything,
+		add: func(f *Folded, into *groups[usageTally]) error {
+			if by.byTime() && len(f.Points) > 0 {
+				if err := checkBuckets("to", max(q.From, f.Points[0].At), to, event.Day); err != nil {
+					return err
+				}
+			}
+			u := usageWalk{Folded: f, by: by, into: into, prices: q.reader.config.Prices, readings: readingSpans(f.History, readingLasts.of(q), q.From, to)}
+			u.walk(q.From, to)
+			return nil
+		},
+		merge: func(into, from *usageTally) {
+			for i, s := range from.sums {
+				if s.known {
+					into.sums[i].add(s.value)
+				}
+			}
+			into.changes = append(into.changes, from.changes...)
+		},
+		finish: func(t *usageTally) {
+			for _, level := range levels(t.changes) {
+				t.peak = max(t.peak, event.CountOf(level))
+			}
+			t.changes = nil
+		},
+	})
+}
+
+// readingSpan is the time for which a reading holds.
+type readingSpan struct {
+	*history.Reading
+	until event.Time
+}
+
+// readingSpans returns the readings that hold in [from, to). One ends at the next, when it
+// is too old, or when the pool shrinks below the nodes that it counted.
+func readingSpans(h *history.History, lasts event.Duration, from, to event.Time) (spans []readingSpan) {
+	for i := max(0, h.ReadingAt(from)); i < len(h.Readings) && h.Readings[i].At < to; i++ {
+		r := &h.Readings[i]
+		until := r.At.Add(lasts)
+		if i+1 < len(h.Readings) {
+			until = min(until, h.Readings[i+1].At)
+		}
+		total := r.Sum().Total()
+		for p := h.PointAt(r.At) + 1; p < len(h.Points) && h.Points[p].At < until; p++ {
+			size := h.Points[p].Current.Total
+			if h.Points[p].Status == event.Deleted || size.Known() && size < total && (p == 0 || size != h.Points[p-1].Current.Total) {
+				until = h.Points[p].At
+			}
+		}
+		spans = append(spans, readingSpan{r, until})
+	}
+	return spans
+}
+
+// usageWalk adds up one pool, in pieces of time within which nothing changes.
+type usageWalk struct {
+	*Folded
+	by       grouping
+	into     *groups[usageTally]
+	prices   Prices
+	readings []readingSpan
+
+	// tally serves until periodEnd, while the definition stays.
+	tally      *usageTally
+	periodEnd  event.Time
+	definition int32
+	// rates are the hourly prices by priority.
+	rates [event.Spot + 1]sum
+}
+
+func (u *usageWalk) walk(from, to event.Time) {
+	for i := max(0, u.PointAt(from)); i < len(u.Points) && u.Points[i].At < to; i++ {
+		p := &u.Points[i]
+		if p.Status == event.Deleted || !p.Current.Total.Known() && u.readings == nil || u.Definitions[p.Definition].Configured {
+			continue
+		}
+		for start, end := max(p.At, from), min(u.Until(i), to); start < end; {
+			if u.tally == nil || start >= u.periodEnd || p.Definition != u.definition {
+				u.turnTo(p, start)
+			}
+			pieceEnd := min(end, u.periodEnd)
+			u.addSize(p, start, pieceEnd)
+			if len(u.readings) > 0 {
+				u.addReadings(p, start, pieceEnd)
+			}
+			start = pieceEnd
+		}
+	}
+	// A pool of which only a poll at the very end is known has nothing to add up.
+	u.into.list = slices.DeleteFunc(u.into.list, func(g group[usageTally]) bool { return g.tally.sums == [sums]sum{} })
+}
+
+func (u *usageWalk) turnTo(p *history.Point, at event.Time) {
+	state := poolState{u.Folded, p}
+	key := u.by.keyOf(u.Folded)
+	u.by.setVMSize(&key, state.definition())
+	key.unit, u.definition = state.unit(), p.Definition
+	u.periodEnd = u.by.setPeriod(&key, at)
+	u.tally = u.into.at(&key)
+	for priority := event.Dedicated; priority <= event.Spot && u.prices != nil; priority++ {
+		u.rates[priority].value, u.rates[priority].known = u.prices(u.Name, state.definition().VMSize, priority)
+	}
+}
+
+// nodesOf returns the part of a size with a priority. Where priorities are not told apart, all count as dedicated.
+func nodesOf(size event.Size, priority event.Priority) int64 {
+	if priority == event.Spot {
+		return size.Spot.Int()
+	}
+	return size.Total.Int() - size.Spot.Int()
+}
+
+func (u *usageWalk) addSize(p *history.Point, start, end event.Time) {
+	size := p.Current.Total
+	if !size.Known() {
+		return
+	}
+	t, span := u.tally, float64(end-start)
+	var open float64
+	if p.OpenAt != 0 && p.OpenAt < end {
+		open = float64(end - max(start, p.OpenAt))
+	}
+	nodes := float64(size.Int())
+	t.sums[sumHours].add(nodes * span)
+	t.sums[sumLow].add(nodes*(span-open) + float64(p.Low.Int())*open)
+	t.sums[sumHigh].add(nodes*(span-open) + float64(p.High.Int())*open)
+	t.sums[sumDedicated].addCount(p.Current.Dedicated, span)
+	t.sums[sumSpot].addCount(p.Current.Spot, span)
+	if !u.Definitions[p.Definition].Capped {
+		t.sums[sumShort].addCount(p.Current.ShortOf(p.Target), span)
+	}
+	if t.peak = max(t.peak, size); !u.by.pool {
+		t.changes = appendStep(t.changes, start, end, size.Int())
+	}
+	if u.prices != nil {
+		for priority := event.Dedicated; priority <= event.Spot; priority++ {
+			u.bill(priority, float64(nodesOf(p.Current, priority))*span)
+		}
+	}
+}
+
+// bill adds node time, or with a negative amount takes it back.
+func (u *usageWalk) bill(priority event.Priority, amount float64) {
+	if rate := u.rates[priority]; rate.known {
+		u.tally.sums[sumUnpriced].add(0)
+		if amount != 0 {
+			u.tally.sums[sumCost].add(amount * rate.value)
+		}
+	} else {
+		u.tally.sums[sumUnpriced].add(amount)
+	}
+}
+
+func (u *usageWalk) addReadings(p *history.Point, start, end event.Time) {
+	for len(u.readings) > 0 && u.readings[0].until <= start {
+		u.readings = u.readings[1:]
+	}
+	for _, r := range u.readings {
+		if r.At >= end {
+			return
+		}
+		span := float64(min(r.until, end) - max(r.At, start))
+		for i := range r.Parts {
+			u.addPart(p, &r.Parts[i], span)
+		}
+	}
+}
+
+func (u *usageWalk) addPart(p *history.Point, part *event.Reading, span float64) {
+	t := u.tally
+	for state, count := range part.States {
+		t.sums[state].addCount(count, span)
+	}
+	if u.prices == nil {
+		return
+	}
+	priority := max(part.Priority, event.Dedicated)
+	if rate := u.rates[priority]; rate.known {
+		t.sums[sumIdleCost].addCount(part.States[event.Idle], span*rate.value)
+		t.sums[sumUnusableCost].addCount(part.States[event.Unusable], span*rate.value)
+	}
+	// Nodes that are not billed come off the size, but only as far as the size includes them.
+	if size := nodesOf(p.Current, priority); p.Current.Total.Known() {
+		free := part.States[event.Preempted].Int() + part.Deallocated.Int() - max(0, part.States.Total().Int()-size)
+		u.bill(priority, -float64(min(max(0, free), size))*span)
+	}
+}
+
+func usageColumns() []table.Column[group[usageTally]] {
+	type row = group[usageTally]
+	hours := func(name, doc string, index int) table.Column[row] {
+		return table.Numbers(name, doc, func(r *row) (float64, bool) {
+			s := r.tally.sums[index]
+			return max(0, s.value) / float64(event.Hour), s.known
+		})
+	}
+	columns := append(keyColumns[usageTally](),
+		table.Texts("unit", "what the hours are of", func(r *row) string { return r.unit }).Shown(),
+		hours("node_hours", "the size over time, as reported", sumHours).Shown(),
+		hours("node_hours_low", "with each resize at the smaller of the sizes before and after it", sumLow),
+		hours("node_hours_high", "with each resize at the larger of the two", sumHigh),
+		hours("dedicated_hours", "of dedicated nodes", sumDedicated),
+		hours("spot_hours", "of Spot nodes", sumSpot).Shown(),
+	)
+	for state := range event.NodeStates {
+		column := hours(state.String()+"_hours", "of nodes in the state "+state.String()+", while a reading holds", int(state))
+		column.Brief = state == event.Idle
+		columns = append(columns, column)
+	}
+	return append(columns,
+		hours("short_hours", "node-hours that were missing to the target", sumShort).Shown(),
+		table.Counts("peak", "the largest size of the group's pools together", func(r *row) event.Count { return r.tally.peak }).Shown(),
+		table.Numbers("cost", "with prices: of the priced hours, less pre-empted and deallocated nodes; null if none is priced", func(r *row) (float64, bool) {
+			cost, unpriced := r.tally.sums[sumCost], r.tally.sums[sumUnpriced]
+			return max(0, cost.value) / float64(event.Hour), cost.known || unpriced.known && unpriced.value == 0
+		}).Shown(),
+		hours("idle_cost", "with prices: the part of the cost that went on idle nodes", sumIdleCost).Shown(),
+		hours("unusable_cost", "with prices: the part that went on unusable nodes", sumUnusableCost),
+		hours("unpriced_hours", "with prices: node-hours that have no price, and are not in the cost", sumUnpriced).Shown(),
+	)
+}
