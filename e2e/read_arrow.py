@@ -7,7 +7,6 @@ import urllib.request
 from datetime import datetime
 
 import pyarrow as pa
-import pyarrow.feather
 import pyarrow.parquet
 
 server, *tables = sys.argv[1:]
@@ -25,7 +24,7 @@ def typed(value, field):
 
 for store in ["tidemark.db", "demo.db"]:
     for name in tables:
-        ask = ["--db", store, name]
+        ask = ["--db", store, name] + (["*"] if name == "explain" else [])
         stream = pa.ipc.open_stream(tidemark(*ask, "--format", "arrow")).read_all()
         stream.validate(full=True)
         for field in stream.schema:
@@ -40,7 +39,7 @@ for store in ["tidemark.db", "demo.db"]:
 
         tidemark(*ask, "-o", "out.arrow")
         tidemark(*ask, "-o", "out.parquet")
-        others = [pa.ipc.open_file("out.arrow").read_all(), pyarrow.feather.read_table("out.arrow"), pyarrow.parquet.read_table("out.parquet")]
+        others = [pa.ipc.open_file("out.arrow").read_all(), pyarrow.parquet.read_table("out.parquet")]
         if store == "tidemark.db":
             others.append(pa.ipc.open_stream(urllib.request.urlopen(f"{server}/api/v1/{name}?format=arrow").read()).read_all())
         for other in others:

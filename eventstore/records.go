@@ -20,6 +20,14 @@ type Record struct {
 	Retraction bool
 }
 
+// KindName spells the event's kind, or "retraction".
+func (r *Record) KindName() string {
+	if r.Retraction {
+		return retractionEntry
+	}
+	return r.Kind.String()
+}
+
 // RowsFrom yields the numbers of the view's rows, starting at first.
 func (v *View) RowsFrom(first int64) iter.Seq[int64] {
 	return v.store.rowNumbers(max(first, 1), v.head.seq)

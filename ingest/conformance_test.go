@@ -244,7 +244,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add([]byte(`<Job Id="5" UnitType="Node"/>`))
 	f.Fuzz(func(t *testing.T, input []byte) {
-		if err := container.Read(bytes.NewReader(input), 1, adapter.IsColumn, &checkingSink{t, adapter.NewReader()}); err != nil && err.Error() == "" {
+		if err := container.Read(bytes.NewReader(input), container.Config{IsColumn: adapter.IsColumn}, &checkingSink{t, adapter.NewReader()}); err != nil && err.Error() == "" {
 			t.Error("an error with no words")
 		}
 	})

@@ -14,6 +14,7 @@ import (
 
 	"tidemark/eventstore"
 	"tidemark/ingest/adapter"
+	"tidemark/ingest/container"
 )
 
 // Summary says what a load did.
@@ -54,8 +55,14 @@ const (
 	maxExplained = 1000
 )
 
+// ErrTooLarge reports an input beyond Load.MaxBytes.
+var ErrTooLarge = container.ErrTooLarge
+
 // Load is one import. Its Read methods are for one goroutine, and Finish must follow them.
 type Load struct {
+	// MaxBytes, if not 0, bounds each input before and after decompression. Past it, reading fails with ErrTooLarge.
+	MaxBytes int64
+
 	pipeline *Pipeline
 	ctx      context.Context //nolint:containedctx // a Load is one operation, and lives no longer
 	stop     context.CancelCauseFunc

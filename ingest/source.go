@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -69,8 +70,9 @@ func (l *Load) newSource(in input) *source {
 func (l *Load) read(in input, r io.Reader) error {
 	s := l.newSource(in)
 	counted := &countingReader{load: l, reader: r}
+	config := container.Config{Line: in.linesBefore + 1, IsColumn: adapter.IsColumn, MaxBytes: l.MaxBytes}
 	done := make(chan error, 1)
-	readAll := func() { done <- container.Read(counted, in.linesBefore+1, adapter.IsColumn, s) }
+	readAll := func() { done <- container.Read(counted, config, s) }
 	if in.file != nil {
 		readAll()
 	} else {
@@ -84,9 +86,9 @@ func (l *Load) read(in input, r io.Reader) error {
 		s.close(ending{})
 		return context.Cause(l.ctx)
 	}
-	if counted.err != nil {
+	if counted.err != nil || errors.Is(err, container.ErrTooLarge) {
 		s.close(ending{})
-		return counted.err
+		return cmp.Or(counted.err, ErrTooLarge)
 	}
 	end := ending{whole: true}
 	if unknown := (*container.UnknownError)(nil); errors.As(err, &unknown) {

@@ -4,20 +4,16 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"net/url"
 
 	"tidemark/projections/output"
 	"tidemark/projections/table"
 )
 
-// EachRow gives Go code a table's rows, decoded into Row as they would be from JSON. It is for small answers.
-func EachRow[Row any](ctx context.Context, r *Reader, t *Table, params url.Values, visit func(Row)) error {
-	answer, err := r.Ask(ctx, t, params, nil)
-	if err != nil {
-		return err
-	}
+// EachRow gives Go code an answer's rows, decoded into Row as they would be from JSON. It is for
+// small answers, or for the first limit rows; 0 gives all.
+func EachRow[Row any](ctx context.Context, answer *Answer, limit int, visit func(Row)) error {
 	var lines bytes.Buffer
-	if _, err := output.JSONLines.Write(ctx, &lines, answer.Rows, table.Place{}, 0); err != nil {
+	if _, err := output.JSONLines.Write(ctx, &lines, answer.Rows, table.Place{}, limit); err != nil {
 		return err
 	}
 	for line := range bytes.Lines(lines.Bytes()) {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"tidemark/eventstore/event"
-	"tidemark/internal/inorder"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -169,7 +168,7 @@ func grouped[T any](q *Query, by grouping, a aggregation[T]) (table.Source[group
 		return source, err
 	}
 	var all groups[T]
-	err = eachUnit(q, source, func(rows []group[T]) {
+	err = table.Each(q.ctx, source, func(rows []group[T]) {
 		for i := range rows {
 			a.merge(all.at(&rows[i].groupKey), &rows[i].tally)
 		}
@@ -177,19 +176,12 @@ func grouped[T any](q *Query, by grouping, a aggregation[T]) (table.Source[group
 	return table.Of(a.finished(all.list)), err
 }
 
-// eachUnit computes a source on all cores, and passes its rows on in order.
-func eachUnit[R any](q *Query, source table.Source[R], use func([]R)) error {
-	return inorder.Map(q.ctx, table.Spans(0, source.Units, source.Weight),
-		func(span [2]int) (rows []R, err error) {
-			for unit := span[0]; unit < span[1] && err == nil; unit++ {
-				rows, err = source.Append(rows, unit)
-			}
-			return rows, err
-		},
-		func(rows []R) error {
-			use(rows)
-			return nil
-		})
+// appendAll doubles the room when it runs out. On long lists append grows by a quarter, and so copies them five times over.
+func appendAll[T any](list, more []T) []T {
+	if len(list)+len(more) > cap(list) {
+		list = slices.Grow(list, max(len(list), len(more)))
+	}
+	return append(list, more...)
 }
 
 // keyColumns has every key. Query.grouping leaves out those that are not asked for.

@@ -145,14 +145,18 @@ var (
 		q.Pools = append(q.Pools, strings.ToLower(value))
 		return nil
 	}}
-	accountParam = &Param{Name: "account", Value: "NAME", Help: "only this account: its short name or full scope", Many: true, set: func(q *Query, value string) error {
+	accountParam = &Param{Name: "account", Value: "NAME", Help: "only this account: its short name or full scope; =SCOPE matches exactly, and = alone no account", Many: true, set: func(q *Query, value string) error {
 		q.Accounts = append(q.Accounts, event.NormalAccount(value))
 		return nil
 	}}
-	systemParam  = choiceParam("system", "only this system", systemNames())
-	fromParam    = timeParam("from", "start of the window: RFC 3339, a date, or a span ago such as 7d", func(q *Query) *event.Time { return &q.From })
-	toParam      = timeParam("to", "end of the window, which is not part of it", func(q *Query) *event.Time { return &q.To })
-	atParam      = timeParam("at", "the moment to show (default: the present)", func(q *Query) *event.Time { return &q.At })
+	systemParam = choiceParam("system", "only this system", systemNames())
+	fromParam   = timeParam("from", "start of the window: RFC 3339, a date, or a span ago such as 7d", func(q *Query) *event.Time { return &q.From })
+	toParam     = timeParam("to", "end of the window, which is not part of it", func(q *Query) *event.Time { return &q.To })
+	atParam     = timeParam("at", "the moment to show (default: the present)", func(q *Query) *event.Time { return &q.At })
+	sortParam   = &Param{Name: "sort", Value: "COLUMN", Help: "order by a column, or with -COLUMN from the greatest; this holds all rows in memory", set: func(q *Query, value string) error {
+		q.Sort = strings.ToLower(value)
+		return nil
+	}}
 	knownAtParam = &Param{Name: "known_at", Value: "POSITION|TIME", Help: "answer as the store would have then", set: func(q *Query, value string) error {
 		_, _, err := parseKnownAt(value, q.Now) // it has taken effect already, since the other times count from it
 		return err
@@ -161,7 +165,7 @@ var (
 
 // withFilters returns the parameters that every table of pools has, and its own.
 func withFilters(own ...*Param) []*Param {
-	return slices.Concat([]*Param{poolParam, accountParam, systemParam}, own, []*Param{knownAtParam})
+	return slices.Concat([]*Param{poolParam, accountParam, systemParam}, own, []*Param{sortParam, knownAtParam})
 }
 
 // Usage returns the help text with the choices.

@@ -25,6 +25,9 @@ type Query struct {
 	Step         event.Duration
 	Positions    eventstore.Ranges
 	Import       int64
+	// Sort is a column, after a minus sign for descending order. total counts the rows once they are sorted.
+	Sort  string
+	total int
 	// chosen has the values of each choiceParam.
 	chosen     map[string][]string
 	thresholds map[*Param]int64
@@ -95,7 +98,11 @@ func (q *Query) selects(p *Pool) bool {
 }
 
 // inAccount takes a scope as the tables show it, as any of the pool's records wrote it, or by its short name.
+// After an equals sign, it takes only the first, which may be empty.
 func (p *Pool) inAccount(account string) bool {
+	if exact, isExact := strings.CutPrefix(account, "="); isExact {
+		return p.Account == exact
+	}
 	if p.Account == account || p.shortAccount() == account {
 		return true
 	}

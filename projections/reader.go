@@ -11,11 +11,13 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
+	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
 
@@ -49,7 +51,17 @@ func shapeOf[R any](columns func() []table.Column[R], source func(*Query) (table
 		if err != nil {
 			return nil, err
 		}
-		return table.New(slices.DeleteFunc(slices.Clone(all), func(c table.Column[R]) bool { return q.omits[c.Name] }), rows), nil
+		columns := slices.DeleteFunc(slices.Clone(all), func(c table.Column[R]) bool { return q.omits[c.Name] })
+		if name, descending := strings.CutPrefix(q.Sort, "-"); q.Sort != "" {
+			i := slices.IndexFunc(columns, func(c table.Column[R]) bool { return c.Name == name && c.Kind.Sortable() })
+			if i < 0 {
+				return nil, &ParamError{sortParam.Name, fmt.Sprintf("this table cannot be sorted by %q", name)}
+			}
+			if rows, q.total, err = table.Sorted(q.ctx, rows, columns[i], descending); err != nil {
+				return nil, err
+			}
+		}
+		return table.New(columns, rows), nil
 	}}
 }
 
@@ -59,7 +71,7 @@ func (s Shape) when(words string, applies func(*Query) bool) Shape {
 }
 
 // Tables lists every table.
-var Tables = []*Table{poolsTable, stateTable, sizesTable, nodesTable, resizesTable, durationsTable, usageTable, findingsTable, Explain, eventsTable, importsTable, rejectionsTable}
+var Tables = []*Table{poolsTable, stateTable, sizesTable, totalsTable, nodesTable, resizesTable, durationsTable, usageTable, findingsTable, Explain, eventsTable, importsTable, rejectionsTable}
 
 // TableNamed returns the table of that name, or nil.
 func TableNamed(name string) *Table {
@@ -132,6 +144,52 @@ type Answer struct {
 
 // Notes returns what the asker should know beside the rows. It is complete once those are computed.
 func (a *Answer) Notes() []string { return a.query.notes() }
+
+// Total returns the number of rows on all pages, which is known only for a sorted answer.
+func (a *Answer) Total() (rows int, known bool) { return a.query.total, a.query.Sort != "" }
+
+// Priced reports whether the Reader has prices.
+func (r *Reader) Priced() bool { return r.config.Prices != nil }
+
+// Present returns the view that a question would be answered from now.
+func (r *Reader) Present() (*eventstore.View, error) {
+	present, err := r.catalog()
+	if err != nil {
+		return nil, err
+	}
+	return present.view, nil
+}
+
+// View returns the view that the parameter known_at picks, or the present one.
+func (r *Reader) View(ctx context.Context, params url.Values) (*eventstore.View, error) {
+	q, err := r.prepare(ctx, []*Param{knownAtParam}, params, nil)
+	if err != nil {
+		return nil, err
+	}
+	return q.view, nil
+}
+
+// Warm folds as many histories as the Reader keeps, so that the first question is as quick as the next.
+func (r *Reader) Warm(ctx context.Context) error {
+	q, err := r.prepare(ctx, nil, nil, nil)
+	if err != nil {
+		return err
+	}
+	errFull := errors.New("the budget is spent")
+	source, err := perPool(q, history.Everything, func(dst []struct{}, f *Folded) ([]struct{}, error) {
+		if f.folded.Load() == nil {
+			return dst, errFull
+		}
+		return dst, nil
+	})
+	if err == nil {
+		err = table.Each(ctx, source, func([]struct{}) {})
+	}
+	if errors.Is(err, errFull) {
+		return nil
+	}
+	return err
+}
 
 // Ask checks a request, and prepares its answer. anchor is nil but for a later page.
 // A fault in the request is a ParamError.

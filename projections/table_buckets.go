@@ -10,7 +10,7 @@ import (
 	"tidemark/projections/table"
 )
 
-var stepParam = &Param{Name: "step", Value: "DURATION", Help: "give buckets of this length, such as 1h, instead of changes", set: func(q *Query, value string) (err error) {
+var stepParam = &Param{Name: "step", Value: "DURATION", Help: "give buckets of this length, such as 1h", set: func(q *Query, value string) (err error) {
 	if q.Step, err = event.ParseDuration(value); err == nil && q.Step < event.Millisecond {
 		return errors.New("it must be 1ms or more")
 	}

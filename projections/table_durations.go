@@ -60,7 +60,7 @@ func durationsRows(q *Query) (table.Source[group[durationTally]], error) {
 			return nil
 		},
 		merge: func(into, from *durationTally) {
-			into.count, into.failed, into.millis = into.count+from.count, into.failed+from.failed, append(into.millis, from.millis...)
+			into.count, into.failed, into.millis = into.count+from.count, into.failed+from.failed, appendAll(into.millis, from.millis)
 		},
 		finish: func(t *durationTally) {
 			if len(t.millis) > 0 {

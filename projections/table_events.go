@@ -209,12 +209,7 @@ func eventsColumns() []table.Column[eventsRow] {
 		table.Times("at", "when it happened; null for an undated start", func(r *row) event.Time { return r.At }).Shown(),
 		table.Times("seen_at", "the poll's own time", func(r *row) event.Time { return r.Seen }),
 		table.Times("recorded_at", "when the log took it", func(r *row) event.Time { return r.RecordedAt }),
-		table.Texts("kind", "resize_start, resize_complete, create, delete_start, delete_complete, autoscale, snapshot, allocation or retraction", func(r *row) string {
-			if r.Retraction {
-				return "retraction"
-			}
-			return r.Kind.String()
-		}).Shown(),
+		table.Texts("kind", "resize_start, resize_complete, create, delete_start, delete_complete, autoscale, snapshot, allocation or retraction", func(r *row) string { return r.KindName() }).Shown(),
 		table.Counts("size", "the size that it reports", func(r *row) event.Count { return r.Current.Total }).Shown(),
 		table.Counts("target", "the target that it reports", func(r *row) event.Count { return r.Target.Total }).Shown(),
 		table.Texts("source", "the file or stream that it came from", func(r *row) string { return validText(r.Source) }).Shown(),

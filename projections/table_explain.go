@@ -141,7 +141,7 @@ func (e *explanation) lastResize() {
 			text += fmt.Sprintf(", %d short although it reported success", r.To.ShortOf(r.Target).Int())
 		}
 		if r.Ready != 0 && r.Ready <= e.at {
-			text += fmt.Sprintf("; they were usable after %s", r.Ready.Sub(r.Start))
+			text += fmt.Sprintf("; they were usable within %s", r.Ready.Sub(r.Start))
 		}
 	}
 	e.state("resize", r.Events(), "%s.", text)

@@ -109,7 +109,7 @@ func findingsColumns() []table.Column[findingsRow] {
 	type row = findingsRow
 	return append(poolColumns(func(r *row) *Folded { return r.pool }),
 		table.Texts("kind", "what was found", func(r *row) string { return r.Kind.Name }).Shown(),
-		table.Texts("severity", "info, warning or critical", func(r *row) string { return r.Severity.String() }).Shown(),
+		table.Texts("severity", "info, warning or critical", func(r *row) string { return r.Severity.String() }).Ranked(finding.SeverityNames).Shown(),
 		table.Times("since", "when the episode began", func(r *row) event.Time { return r.Since }).Shown(),
 		table.Times("until", "when it ended; null while it lasts", func(r *row) event.Time { return r.Until }).Shown(),
 		table.Texts("message", "what happened", func(r *row) string { return r.Message }).Shown(),

@@ -13,7 +13,7 @@ var importsTable = &Table{
 	Name:    "imports",
 	Summary: "every load: when, from where, and its counts",
 	About:   "One row per import. A wrong one can be withdrawn with retract, which erases nothing.",
-	Params:  []*Param{importParam, knownAtParam},
+	Params:  []*Param{importParam, sortParam, knownAtParam},
 	Shapes: []Shape{shapeOf(importsColumns, func(q *Query) (table.Source[*eventstore.Load], error) {
 		loads, err := q.loads()
 		return table.Of(loads), err
@@ -24,7 +24,7 @@ var rejectionsTable = &Table{
 	Name:    "rejections",
 	Summary: "the records that could not be read, with their place and cause",
 	About:   "One row per rejected record, for the first 1,000 of each file or message. The imports table counts them all.",
-	Params:  []*Param{importParam, knownAtParam},
+	Params:  []*Param{importParam, sortParam, knownAtParam},
 	Shapes:  []Shape{shapeOf(rejectionsColumns, rejectionsRows)},
 }
 

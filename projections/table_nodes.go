@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"cmp"
 	"slices"
 
 	"tidemark/eventstore/event"
@@ -11,9 +12,10 @@ import (
 var nodesTable = &Table{
 	Name:    "nodes",
 	Summary: "how many nodes were in each state, at every poll",
-	About:   "One row per reading and priority. No log event gives node states, so they are only as frequent as the polls.",
-	Params:  withFilters(fromParam, toParam),
-	Shapes:  []Shape{shapeOf(nodesColumns, nodesRows)},
+	About: "One row per reading and priority. No log event gives node states, so they are only as frequent as the polls. " +
+		"With a step, only one reading of each bucket is given: the one with the most nodes and, of those, the fewest running.",
+	Params: withFilters(fromParam, toParam, stepParam),
+	Shapes: []Shape{shapeOf(nodesColumns, nodesRows)},
 }
 
 type nodesRow struct {
@@ -25,8 +27,14 @@ type nodesRow struct {
 func nodesRows(q *Query) (table.Source[nodesRow], error) {
 	return perPool(q, history.Everything, func(dst []nodesRow, f *Folded) ([]nodesRow, error) {
 		for i := f.ReadingAt(q.From-1) + 1; i < len(f.Readings) && f.Readings[i].At < q.To; i++ {
-			for j := range f.Readings[i].Parts {
-				dst = append(dst, nodesRow{f, &f.Readings[i], &f.Readings[i].Parts[j]})
+			reading := &f.Readings[i]
+			for ; q.Step != 0 && i+1 < len(f.Readings) && f.Readings[i+1].At < min(q.To, floor(reading.At, q.Step).Add(q.Step)); i++ {
+				if next, best := f.Readings[i+1].Sum(), reading.Sum(); cmp.Or(cmp.Compare(next.Total(), best.Total()), cmp.Compare(best[event.Running], next[event.Running])) > 0 {
+					reading = &f.Readings[i+1]
+				}
+			}
+			for j := range reading.Parts {
+				dst = append(dst, nodesRow{f, reading, &reading.Parts[j]})
 			}
 		}
 		return dst, nil

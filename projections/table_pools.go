@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"cmp"
 	"slices"
 
 	"tidemark/eventstore/event"
@@ -19,10 +20,15 @@ var poolsTable = &Table{
 type poolsRow struct {
 	poolState
 	resizes int64
-	chart   []int64
+	// from and to are the span of the chart, which is drawn only for the rows that are given.
+	from, to event.Time
 }
 
 func poolsRows(q *Query) (table.Source[poolsRow], error) {
+	end, err := q.end()
+	if err != nil {
+		return table.Source[poolsRow]{}, err
+	}
 	return perPool(q, history.Everything, func(dst []poolsRow, f *Folded) ([]poolsRow, error) {
 		point := f.StateAt(0)
 		if q.To != event.Forever {
@@ -31,14 +37,14 @@ func poolsRows(q *Query) (table.Source[poolsRow], error) {
 		if point == nil || point.Status == event.Deleted && point.At < q.From {
 			return dst, nil
 		}
-		from, to := q.From, q.To
-		if from == 0 {
-			from = f.FirstEventAt
+		from, to := cmp.Or(q.From, f.FirstEventAt), end
+		if q.To == event.Forever {
+			if point.Status == event.Deleted {
+				to = point.At
+			}
+			to = max(from, to) + 1
 		}
-		if to == event.Forever {
-			to = max(from, f.LastSeenAt) + 1
-		}
-		return append(dst, poolsRow{poolState{f, point}, int64(len(f.ResizesIn(q.From, q.To))), chartOf(f.History, from, to)}), nil
+		return append(dst, poolsRow{poolState{f, point}, int64(len(f.ResizesIn(q.From, q.To))), from, to}), nil
 	})
 }
 
@@ -76,6 +82,6 @@ func poolsColumns() []table.Column[poolsRow] {
 		table.Texts("status", "steady, resizing, stopping, deleting or deleted", func(r *row) string { return r.point.Status.String() }).Shown(),
 		table.Totals("resizes", "number of resizes that started in the window", func(r *row) int64 { return r.resizes }).Shown(),
 		table.Texts("details", "settings that have no column of their own", func(r *row) string { return r.definition().Details }).As(table.JSON),
-		table.Lists("chart", "the peak size in 24 equal parts of the window, or of the pool's history", table.Chart, func(r *row) []int64 { return r.chart }).Shown(),
+		table.Lists("chart", "the peak size in 24 equal parts of the window, or of the pool's life so far", table.Chart, func(r *row) []int64 { return chartOf(r.pool.History, r.from, r.to) }).Shown(),
 	)
 }

@@ -93,7 +93,7 @@ func usageRows(q *Query) (table.Source[group[usageTally]], error) {
 					into.sums[i].add(s.value)
 				}
 			}
-			into.changes = append(into.changes, from.changes...)
+			into.changes = appendAll(into.changes, from.changes)
 		},
 		finish: func(t *usageTally) {
 			for _, level := range levels(t.changes) {

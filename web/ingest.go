@@ -1,15 +1,23 @@
 package web
 
 import (
-	"cmp"
+	"context"
+	"errors"
 	"net/http"
+	"os"
+	"slices"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"tidemark/ingest"
 )
 
+// bodyEncodings are those that ingest recognises by itself, whatever the header says.
+var bodyEncodings = []string{"", "identity", "gzip", "x-gzip", "zstd"}
+
 func (s *Server) postEvents(c echo.Context) error {
+	request := c.Request()
 	params, err := queryOf(c)
 	if err != nil {
 		return err
@@ -18,20 +26,50 @@ func (s *Server) postEvents(c echo.Context) error {
 	for _, option := range options.Fields() {
 		*option.Value, _ = take(params, option.Name)
 	}
-	for name := range params {
-		return badParameter(name, "there is no such parameter here")
+	name, _ := take(params, "name")
+	switch err := refuseOthers(params); {
+	case err != nil:
+		return err
+	case request.ContentLength > s.config.MaxBody:
+		return s.tooLarge()
+	case !slices.Contains(bodyEncodings, strings.ToLower(request.Header.Get(echo.HeaderContentEncoding))):
+		return problemf(http.StatusUnsupportedMediaType, "the body's Content-Encoding must be gzip or zstd")
 	}
-	load, err := s.Pipeline.Begin(c.Request().Context(), "http", options)
+
+	// A client that leaves or stalls shows as a failed read, which says more than a cancelled context.
+	load, err := s.Pipeline.Begin(context.WithoutCancel(request.Context()), strings.TrimSpace("http "+name), options)
 	if err != nil {
 		return err
 	}
-	readErr := load.ReadStream("http", c.Request().Body)
-	summary, storeErr := load.Finish()
-	if err := cmp.Or(storeErr, readErr); err != nil {
-		return err
+	load.MaxBytes = s.config.MaxBody
+	var readErr error
+	if name == "" {
+		readErr = load.ReadStream("http", s.patient(c))
+	} else {
+		readErr = load.ReadUpload(name, s.patient(c))
 	}
-	if summary.Rejected > 0 {
+	summary, err := load.Finish()
+
+	var failure *problem
+	switch {
+	case err != nil:
+		failure = problemf(http.StatusServiceUnavailable, "%v", err)
+	case errors.Is(readErr, ingest.ErrTooLarge):
+		failure = s.tooLarge()
+	case errors.Is(readErr, os.ErrDeadlineExceeded):
+		failure = problemf(http.StatusRequestTimeout, "nothing came for %s", s.config.Patience)
+	case readErr != nil:
+		failure = problemf(http.StatusBadRequest, "the body is cut off: %v", readErr)
+	case summary.Rejected > 0:
 		return c.JSON(http.StatusUnprocessableEntity, summary)
+	default:
+		return c.JSON(http.StatusOK, summary)
 	}
-	return c.JSON(http.StatusOK, summary)
+	failure.Stored = &summary
+	c.Response().Header().Set(echo.HeaderConnection, "close") // the rest of the body is not read
+	return failure
+}
+
+func (s *Server) tooLarge() *problem {
+	return problemf(http.StatusRequestEntityTooLarge, "the body, decompressed, is longer than the limit of %d bytes: send it in parts", s.config.MaxBody)
 }

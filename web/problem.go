@@ -11,6 +11,8 @@ import (
 	"tidemark/projections"
 )
 
+const problemType = "application/problem+json"
+
 // problem is an error in the form of RFC 9457.
 type problem struct {
 	Type      string `json:"type"`
@@ -62,6 +64,6 @@ func writeProblem(err error, c echo.Context) {
 	p := problemOf(err)
 	header := c.Response().Header()
 	header.Del(echo.HeaderContentDisposition)
-	header.Set(echo.HeaderContentType, "application/problem+json")
+	header.Set(echo.HeaderContentType, problemType)
 	_ = c.JSON(p.Status, p) // the client has gone
 }

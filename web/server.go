@@ -1,24 +1,46 @@
-// Package web serves the HTTP API.
+// Package web serves the HTTP API and the pages.
 package web
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
+	"github.com/klauspost/compress/gzhttp"
 	"github.com/labstack/echo/v4"
 
 	"tidemark/eventstore"
 	"tidemark/ingest"
 	"tidemark/projections"
+	"tidemark/projections/output"
 )
 
 // Config says where and for whom to serve.
 type Config struct {
 	Listen string
+	// With either token, every request for data needs one. The write token can also read.
+	ReadToken, WriteToken string
+	// Hosts are further names under which a loopback server may be reached, through a proxy.
+	Hosts             []string
+	CertFile, KeyFile string
+	// MaxBody bounds a request's body in bytes, before and after decompression.
+	MaxBody int64
+	// Patience is how long a client may send or take nothing in mid-request.
+	Patience time.Duration
+	Version  string
 }
+
+// The defaults of a Config.
+const (
+	DefaultMaxBody  = 1 << 30
+	defaultPatience = 30 * time.Second
+)
 
 // Backend is what the server answers from.
 type Backend struct {
@@ -32,6 +54,10 @@ type Server struct {
 	Backend
 	config   Config
 	listener net.Listener
+	tls      *tls.Config
+	guard    *guard
+	// stopping is closed when shutdown begins, which ends the streams that would never end.
+	stopping <-chan struct{}
 }
 
 const (
@@ -41,32 +67,84 @@ const (
 	shutdownGrace = 20 * time.Second
 )
 
+// ErrNeedsToken refuses to serve the network without a token.
+var ErrNeedsToken = errors.New("other machines could reach it, so it needs a token")
+
 // Listen checks the configuration and takes the address.
 func Listen(config Config) (*Server, error) {
-	listener, err := net.Listen("tcp", config.Listen)
-	return &Server{config: config, listener: listener}, err
+	config.MaxBody, config.Patience = cmp.Or(config.MaxBody, DefaultMaxBody), cmp.Or(config.Patience, defaultPatience)
+	address, err := net.ResolveTCPAddr("tcp", config.Listen)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("listen on %s: %w", config.Listen, err)
+	case !address.IP.IsLoopback() && config.ReadToken == "" && config.WriteToken == "":
+		return nil, fmt.Errorf("listen on %s: %w", config.Listen, ErrNeedsToken)
+	case config.ReadToken != "" && config.ReadToken == config.WriteToken:
+		return nil, errors.New("the read token and the write token must differ")
+	}
+	s := &Server{config: config, guard: newGuard(config, address.IP.IsLoopback())}
+	if config.CertFile != "" {
+		certificate, err := tls.LoadX509KeyPair(config.CertFile, config.KeyFile)
+		if err != nil {
+			return nil, fmt.Errorf("read the TLS certificate: %w", err)
+		}
+		s.tls = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	}
+	if s.listener, err = net.ListenTCP("tcp", address); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 // URL returns where the server can be reached.
-func (s *Server) URL() string { return "http://" + s.listener.Addr().String() }
+func (s *Server) URL() string {
+	if s.tls != nil {
+		return "https://" + s.listener.Addr().String()
+	}
+	return "http://" + s.listener.Addr().String()
+}
+
+// Exposed reports whether tokens would cross the network in the clear.
+func (s *Server) Exposed() bool { return !s.guard.loopback && s.tls == nil }
 
 // Serve answers requests until ctx ends, and then finishes those in flight.
 func (s *Server) Serve(ctx context.Context, backend Backend) error {
-	s.Backend = backend
-	server := &http.Server{Handler: s.routes(), ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(s.listener) }()
-	select {
-	case err := <-failed:
+	s.Backend, s.stopping = backend, ctx.Done()
+	// Replies are compressed as they stream, so the fastest level is the right one.
+	compress, err := gzhttp.NewWrapper(gzhttp.CompressionLevel(1), gzhttp.ExceptContentTypes([]string{eventStreamType, output.Parquet.MediaType}))
+	if err != nil {
 		return err
+	}
+	var requests sync.RWMutex
+	handler := compress(s.routes())
+	server := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			requests.RLock()
+			defer requests.RUnlock()
+			handler.ServeHTTP(w, r)
+		}),
+		ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, TLSConfig: s.tls,
+	}
+	failed := make(chan error, 1)
+	go func() {
+		if s.tls != nil {
+			failed <- server.ServeTLS(s.listener, "", "")
+		} else {
+			failed <- server.Serve(s.listener)
+		}
+	}()
+	select {
+	case err = <-failed:
 	case <-ctx.Done():
 	}
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
-	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
-		return err
+	if server.Shutdown(grace) != nil {
+		_ = server.Close() // this cuts the requests that are left
 	}
-	return server.Close()
+	requests.Lock() // the backend closes next, so no handler may still be using it
+	defer requests.Unlock()
+	return err
 }
 
 const apiRoot = "/api/v1/"
@@ -74,10 +152,21 @@ const apiRoot = "/api/v1/"
 func (s *Server) routes() http.Handler {
 	e := echo.New()
 	e.HTTPErrorHandler = writeProblem
-	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	e.Use(s.setDeadlines, s.guard.screen)
+	read, write := s.guard.require(reader), s.guard.require(writer)
+
 	for _, t := range projections.Tables {
-		e.GET(apiRoot+t.Name, s.serveTable(t))
+		e.GET(apiRoot+t.Name, s.serveTable(t), read)
 	}
-	e.POST(apiRoot+"events", s.postEvents)
+	e.POST(apiRoot+"events", s.postEvents, write)
+	e.GET(apiRoot+"events/stream", s.streamEvents, read)
+	e.GET(apiRoot+"status", s.serveStatus, read)
+	e.GET(apiRoot+"openapi.json", s.serveOpenAPI)
+	e.GET("/metrics", s.metricsHandler(), read)
+	e.GET("/healthz", s.serveHealth)
+	e.GET("/session", s.guard.showSession)
+	e.POST("/session", s.guard.signIn)
+	e.DELETE("/session", s.guard.signOut)
+	addPages(e)
 	return e
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"mime"
 	"net/http"
 	"net/url"
@@ -25,8 +26,11 @@ const (
 	maxPageRows     = 100_000
 )
 
-// positionHeader gives the log position that an answer belongs to, in every format.
-const positionHeader = "Tidemark-Position"
+const (
+	// positionHeader gives the log position that an answer belongs to, in every format.
+	positionHeader = "Tidemark-Position"
+	warningHeader  = "Tidemark-Warning"
+)
 
 // cursor is all that the next page needs, so the server keeps nothing between pages.
 type cursor struct {
@@ -61,6 +65,14 @@ func queryOf(c echo.Context) (url.Values, error) {
 	return params, nil
 }
 
+// refuseOthers fails if a parameter is left that nothing took.
+func refuseOthers(params url.Values) error {
+	if len(params) > 0 {
+		return badParameter(slices.Min(slices.Collect(maps.Keys(params))), "there is no such parameter here")
+	}
+	return nil
+}
+
 // take removes a parameter that is the server's own.
 func take(params url.Values, name string) (value string, given bool) {
 	value, given = params.Get(name), params.Has(name)
@@ -70,6 +82,9 @@ func take(params url.Values, name string) (value string, given bool) {
 
 func (s *Server) serveTable(t *projections.Table) echo.HandlerFunc {
 	return func(c echo.Context) error {
+		if t.Name == "events" && strings.Contains(c.Request().Header.Get(echo.HeaderAccept), eventStreamType) {
+			return s.streamEvents(c)
+		}
 		params, err := queryOf(c)
 		if err != nil {
 			return err
@@ -90,13 +105,16 @@ func (s *Server) serveTable(t *projections.Table) echo.HandlerFunc {
 		header.Set(positionHeader, strconv.FormatInt(answer.Anchor.Position, 10))
 		header.Add(echo.HeaderVary, echo.HeaderAccept)
 		if format == output.JSON {
-			return writePage(c, answer, page)
+			return s.writePage(c, answer, page)
+		}
+		if damage, _ := s.Store.KnownDamage(); len(damage) > 0 { // JSON has it among its notes
+			header.Set(warningHeader, damage[0].Error())
 		}
 		header.Set(echo.HeaderContentType, format.MediaType)
 		if format != output.Table {
 			header.Set(echo.HeaderContentDisposition, `attachment; filename="`+t.Name+format.Extension()+`"`)
 		}
-		_, err = format.Write(c.Request().Context(), c.Response(), answer.Rows, page.Place, 0)
+		_, err = format.Write(c.Request().Context(), s.patient(c), answer.Rows, page.Place, 0)
 		return err
 	}
 }
@@ -150,7 +168,7 @@ func pageOf(t *projections.Table, params url.Values, format *output.Format) (pag
 }
 
 // writePage computes the page first, so that a failure is an error and not a cut reply.
-func writePage(c echo.Context, answer *projections.Answer, page *cursor) error {
+func (s *Server) writePage(c echo.Context, answer *projections.Answer, page *cursor) error {
 	body := bytes.NewBufferString(`{"rows":`)
 	written, err := output.JSON.Write(c.Request().Context(), body, answer.Rows, page.Place, page.Limit)
 	if err != nil {
@@ -163,10 +181,15 @@ func writePage(c echo.Context, answer *projections.Answer, page *cursor) error {
 		next = strconv.Quote(page.String())
 	}
 	fmt.Fprintf(body, `,"position":%d,"next":%s`, answer.Anchor.Position, next)
+	if total, known := answer.Total(); known {
+		fmt.Fprintf(body, `,"total":%d`, total)
+	}
 	if notes := answer.Notes(); len(notes) > 0 {
 		list, _ := json.Marshal(notes) // strings always marshal
 		fmt.Fprintf(body, `,"notes":%s`, list)
 	}
 	body.WriteString("}\n")
-	return c.JSONBlob(http.StatusOK, body.Bytes())
+	c.Response().Header().Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
+	_, err = body.WriteTo(s.patient(c))
+	return err
 }

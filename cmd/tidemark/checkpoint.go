@@ -51,11 +51,11 @@ func (a *app) checkpointCommand() *cobra.Command {
 }
 
 func readKey[Key any](path string, parse func(string) (Key, error), kind string) (key Key, err error) {
-	text, err := os.ReadFile(path)
+	text, err := readText(path)
 	if err != nil {
 		return key, err
 	}
-	if key, err = parse(strings.TrimSpace(string(text))); err != nil {
+	if key, err = parse(text); err != nil {
 		return key, fmt.Errorf("%s does not hold a %s key from keygen", path, kind)
 	}
 	return key, nil

@@ -39,34 +39,20 @@ func (a *app) asProse(cmd *cobra.Command, q *question) {
 type poolName struct{ System, Account, Pool string }
 
 func (a *app) explain(ctx context.Context, w io.Writer, reader *projections.Reader, params url.Values) error {
-	window := maps.Clone(params)
-	if at := window.Get("at"); at != "" {
-		window.Set("to", at)
-		window.Del("at")
-	}
-	charts := map[poolName]string{}
-	err := projections.EachRow(ctx, reader, projections.TableNamed("pools"), window, func(row struct {
-		poolName
-		Chart []*int64
-	}) {
-		sizes := make([]int64, len(row.Chart))
-		for i, size := range row.Chart {
-			if sizes[i] = -1; size != nil {
-				sizes[i] = *size
-			}
-		}
-		charts[row.poolName] = output.Sparkline(sizes)
-	})
+	charts, err := chartsOf(ctx, reader, params)
 	if err != nil {
 		return err
 	}
-
+	answer, err := reader.Ask(ctx, projections.Explain, params, nil)
+	if err != nil {
+		return err
+	}
 	var text strings.Builder
 	var current poolName
-	err = projections.EachRow(ctx, reader, projections.Explain, params, func(row struct {
+	err = projections.EachRow(ctx, answer, 0, func(row struct {
 		poolName
 		Statement string
-		Events    []json.Number
+		Events    json.RawMessage
 	}) {
 		if row.poolName != current {
 			current = row.poolName
@@ -74,15 +60,11 @@ func (a *app) explain(ctx context.Context, w io.Writer, reader *projections.Read
 			fmt.Fprintf(&text, "\n%s  %s\n%s\n\n", output.Printable(row.Pool), charts[current], output.Printable(scope))
 		}
 		statement := output.Printable(row.Statement)
-		if len(row.Events) > 0 {
-			statement += " [events:" + strings.ReplaceAll(strings.Trim(fmt.Sprint(row.Events), "[]"), " ", ",") + "]"
+		if positions := strings.Trim(string(row.Events), "[]"); positions != "" {
+			statement += " [events:" + positions + "]" // one word, so that it stays on one line
 		}
 		fmt.Fprintf(&text, "- %s\n", strings.NewReplacer("\n", "\n  ", "[events:", "[events ").Replace(wrapped(statement)))
 	})
-	if err != nil {
-		return err
-	}
-	answer, err := reader.Ask(ctx, projections.Explain, params, nil)
 	switch {
 	case err != nil:
 		return err
@@ -94,4 +76,31 @@ func (a *app) explain(ctx context.Context, w io.Writer, reader *projections.Read
 	}
 	_, err = io.WriteString(w, text.String()[1:])
 	return err
+}
+
+// chartsOf draws the history of each pool that is explained, up to the time in question.
+func chartsOf(ctx context.Context, reader *projections.Reader, params url.Values) (map[poolName]string, error) {
+	window := maps.Clone(params)
+	if window.Has("at") {
+		window["to"] = window["at"]
+	}
+	window.Del("at")
+	window.Del("sort")
+	answer, err := reader.Ask(ctx, projections.TableNamed("pools"), window, nil)
+	if err != nil {
+		return nil, err
+	}
+	charts := map[poolName]string{}
+	return charts, projections.EachRow(ctx, answer, 0, func(row struct {
+		poolName
+		Chart []*int64
+	}) {
+		sizes := make([]int64, len(row.Chart))
+		for i, size := range row.Chart {
+			if sizes[i] = -1; size != nil {
+				sizes[i] = *size
+			}
+		}
+		charts[row.poolName] = output.Sparkline(sizes)
+	})
 }

@@ -35,8 +35,12 @@ func (a *app) addFailOn(cmd *cobra.Command, q *question) {
 			params.Set("status", "open")
 		}
 		failing := finding.SeverityNames[slices.Index(finding.SeverityNames, threshold):]
+		answer, err := reader.Ask(ctx, q.table, params, nil)
+		if err != nil {
+			return err
+		}
 		var count int64
-		err := projections.EachRow(ctx, reader, q.table, params, func(row struct{ Severity string }) {
+		err = projections.EachRow(ctx, answer, 0, func(row struct{ Severity string }) {
 			if slices.Contains(failing, row.Severity) {
 				count++
 			}

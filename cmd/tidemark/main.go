@@ -69,6 +69,7 @@ func (a *app) root() *cobra.Command {
 		Use:           "tidemark",
 		Short:         "The history of compute pools: sizes, resizes, node states and cost",
 		Long:          "Tidemark keeps the history of compute pools in an append-only log, and answers from it.\nNew here? Run \"tidemark demo\".",
+		Version:       version(),
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	root.SetOut(a.stdout)
@@ -83,7 +84,7 @@ func (a *app) root() *cobra.Command {
 	for _, t := range projections.Tables {
 		root.AddCommand(a.tableCommand(t))
 	}
-	root.AddCommand(a.retractCommand(), a.checkpointCommand(), a.keygenCommand(), a.verifyCommand(), a.rebuildCommand())
+	root.AddCommand(a.retractCommand(), a.checkpointCommand(), a.keygenCommand(), a.verifyCommand(), a.rebuildCommand(), a.versionCommand())
 	return root
 }
 

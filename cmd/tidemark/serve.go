@@ -1,6 +1,13 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+
 	"github.com/spf13/cobra"
 
 	"tidemark/eventstore"
@@ -9,34 +16,90 @@ import (
 	"tidemark/web"
 )
 
-// keptEvents is how many events' worth of history a server keeps folded, at about 150 bytes each.
+// keptEvents is how many events' worth of history a server keeps folded, at about 120 bytes each.
 const keptEvents = 6 << 20
 
 func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "serve",
-		Short:   "Serve the HTTP API",
+		Use:   "serve",
+		Short: "Serve the pages and the HTTP API",
+		Long: wrapped("Serve the pages and the HTTP API, and create the store if there is none. On any address but loopback it needs a token, " +
+			"from a file or from TIDEMARK_READ_TOKEN and TIDEMARK_WRITE_TOKEN."),
 		GroupID: groupLoad, Args: cobra.NoArgs,
 	}
-	config := web.Config{}
-	cmd.Flags().StringVar(&config.Listen, "listen", "127.0.0.1:8080", "`ADDRESS` to listen on")
+	config := web.Config{Version: version()}
 	var pricesPath string
+	var maxBodyMiB uint32
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8080", "`ADDRESS` to listen on")
 	addPricesFlag(cmd, &pricesPath)
+	readToken := addSecret(cmd, "read-token", "the token that may read")
+	writeToken := addSecret(cmd, "write-token", "the token that may also load events")
+	flags.StringVar(&config.CertFile, "tls-cert", "", "serve HTTPS with the certificate chain in `FILE`")
+	flags.StringVar(&config.KeyFile, "tls-key", "", "`FILE` with the certificate's private key")
+	flags.StringSliceVar(&config.Hosts, "allow-host", nil, "further `NAME` under which a proxy reaches a loopback server")
+	flags.Uint32Var(&maxBodyMiB, "max-body", web.DefaultMaxBody>>20, "the longest request body in `MIB`, also after decompression")
+
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if (config.CertFile == "") != (config.KeyFile == "") {
+			return usagef("--tls-cert and --tls-key go together")
+		}
+		config.MaxBody = int64(maxBodyMiB) << 20
 		prices, err := readPrices(pricesPath)
-		if err != nil {
+		if err := errors.Join(err, readToken.read(&config.ReadToken), writeToken.read(&config.WriteToken)); err != nil {
 			return err
 		}
 		server, err := web.Listen(config)
-		if err != nil {
+		if errors.Is(err, web.ErrNeedsToken) {
+			return usagef("%w: set %s or %s, or give --read-token-file or --write-token-file", err, readToken.variable, writeToken.variable)
+		} else if err != nil {
 			return err
 		}
 		return a.withPipeline(func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
-			a.say("Serving %s at %s", a.storePath(), server.URL())
-			return server.Serve(cmd.Context(), web.Backend{
-				Store: store, Pipeline: pipeline, Reader: projections.NewReader(store, projections.Config{KeepEvents: keptEvents, Prices: prices}),
-			})
+			reader := projections.NewReader(store, projections.Config{KeepEvents: keptEvents, Prices: prices})
+			return a.serve(cmd.Context(), server, web.Backend{Store: store, Pipeline: pipeline, Reader: reader})
 		})
 	}
 	return cmd
+}
+
+func (a *app) serve(ctx context.Context, server *web.Server, backend web.Backend) error {
+	ctx, stop := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stop()
+	background.Go(func() {
+		if err := backend.Reader.Warm(ctx); err != nil && ctx.Err() == nil {
+			a.say("tidemark: %v", err)
+		}
+	})
+	a.say("Serving %s at %s", a.storePath(), server.URL())
+	if server.Exposed() {
+		a.say("tidemark: without --tls-cert, or a proxy that has TLS, tokens cross the network in the clear")
+	}
+	return server.Serve(ctx, backend)
+}
+
+// secret comes from a file or the environment, never from the command line, which other users can see.
+type secret struct {
+	path, variable string
+}
+
+func addSecret(cmd *cobra.Command, name, what string) *secret {
+	s := &secret{variable: "TIDEMARK_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))}
+	cmd.Flags().StringVar(&s.path, name+"-file", "", fmt.Sprintf("`FILE` with %s (default: $%s)", what, s.variable))
+	return s
+}
+
+func (s *secret) read(into *string) error {
+	if s.path == "" {
+		*into = strings.TrimSpace(os.Getenv(s.variable))
+		return nil
+	}
+	text, err := readText(s.path)
+	if *into = text; err == nil && text == "" {
+		return fmt.Errorf("%s is empty", s.path)
+	}
+	return err
 }

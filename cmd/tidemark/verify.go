@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -55,18 +56,25 @@ func (a *app) verifyCommand() *cobra.Command {
 	return cmd
 }
 
-// readCheckpoint reads either form that the checkpoint command prints, also as Windows saves it.
-func (a *app) readCheckpoint(path, keyPath string) (none eventstore.Checkpoint, err error) {
+// readText reads a small file, also as Windows saves it, without the space around it.
+func readText(path string) (string, error) {
 	saved, err := os.ReadFile(path)
 	if err != nil {
-		return none, errors.Unwrap(err)
+		return "", err
 	}
-	if saved, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), saved); err != nil {
-		return none, err
+	saved, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
+	return strings.TrimSpace(strings.ReplaceAll(string(saved), "\r\n", "\n")), err
+}
+
+// readCheckpoint reads either form that the checkpoint command prints.
+func (a *app) readCheckpoint(path, keyPath string) (none eventstore.Checkpoint, err error) {
+	text, err := readText(path)
+	if err != nil {
+		return none, cmp.Or(errors.Unwrap(err), err)
 	}
-	text := strings.TrimSpace(strings.ReplaceAll(string(saved), "\r\n", "\n")) + "\n"
+	text += "\n"
 	var asJSON checkpointReport
-	if json.Unmarshal(saved, &asJSON) == nil {
+	if json.Unmarshal([]byte(text), &asJSON) == nil {
 		if text = asJSON.Note; !strings.HasPrefix(text, asJSON.String()) {
 			return none, errors.New("its fields disagree with its note")
 		}

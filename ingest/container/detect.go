@@ -34,18 +34,40 @@ const maxLayers = 3
 
 var headPool = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, headSize) }}
 
-// Read gives sink the records of an input whose first line has the given number. isColumn tells
-// a table's header from the titles above it. Any error is a Fault or an UnknownError.
-func Read(input io.Reader, line int64, isColumn func(string) bool, sink Sink) error {
-	d := detector{raw: meter{reader: input}, line: line, isColumn: isColumn, sink: sink}
+// Config says how to read one input.
+type Config struct {
+	// Line is the number of its first line.
+	Line int64
+	// IsColumn tells a table's header from the titles above it.
+	IsColumn func(name string) bool
+	// MaxBytes, if not 0, bounds the input before and after decompression. Past it, the error is ErrTooLarge.
+	MaxBytes int64
+}
+
+// ErrTooLarge reports input beyond Config.MaxBytes.
+var ErrTooLarge = errors.New("the input is too large")
+
+// Read gives sink the records of an input. Any error is a Fault or an UnknownError.
+func Read(input io.Reader, config Config, sink Sink) error {
+	d := detector{Config: config, raw: meter{reader: input}, sink: sink}
+	d.raw.check = func() error { return d.checkSize(d.raw.bytes) }
 	return d.read(&d.raw, 0)
 }
 
 type detector struct {
-	raw      meter
-	line     int64
-	isColumn func(string) bool
-	sink     Sink
+	Config
+	raw  meter
+	sink Sink
+}
+
+func (d *detector) checkSize(bytes int64) error {
+	switch {
+	case d.MaxBytes > 0 && bytes > d.MaxBytes:
+		return ErrTooLarge
+	case bytes > freeExpansion && bytes > maxExpansion*d.raw.bytes:
+		return errExpansion
+	}
+	return nil
 }
 
 // meter counts what passes through a reader, and fails once check does.
@@ -92,24 +114,24 @@ func (d *detector) read(input io.Reader, layer int) error {
 
 	// A stream's first record must not wait for a second, so only what has come is looked at.
 	if first, _ := in.Peek(1); bytes.ContainsAny(first, "{") {
-		return readJSON(in, d.line, d.sink)
+		return readJSON(in, d.Line, d.sink)
 	}
 	magic, err := in.Peek(len(zstdMagic))
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
-		return &Fault{d.line, err}
+		return &Fault{d.Line, err}
 	case layer > maxLayers:
-		return &Fault{d.line, fmt.Errorf("it is compressed more often than the limit of %d times", maxLayers)}
+		return &Fault{d.Line, fmt.Errorf("it is compressed more often than the limit of %d times", maxLayers)}
 	case bytes.HasPrefix(magic, gzipMagic):
 		inflated, err := gzip.NewReader(in)
 		if err != nil {
-			return &Fault{d.line, errBadCompression}
+			return &Fault{d.Line, errBadCompression}
 		}
 		return d.readExpanded(inflated, layer)
 	case bytes.Equal(magic, zstdMagic):
 		inflated, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(256<<20))
 		if err != nil {
-			return &Fault{d.line, err}
+			return &Fault{d.Line, err}
 		}
 		defer inflated.Close()
 		return d.readExpanded(inflated, layer)
@@ -128,7 +150,7 @@ type expanded struct{ io.Reader }
 
 func (e expanded) Read(p []byte) (int, error) {
 	n, err := e.Reader.Read(p)
-	if err != nil && err != io.EOF && !errors.Is(err, errExpansion) {
+	if err != nil && err != io.EOF && !errors.Is(err, errExpansion) && !errors.Is(err, ErrTooLarge) {
 		err = errBadCompression
 	}
 	return n, err
@@ -138,12 +160,7 @@ var errExpansion = fmt.Errorf("the compressed data expands more than the limit o
 
 func (d *detector) readExpanded(inflated io.Reader, layer int) error {
 	out := &meter{reader: expanded{inflated}}
-	out.check = func() error {
-		if out.bytes > freeExpansion && out.bytes > maxExpansion*d.raw.bytes {
-			return errExpansion
-		}
-		return nil
-	}
+	out.check = func() error { return d.checkSize(out.bytes) }
 	return d.read(out, layer+1)
 }
 
@@ -155,11 +172,11 @@ var (
 
 func (d *detector) readText(in *bufio.Reader) error {
 	if head, _ := in.Peek(max(1, in.Buffered())); jsonStart.Match(head) {
-		return readJSON(in, d.line, d.sink)
+		return readJSON(in, d.Line, d.sink)
 	}
 	head, err := in.Peek(headSize)
 	if err != nil && !errors.Is(err, io.EOF) && len(head) == 0 {
-		return &Fault{d.line, err}
+		return &Fault{d.Line, err}
 	}
 	var text io.Reader = in
 	if !bytes.Contains(head, []byte("\n")) && bytes.Contains(head, []byte("\r")) {
@@ -169,21 +186,21 @@ func (d *detector) readText(in *bufio.Reader) error {
 	trimmed := bytes.TrimSpace(head)
 	switch {
 	case len(trimmed) == 0 || jsonStart.Match(head):
-		return readJSON(text, d.line, d.sink)
+		return readJSON(text, d.Line, d.sink)
 	case bytes.Count(head[:min(len(head), 1024)], []byte{0}) > strayNULs:
 		return &UnknownError{describeBinary(head)}
 	case trimmed[0] == '<':
-		return readXML(text, d.line, d.sink)
+		return readXML(text, d.Line, d.sink)
 	}
-	header, isTable := findHeader(head, d.isColumn)
+	header, isTable := findHeader(head, d.IsColumn)
 	json := jsonLine.FindIndex(head)
 	switch {
 	case json != nil && (!isTable || json[0] < header.offset):
-		return readJSON(text, d.line, d.sink) // after a warning, or the tail of a record
+		return readJSON(text, d.Line, d.sink) // after a warning, or the tail of a record
 	case isTable:
-		return readCSV(text, header, d.line, d.sink)
+		return readCSV(text, header, d.Line, d.sink)
 	case yamlStart.Match(head):
-		return readYAML(text, d.line, d.sink)
+		return readYAML(text, d.Line, d.sink)
 	}
 	return &UnknownError{"text that is not JSON, YAML, XML or a table with known columns"}
 }

@@ -96,7 +96,7 @@ type reader struct {
 // Read reads a price file. Any fault fails it, since a row left out would make a wrong cost.
 func Read(file io.Reader) (List, error) {
 	var r reader
-	err := container.Read(file, 1, isColumn, &r)
+	err := container.Read(file, container.Config{Line: 1, IsColumn: isColumn}, &r)
 	if unknown := (*container.UnknownError)(nil); errors.As(err, &unknown) || err == nil && r.err == nil && r.list == nil {
 		return nil, errors.New("it holds no prices: it needs a header such as vm_size,pool,priority,price, and rows below that")
 	}

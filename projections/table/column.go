@@ -51,6 +51,8 @@ type Field struct {
 	Kind      Kind
 	// Brief columns are the ones that the terminal shows.
 	Brief bool
+	// Ranks, if set, is the order of the texts that the column can hold.
+	Ranks []string
 }
 
 // Schema returns the Arrow schema of the fields.
@@ -77,6 +79,12 @@ func (c Column[R]) Shown() Column[R] {
 // As gives the column another kind of the same Arrow type.
 func (c Column[R]) As(kind Kind) Column[R] {
 	c.Kind = kind
+	return c
+}
+
+// Ranked gives the column's texts an order other than the alphabet's.
+func (c Column[R]) Ranked(ranks []string) Column[R] {
+	c.Ranks = ranks
 	return c
 }
 

@@ -98,8 +98,8 @@ type task[R any] struct {
 	ends   []int
 }
 
-// Spans cuts the units from first on into runs that are each worth a goroutine.
-func Spans(first, units int, weight func(int) int64) iter.Seq[[2]int] {
+// spans cuts the units from first on into runs that are each worth a goroutine.
+func spans(first, units int, weight func(int) int64) iter.Seq[[2]int] {
 	return func(yield func([2]int) bool) {
 		for first < units {
 			end := first + 1
@@ -116,15 +116,23 @@ func Spans(first, units int, weight func(int) int64) iter.Seq[[2]int] {
 	}
 }
 
-func (s *streamer[R]) compute(span [2]int) (t task[R], err error) {
+func (s Source[R]) compute(span [2]int) (t task[R], err error) {
 	t = task[R]{first: span[0], ends: make([]int, 0, span[1]-span[0])}
 	for unit := span[0]; unit < span[1] && err == nil; unit++ {
-		t.rows, err = s.source.Append(t.rows, unit)
-		if t.ends = append(t.ends, len(t.rows)); s.source.Weight != nil {
-			t.weight += s.source.Weight(unit)
+		t.rows, err = s.Append(t.rows, unit)
+		if t.ends = append(t.ends, len(t.rows)); s.Weight != nil {
+			t.weight += s.Weight(unit)
 		}
 	}
 	return t, err
+}
+
+// Each computes a source on all cores, and passes its rows on in order.
+func Each[R any](ctx context.Context, source Source[R], use func([]R)) error {
+	return inorder.Map(ctx, spans(0, source.Units, source.Weight), source.compute, func(t task[R]) error {
+		use(t.rows)
+		return nil
+	})
 }
 
 // placeOf returns the place of a task's row.
@@ -155,7 +163,7 @@ func (s *streamer[R]) stream(ctx context.Context, from Place, limit int, emit fu
 		return emit(record)
 	}
 	given := 0
-	err = inorder.Map(ctx, Spans(from.Unit, s.source.Units, s.source.Weight), s.compute, func(t task[R]) error {
+	err = inorder.Map(ctx, spans(from.Unit, s.source.Units, s.source.Weight), s.source.compute, func(t task[R]) error {
 		row, end := 0, len(t.rows)
 		if t.first == from.Unit {
 			row = min(from.Row, end)

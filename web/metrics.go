@@ -1,0 +1,117 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+
+	"github.com/labstack/echo/v4"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"tidemark/eventstore/event"
+	"tidemark/projections"
+	"tidemark/projections/finding"
+)
+
+// maxPoolSeries bounds the pools that have series of their own: the largest. Auto pools come in any number.
+const maxPoolSeries = 200
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("tidemark_"+name, help, labels, nil)
+}
+
+var (
+	recordsMetric  = describe("ingest_records_total", "Records that this process has read, by outcome.", "outcome")
+	positionMetric = describe("log_position", "The last position of the log.")
+	damageMetric   = describe("log_damaged_rows", "Rows of the log that are known to be damaged.")
+	lagMetric      = describe("lag_seconds", "The age of the newest event or poll.")
+	findingsMetric = describe("open_findings", "Findings that last.", "kind", "severity")
+	sizeMetric     = describe("pool_size", "The size of each of the largest pools.", "system", "account", "pool", "unit")
+	targetMetric   = describe("pool_target", "The target of each of the largest pools.", "system", "account", "pool", "unit")
+	poolsMetric    = describe("pools", "Pools of every size, deleted ones too.")
+)
+
+func (s *Server) metricsHandler() echo.HandlerFunc {
+	process := prometheus.NewRegistry()
+	process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return func(c echo.Context) error {
+		var m samples
+		if err := cmp.Or(s.sampleLog(&m), s.samplePools(c.Request().Context(), &m), s.sampleFindings(c.Request().Context(), &m)); err != nil {
+			return err
+		}
+		own := prometheus.NewRegistry()
+		own.MustRegister(m)
+		promhttp.HandlerFor(prometheus.Gatherers{own, process}, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(c.Response(), c.Request())
+		return nil
+	}
+}
+
+// samples is one scrape's metrics, as a prometheus.Collector.
+type samples []prometheus.Metric
+
+func (m samples) Describe(chan<- *prometheus.Desc) {}
+
+func (m samples) Collect(out chan<- prometheus.Metric) {
+	for _, metric := range m {
+		out <- metric
+	}
+}
+
+func (m *samples) gauge(desc *prometheus.Desc, value float64, labels ...string) {
+	*m = append(*m, prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...))
+}
+
+func (s *Server) sampleLog(m *samples) error {
+	totals := &s.Pipeline.Totals
+	for outcome, count := range map[string]int64{
+		"accepted": totals.Accepted.Load(), "duplicate": totals.Duplicates.Load(), "skipped": totals.Skipped.Load(), "rejected": totals.Rejected.Load(),
+	} {
+		*m = append(*m, prometheus.MustNewConstMetric(recordsMetric, prometheus.CounterValue, float64(count), outcome))
+	}
+	view, err := s.Reader.Present()
+	if err != nil {
+		return err
+	}
+	m.gauge(positionMetric, float64(view.Position()))
+	newest, err := view.Newest()
+	if newest != 0 {
+		m.gauge(lagMetric, float64(event.Now().Sub(newest))/float64(event.Second))
+	}
+	damage, damageErr := s.Store.KnownDamage()
+	m.gauge(damageMetric, float64(len(damage)))
+	return cmp.Or(err, damageErr)
+}
+
+func (s *Server) samplePools(ctx context.Context, m *samples) error {
+	answer, err := s.Reader.Ask(ctx, projections.TableNamed("state"), url.Values{"sort": {"-size"}}, nil)
+	if err != nil {
+		return err
+	}
+	total, _ := answer.Total()
+	m.gauge(poolsMetric, float64(total))
+	return projections.EachRow(ctx, answer, maxPoolSeries, func(row struct {
+		System, Account, Pool, Unit, Status string
+		Size, Target                        *float64
+	}) {
+		for desc, value := range map[*prometheus.Desc]*float64{sizeMetric: row.Size, targetMetric: row.Target} {
+			if value != nil && row.Status != event.Deleted.String() {
+				m.gauge(desc, *value, row.System, row.Account, row.Pool, row.Unit)
+			}
+		}
+	})
+}
+
+func (s *Server) sampleFindings(ctx context.Context, m *samples) error {
+	answer, err := s.Reader.Ask(ctx, projections.TableNamed("findings"), url.Values{"status": {"open"}}, nil)
+	if err != nil {
+		return err
+	}
+	open := map[string]float64{}
+	err = projections.EachRow(ctx, answer, 0, func(row struct{ Kind string }) { open[row.Kind]++ })
+	for _, kind := range finding.Kinds {
+		m.gauge(findingsMetric, open[kind.Name], kind.Name, kind.Severity.String())
+	}
+	return err
+}

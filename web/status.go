@@ -1,0 +1,56 @@
+package web
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+)
+
+// status is what the pages need to know before they ask anything else. They poll it to see that the log has grown.
+type status struct {
+	Version  string `json:"version"`
+	Position int64  `json:"position"`
+	// Rows also grows with a load that stored no event.
+	Rows     int64     `json:"rows"`
+	NewestAt time.Time `json:"newest_at,omitzero"`
+	Priced   bool      `json:"priced"`
+	CanWrite bool      `json:"can_write"`
+	Guarded  bool      `json:"guarded"`
+	Damage   string    `json:"damage,omitempty"`
+}
+
+func (s *Server) serveStatus(c echo.Context) error {
+	params, err := queryOf(c)
+	if err != nil {
+		return err
+	}
+	view, err := s.Reader.View(c.Request().Context(), params)
+	if err != nil {
+		return err
+	}
+	now := status{
+		Version: s.config.Version, Position: view.Position(), Rows: view.Rows(), Priced: s.Reader.Priced(),
+		CanWrite: s.guard.roleOf(c.Request()) == writer, Guarded: len(s.guard.tokens) > 0,
+	}
+	newest, err := view.Newest()
+	if err != nil {
+		return err
+	} else if newest != 0 {
+		now.NewestAt = newest.UTC()
+	}
+	if damage, err := s.Store.KnownDamage(); err != nil {
+		return err
+	} else if len(damage) > 0 {
+		now.Damage = damage.Error()
+	}
+	return c.JSON(http.StatusOK, now)
+}
+
+// serveHealth needs no token, so it tells nothing but whether the store can be read.
+func (s *Server) serveHealth(c echo.Context) error {
+	if _, err := s.Reader.Present(); err != nil {
+		return problemf(http.StatusServiceUnavailable, "the store cannot be read")
+	}
+	return c.String(http.StatusOK, "ok\n")
+}

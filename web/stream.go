@@ -1,0 +1,78 @@
+package web
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/labstack/echo/v4"
+)
+
+const (
+	eventStreamType = "text/event-stream"
+	// keepAlive keeps proxies from closing a quiet stream, and finds clients that have gone.
+	keepAlive = 15 * time.Second
+	// flushDelay gathers the events of a backlog into large writes.
+	flushDelay = 5 * time.Millisecond
+)
+
+// streamEvents follows the log as server-sent events, whose ids are positions.
+func (s *Server) streamEvents(c echo.Context) error {
+	params, err := queryOf(c)
+	if err != nil {
+		return err
+	}
+	after, _ := take(params, "after")
+	if err := refuseOthers(params); err != nil {
+		return err
+	}
+	view, err := s.Reader.Present()
+	if err != nil {
+		return err
+	}
+	subscriber := s.Store.Subscriber()
+	defer subscriber.Close()
+	// A browser that reconnects sends the URL that it began with, so the header must win.
+	after = cmp.Or(c.Request().Header.Get("Last-Event-ID"), after, strconv.FormatInt(view.Position(), 10))
+	messages, err := subscriber.Subscribe(c.Request().Context(), after)
+	if err != nil {
+		return badParameter("after", "%v", err)
+	}
+
+	c.Response().Header().Set(echo.HeaderContentType, eventStreamType)
+	c.Response().Header().Set("X-Accel-Buffering", "no")
+	c.Response().WriteHeader(http.StatusOK)
+	conn := s.patient(c)
+	out := bufio.NewWriterSize(conn, 64<<10)
+	fmt.Fprintf(out, ": following the log after position %s\n\n", after)
+	flush := time.NewTimer(0)
+	defer flush.Stop()
+	for {
+		select {
+		case msg, open := <-messages:
+			if !open {
+				return cmp.Or(out.Flush(), conn.control.Flush(), subscriber.Close())
+			}
+			if out.Buffered() == 0 {
+				flush.Reset(flushDelay)
+			}
+			if _, err := fmt.Fprintf(out, "id: %s\ndata: %s\n\n", msg.UUID, msg.Payload); err != nil {
+				return err
+			}
+			msg.Ack()
+		case <-flush.C:
+			if out.Buffered() == 0 {
+				fmt.Fprint(out, ": still here\n\n")
+			}
+			if err := cmp.Or(out.Flush(), conn.control.Flush()); err != nil {
+				return err
+			}
+			flush.Reset(keepAlive)
+		case <-s.stopping:
+			return out.Flush()
+		}
+	}
+}
