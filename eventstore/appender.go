@@ -293,13 +293,13 @@ func (a *appender) commit(g *group) error {
 	return nil
 }
 
-// Places returns how far each source whose name begins with prefix has been read.
+// Places returns how far each source whose name begins with prefix has been read, by the rest of its name.
 func (s *Store) Places(prefix string) (map[string]string, error) {
 	rows, err := queryAll(s.reads, func(p *Place) []any { return []any{&p.Source, &p.Place} },
-		"SELECT source, place FROM places WHERE source >= ?1 AND substr(source, 1, length(?1)) = ?1", prefix)
+		"SELECT source, place FROM places WHERE source >= ? AND source < ?", prefix, prefix+"\xff")
 	places := make(map[string]string, len(rows))
 	for _, p := range rows {
-		places[p.Source] = p.Place
+		places[p.Source[len(prefix):]] = p.Place
 	}
 	return places, err
 }

@@ -80,14 +80,23 @@ func (v *View) rowsOverlapping(positions Ranges, first, last int64) ([]int64, er
 	return rows, err
 }
 
+// Detail says whether records are read with their Text, which is most of the work.
+type Detail bool
+
+// The levels of detail.
+const (
+	WithText    Detail = true
+	WithoutText Detail = false
+)
+
 // Records returns those records of one row that want picks; it sees each without its Text, and may change it.
 // Withdrawn events are among them. If the row is damaged, the error is a Damage.
-func (v *View) Records(row int64, want func(*Record) bool) ([]Record, error) {
-	records, err := v.readRecords(row, want)
+func (v *View) Records(row int64, detail Detail, want func(*Record) bool) ([]Record, error) {
+	records, err := v.readRecords(row, detail, want)
 	return records, v.store.remember(err)
 }
 
-func (v *View) readRecords(row int64, want func(*Record) bool) ([]Record, error) {
+func (v *View) readRecords(row int64, detail Detail, want func(*Record) bool) ([]Record, error) {
 	e, err := v.store.readEntry(row)
 	if err != nil {
 		return nil, err
@@ -114,13 +123,18 @@ func (v *View) readRecords(row int64, want func(*Record) bool) ([]Record, error)
 		if !want(&r) {
 			continue
 		}
-		if texts == nil {
-			texts, err = decompress(e.records)
+		if detail == WithText {
+			if texts == nil {
+				texts, err = decompress(e.records)
+			}
+			if err != nil || p.recordTo > int64(len(texts)) {
+				return nil, e.damage("has unreadable records")
+			}
+			r.Text = string(texts[p.recordFrom:p.recordTo])
 		}
-		if err != nil || p.recordTo > int64(len(texts)) {
-			return nil, e.damage("has unreadable records")
+		if len(picked) == 1 {
+			picked = slices.Grow(picked, len(e.events)/2) // it is not a search for one
 		}
-		r.Text = string(texts[p.recordFrom:p.recordTo])
 		picked = append(picked, r)
 	}
 	return picked, nil

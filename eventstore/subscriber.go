@@ -99,7 +99,7 @@ func follow(ctx context.Context, view *View, start head, messages chan<- *messag
 			return err
 		}
 		for row := range view.RowsFrom(next) {
-			records, err := view.Records(row, func(r *Record) bool { return r.Position > start.position })
+			records, err := view.Records(row, WithText, func(r *Record) bool { return r.Position > start.position })
 			for i := 0; i < len(records) && err == nil; i++ {
 				err = deliver(ctx, &records[i], messages)
 			}

@@ -53,6 +53,18 @@ func (v *View) Rows() int64 { return v.head.seq }
 // RecordedAt returns when the log took the view's last row.
 func (v *View) RecordedAt() event.Time { return v.head.recordedAt }
 
+// StoreID tells one store from another, and stays the same in a backup. It is empty until something is stored.
+func (v *View) StoreID() (string, error) {
+	if v.head.seq == 0 {
+		return "", nil
+	}
+	first, err := v.store.readEntry(1)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%.8x", first.hash), nil
+}
+
 // Withdrawn reports whether a retraction in the view withdrew the event at position.
 func (v *View) Withdrawn(position int64) bool { return v.withdrawn.Contains(position) }
 
@@ -139,7 +151,7 @@ func (v *View) findNewest() (newest event.Time, err error) {
 			case len(Ranges{last.positions()}.without(v.withdrawn)) == 0:
 				continue
 			}
-			_, err := v.Records(last.seq, func(r *Record) bool {
+			_, err := v.Records(last.seq, WithoutText, func(r *Record) bool {
 				if !v.Withdrawn(r.Position) {
 					newest = max(newest, r.Newest())
 				}

@@ -42,7 +42,7 @@ func (s *source) queue(p *parsed, end *ending) (receipts []*eventstore.Receipt) 
 		}
 		if last { // half a list would be a wrong count
 			g.census.Close(count)
-			b.Places = s.places
+			b.Places = end.places
 		}
 		b.Rejections = b.Rejections[:min(len(b.Rejections), maxExplained-g.explained)]
 		if g.explained += len(b.Rejections); !b.Empty() {
@@ -74,10 +74,10 @@ func (s *source) judgeUnrecognised(p *parsed, found string) {
 		found = s.gathered.unknown
 	}
 	switch {
-	case s.inFolder && s.gathered.pieces == 1 && !slices.Contains(dataExtensions, strings.ToLower(path.Ext(s.name))):
+	case s.InFolder && s.gathered.pieces == 1 && !slices.Contains(dataExtensions, strings.ToLower(path.Ext(s.Name))):
 		b.Skipped, b.Rejected, b.Rejections = 0, 0, nil
 		s.load.update(func(summary *Summary) { summary.PassedOver++ })
-	case found != "":
+	case found != "" && s.LinesBefore == 0:
 		b.Skipped = 0
 		p.Reject(0, "nothing in it is a pool event or snapshot of a known system: found "+found)
 		s.load.update(func(summary *Summary) { summary.Unrecognised++ })

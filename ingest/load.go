@@ -1,18 +1,22 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"tidemark/eventstore"
+	"tidemark/eventstore/event"
 	"tidemark/ingest/adapter"
 	"tidemark/ingest/container"
 )
@@ -32,6 +36,15 @@ type Summary struct {
 	Rejections []Notice `json:"rejections,omitempty"`
 	// Unrecognised counts the inputs in which nothing was recognised. Each is also a rejection.
 	Unrecognised int64 `json:"-"`
+}
+
+// Add takes in the summary of a later load of the same import.
+func (s *Summary) Add(later Summary) {
+	s.Accepted, s.Duplicates, s.Skipped = s.Accepted+later.Accepted, s.Duplicates+later.Duplicates, s.Skipped+later.Skipped
+	s.Rejected, s.PassedOver, s.Unrecognised = s.Rejected+later.Rejected, s.PassedOver+later.PassedOver, s.Unrecognised+later.Unrecognised
+	s.Import, s.Position = cmp.Or(later.Import, s.Import), max(s.Position, later.Position)
+	s.Partial = append(s.Partial, later.Partial[:min(len(later.Partial), maxNotices-len(s.Partial))]...)
+	s.Rejections = append(s.Rejections, later.Rejections[:min(len(later.Rejections), maxNotices-len(s.Rejections))]...)
 }
 
 // Notice is a remark on a place in the input.
@@ -68,7 +81,9 @@ type Load struct {
 	stop     context.CancelCauseFunc
 	options  Options
 	given    adapter.Given
-	entry    *eventstore.Import
+	// only has the accounts that are wanted, or nil for all.
+	only  []string
+	entry *eventstore.Import
 
 	// lastQueued is closed once every piece cut so far is queued for the log.
 	lastQueued     chan struct{}
@@ -91,7 +106,7 @@ func (p *Pipeline) resume(ctx context.Context, entry *eventstore.Import, options
 	if err != nil {
 		return nil, err
 	}
-	l := &Load{pipeline: p, options: options, given: given, entry: entry, lastQueued: make(chan struct{})}
+	l := &Load{pipeline: p, options: options, given: given, only: options.only(), entry: entry, lastQueued: make(chan struct{})}
 	l.ctx, l.stop = context.WithCancelCause(ctx)
 	close(l.lastQueued)
 	return l, nil
@@ -112,7 +127,7 @@ func (l *Load) ReadPath(path string) error {
 		}
 		// One unreadable file must not keep the rest of the folder out.
 		if failure := (*fs.PathError)(nil); errors.As(err, &failure) && l.ctx.Err() == nil {
-			s := l.newSource(input{name: file})
+			s := l.newSource(input{Part: Part{Name: file}})
 			s.Reject(0, failure.Err.Error())
 			s.close(ending{})
 			return nil
@@ -164,19 +179,31 @@ func (l *Load) readFile(path string, inFolder bool) error {
 	if !info.Mode().IsRegular() {
 		return l.ReadStream(path, file)
 	}
-	return l.read(input{name: path, file: info, inFolder: inFolder}, file)
+	return l.read(input{Part: Part{Name: path, Modified: event.TimeOf(info.ModTime()), InFolder: inFolder}}, file)
 }
 
 // ReadStream reads a pipe or a request's body. Records are stored as they come, and
 // polls date from their arrival unless the options give a time.
 func (l *Load) ReadStream(name string, stream io.Reader) error {
-	return l.read(input{name: name, stream: true}, stream)
+	return l.read(input{Part: Part{Name: name}, blocks: true, stream: true}, stream)
 }
 
 // ReadUpload reads a file that arrives as a stream. As with any file, no time is assumed for it.
 func (l *Load) ReadUpload(name string, stream io.Reader) error {
-	return l.read(input{name: name}, stream)
+	return l.read(input{Part: Part{Name: name}, blocks: true}, stream)
 }
+
+// NotePartial adds to the summary that an input is not all there.
+func (l *Load) NotePartial(source, cause string) {
+	l.update(func(s *Summary) {
+		if len(s.Partial) < maxNotices {
+			s.Partial = append(s.Partial, Notice{Source: source, Cause: cause})
+		}
+	})
+}
+
+// Err returns why the load has stopped, if it has: its context has ended, or the store has failed.
+func (l *Load) Err() error { return context.Cause(l.ctx) }
 
 // Progress returns the bytes read and the summary so far. Any goroutine may call it.
 func (l *Load) Progress() (bytesRead int64, sofar Summary) {
@@ -200,6 +227,21 @@ func (l *Load) Finish() (Summary, error) {
 		l.summary.Position = view.Position()
 	}
 	return l.summary, l.err
+}
+
+// wants applies the option only_account. A short name matches a full scope of that name, either way round.
+func (l *Load) wants(subject event.Subject) bool {
+	if l.only == nil {
+		return true
+	}
+	short := event.ShortAccount(subject.System, subject.Account)
+	return slices.ContainsFunc(l.only, func(account string) bool {
+		if strings.Contains(account, "/") && strings.Contains(subject.Account, "/") {
+			return account == subject.Account
+		}
+		matched, _ := path.Match(event.ShortAccount(subject.System, account), short)
+		return matched
+	})
 }
 
 // fail keeps the store's first error, and stops the reading.

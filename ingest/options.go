@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"fmt"
-	"io/fs"
 	"regexp"
 	"strings"
 	"time"
@@ -14,7 +13,7 @@ import (
 
 // Options supply what records leave out. They are as the user typed them.
 type Options struct {
-	Account, Pool, At, DateOrder, Timezone string
+	Account, Pool, At, DateOrder, Timezone, OnlyAccount string
 }
 
 // Option describes one field of Options, for the command line and for HTTP alike.
@@ -31,6 +30,7 @@ func (o *Options) Fields() []Option {
 		{"at", "time of the poll: a time, now, mtime (the file's) or name (the time in the file's name)", &o.At},
 		{"date_order", "dmy or mdy, for dates such as 3/4/2026 that the file does not settle", &o.DateOrder},
 		{"timezone", "zone of columns in local time, such as Europe/Berlin or +02:00", &o.Timezone},
+		{"only_account", "store only these accounts, with commas between: full scopes, short names or globs of those", &o.OnlyAccount},
 	}
 }
 
@@ -92,14 +92,23 @@ func (o Options) given() (adapter.Given, error) {
 	return given, nil
 }
 
+func (o Options) only() (accounts []string) {
+	for account := range strings.SplitSeq(o.OnlyAccount, ",") {
+		if account = event.NormalAccount(account); account != "" {
+			accounts = append(accounts, account)
+		}
+	}
+	return accounts
+}
+
 // timeInName allows for the marks that people use where a file name cannot hold a colon.
 var timeInName = regexp.MustCompile(`(\d{4})-?(\d\d)-?(\d\d)[Tt_ -](\d\d)[-:._]?(\d\d)(?:[-:._]?(\d\d)(\.\d+)?)?(Z|[+-]\d\d:?\d\d\b|\+\d{4})?`)
 
-// pollTime returns the time that At gives an input, or why it gives none. file is nil for a stream.
-func (o Options) pollTime(name string, file fs.FileInfo, fixed event.Time) (at event.Time, whyNot string) {
+// pollTime returns the time that At gives an input, or why it gives none. modified is unknown for a stream.
+func (o Options) pollTime(name string, modified, fixed event.Time) (at event.Time, whyNot string) {
 	switch {
-	case o.At == atModified && file != nil:
-		return event.TimeOf(file.ModTime()), ""
+	case o.At == atModified && modified != 0:
+		return modified, ""
 	case o.At == atModified:
 		return 0, ", and a stream has no mtime"
 	case o.At == atName:

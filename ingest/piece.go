@@ -103,7 +103,7 @@ type listedNode struct {
 func (pc *piece) parse() *parsed { return pc.parseInto(&parsed{waiting: newPiece(pc.source)}) }
 
 func (pc *piece) parseInto(p *parsed) *parsed {
-	p.piece, p.reader, p.batch = pc, readerPool.Get().(*adapter.Reader), eventstore.NewBatch(pc.source.name)
+	p.piece, p.reader, p.batch = pc, readerPool.Get().(*adapter.Reader), eventstore.NewBatch(pc.source.Name)
 	p.reader.Evidence = 0
 	if pc.given.Order == 0 {
 		pc.given.Order = adapter.DateOrder(pc.source.order.Load())
@@ -160,6 +160,10 @@ func (p *parsed) read(record container.Record) bool {
 	p.recognised = true
 	for i := range found {
 		f := &found[i]
+		if !p.piece.source.load.wants(f.Subject) {
+			p.batch.Skipped++
+			continue
+		}
 		if f.Node != nil {
 			p.nodes = append(p.nodes, listedNode{*f, record.Line})
 			continue
@@ -181,6 +185,9 @@ func (p *parsed) Record(record container.Record) {
 
 // Reject implements container.Sink.
 func (p *parsed) Reject(line int64, cause string) {
+	if noted := p.piece.source.NotedLines; noted > 0 && line <= noted {
+		return
+	}
 	if p.batch.Rejected++; len(p.batch.Rejections) < maxExplained {
 		p.batch.Rejections = append(p.batch.Rejections, eventstore.Rejection{Line: line, Cause: cause})
 	}

@@ -25,6 +25,8 @@ type Pipeline struct {
 	pieces chan *message.Message
 	// room bounds the pieces that are cut but not yet queued for the log.
 	room chan struct{}
+	// consumers numbers the handlers of live sources.
+	consumers atomic.Int64
 
 	// Totals count what all loads have done since Start.
 	Totals struct {
@@ -43,7 +45,7 @@ func Start(store *eventstore.Store) (*Pipeline, error) {
 		pieces: make(chan *message.Message),
 		room:   make(chan struct{}, 4*runtime.GOMAXPROCS(0)),
 	}
-	router.AddConsumerHandler("store", "pieces", channelSubscriber(p.pieces), handlePiece)
+	router.AddConsumerHandler("store", "pieces", channelSubscriber{messages: p.pieces, owned: true}, handlePiece)
 
 	failed := make(chan error, 1)
 	go func() { failed <- router.Run(context.Background()) }()
@@ -60,14 +62,20 @@ func (p *Pipeline) Close() error { return p.router.Close() }
 
 // channelSubscriber delivers messages without waiting for the acknowledgement of the one before,
 // as watermill's GoChannel would: that comes only with a commit, which many pieces share.
-type channelSubscriber chan *message.Message
+type channelSubscriber struct {
+	messages chan *message.Message
+	// owned says that the channel is to be closed with the router.
+	owned bool
+}
 
 func (c channelSubscriber) Subscribe(context.Context, string) (<-chan *message.Message, error) {
-	return c, nil
+	return c.messages, nil
 }
 
 func (c channelSubscriber) Close() error {
-	close(c)
+	if c.owned {
+		close(c.messages)
+	}
 	return nil
 }
 
@@ -82,7 +90,7 @@ func (p *Pipeline) publish(pc *piece) {
 		select {
 		case <-msg.Acked():
 		case <-msg.Nacked():
-			load.fail(errors.New("a batch of " + pc.source.name + " was not stored"))
+			load.fail(errors.New("a batch of " + pc.source.Name + " was not stored"))
 		}
 	})
 	p.pieces <- msg

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,15 +22,11 @@ const maxPieceAge = 200 * time.Millisecond
 
 // input describes one file, stream or message.
 type input struct {
-	name string
-	// file is nil unless the input is on disk.
-	file     fs.FileInfo
-	inFolder bool
+	Part
+	// blocks says that reading can wait for ever.
+	blocks bool
 	// stream says that the input cannot be loaded again, and that it is being polled now.
 	stream bool
-	// linesBefore and places are for a part of something that a live source follows.
-	linesBefore int64
-	places      []eventstore.Place
 }
 
 // source cuts the records of one input into pieces. It is a container.Sink.
@@ -57,12 +52,17 @@ type ending struct {
 	// whole says that it was read to its end, or as far as it can ever be.
 	whole bool
 	// found says what the input was, if it is in no form that holds records.
-	found string
+	found  string
+	places []eventstore.Place
 }
 
 func (l *Load) newSource(in input) *source {
 	s := &source{input: in, load: l, given: l.given}
-	s.given.At, s.given.NoTime = l.options.pollTime(in.name, in.file, l.given.At)
+	s.given.At, s.given.NoTime = l.options.pollTime(in.Name, in.Modified, cmp.Or(l.given.At, in.Sent))
+	if in.Salt != "" {
+		s.content = xxh3.New()
+		_, _ = s.content.WriteString(in.Salt) // hashing cannot fail
+	}
 	return s
 }
 
@@ -70,13 +70,13 @@ func (l *Load) newSource(in input) *source {
 func (l *Load) read(in input, r io.Reader) error {
 	s := l.newSource(in)
 	counted := &countingReader{load: l, reader: r}
-	config := container.Config{Line: in.linesBefore + 1, IsColumn: adapter.IsColumn, MaxBytes: l.MaxBytes}
+	config := container.Config{Line: in.LinesBefore + 1, IsColumn: adapter.IsColumn, MaxBytes: l.MaxBytes}
 	done := make(chan error, 1)
 	readAll := func() { done <- container.Read(counted, config, s) }
-	if in.file != nil {
-		readAll()
+	if in.blocks {
+		go readAll() // it must not keep the load from stopping
 	} else {
-		go readAll() // a stream can block for ever, and must not keep the load from stopping
+		readAll()
 	}
 
 	var err error
@@ -95,6 +95,9 @@ func (l *Load) read(in input, r io.Reader) error {
 		end.found = unknown.Found
 	} else if fault := (*container.Fault)(nil); errors.As(err, &fault) {
 		s.Reject(fault.Line, fault.Error()+"; the rest of the input is not read")
+	}
+	if in.Place != nil {
+		end.places = []eventstore.Place{{Source: in.Key, Place: in.Place()}}
 	}
 	s.close(end)
 	return nil
@@ -141,13 +144,7 @@ func (s *source) Reject(line int64, cause string) {
 }
 
 // Partial implements container.Sink.
-func (s *source) Partial(why string) {
-	s.load.update(func(summary *Summary) {
-		if len(summary.Partial) < maxNotices {
-			summary.Partial = append(summary.Partial, Notice{Source: s.name, Cause: "the reply is partial: " + why})
-		}
-	})
-}
+func (s *source) Partial(why string) { s.load.NotePartial(s.Name, "the reply is partial: "+why) }
 
 // open returns the piece that is being filled, or nil once the source is closed.
 func (s *source) open() *piece {

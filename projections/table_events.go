@@ -34,6 +34,7 @@ var (
 		q.Import, err = parseID(value)
 		return err
 	}}
+	recordsParam   = choiceParam("records", "whether to give the stored records (default: yes)", []string{"yes", "no"})
 	withdrawnParam = choiceParam("standing", "standing events (the default), withdrawn ones, or both; withdrawn also shows the retractions", []string{"standing", "withdrawn"})
 )
 
@@ -50,7 +51,7 @@ var eventsTable = &Table{
 	Summary: "the stored events themselves, as evidence",
 	About: "One row per event, in the order of the log. Each row that is read is checked against its hash: " +
 		"where the log is damaged, the other events are still given, and then the damage is reported.",
-	Params: withFilters(fromParam, toParam, positionParam, importParam, withdrawnParam),
+	Params: withFilters(fromParam, toParam, positionParam, importParam, withdrawnParam, recordsParam),
 	Shapes: []Shape{shapeOf(eventsColumns, eventsRows)},
 }
 
@@ -63,6 +64,9 @@ type eventsRow struct {
 const eventBatchRows = 1024
 
 func eventsRows(q *Query) (table.Source[eventsRow], error) {
+	if !q.wants(recordsParam, "yes") {
+		q.omit("record")
+	}
 	e := &eventReader{q: q, pools: map[event.Subject]*Folded{}}
 	rows, err := e.rowsToRead()
 	return table.Source[eventsRow]{
@@ -139,7 +143,7 @@ func (e *eventReader) append(dst []eventsRow, row int64) ([]eventsRow, error) {
 	q := e.q
 	var lookupErr error
 	local := map[event.Subject]*Folded{}
-	records, err := q.view.Records(row, func(r *eventstore.Record) bool {
+	records, err := q.view.Records(row, eventstore.Detail(!q.omits["record"]), func(r *eventstore.Record) bool {
 		standing := "standing"
 		if r.Retraction || q.view.Withdrawn(r.Position) {
 			standing = "withdrawn"

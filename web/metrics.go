@@ -23,14 +23,18 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	recordsMetric  = describe("ingest_records_total", "Records that this process has read, by outcome.", "outcome")
-	positionMetric = describe("log_position", "The last position of the log.")
-	damageMetric   = describe("log_damaged_rows", "Rows of the log that are known to be damaged.")
-	lagMetric      = describe("lag_seconds", "The age of the newest event or poll.")
-	findingsMetric = describe("open_findings", "Findings that last.", "kind", "severity")
-	sizeMetric     = describe("pool_size", "The size of each of the largest pools.", "system", "account", "pool", "unit")
-	targetMetric   = describe("pool_target", "The target of each of the largest pools.", "system", "account", "pool", "unit")
-	poolsMetric    = describe("pools", "Pools of every size, deleted ones too.")
+	recordsMetric   = describe("ingest_records_total", "Records that this process has read, by outcome.", "outcome")
+	positionMetric  = describe("log_position", "The last position of the log.")
+	damageMetric    = describe("log_damaged_rows", "Rows of the log that are known to be damaged.")
+	lagMetric       = describe("lag_seconds", "The age of the newest event or poll.")
+	findingsMetric  = describe("open_findings", "Findings that last.", "kind", "severity")
+	sizeMetric      = describe("pool_size", "The size of each of the largest pools.", "system", "account", "pool", "unit")
+	targetMetric    = describe("pool_target", "The target of each of the largest pools.", "system", "account", "pool", "unit")
+	sourceLagMetric = describe("source_lag_seconds", "How long ago a live source was last read to its end.", "source")
+	backlogMetric   = describe("source_backlog_messages", "Kafka messages that are not yet stored.", "source")
+	failingMetric   = describe("source_failing", "1 while a live source fails.", "source")
+	lastErrorMetric = describe("source_last_error_timestamp_seconds", "When a live source last failed, and how.", "source", "error")
+	poolsMetric     = describe("pools", "Pools of every size, deleted ones too.")
 )
 
 func (s *Server) metricsHandler() echo.HandlerFunc {
@@ -41,6 +45,7 @@ func (s *Server) metricsHandler() echo.HandlerFunc {
 		if err := cmp.Or(s.sampleLog(&m), s.samplePools(c.Request().Context(), &m), s.sampleFindings(c.Request().Context(), &m)); err != nil {
 			return err
 		}
+		s.sampleSources(&m)
 		own := prometheus.NewRegistry()
 		own.MustRegister(m)
 		promhttp.HandlerFor(prometheus.Gatherers{own, process}, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(c.Response(), c.Request())
@@ -82,6 +87,18 @@ func (s *Server) sampleLog(m *samples) error {
 	damage, damageErr := s.Store.KnownDamage()
 	m.gauge(damageMetric, float64(len(damage)))
 	return cmp.Or(err, damageErr)
+}
+
+func (s *Server) sampleSources(m *samples) {
+	for _, source := range s.Sources {
+		status := source.Status()
+		m.gauge(sourceLagMetric, status.LagSeconds, status.Name)
+		m.gauge(backlogMetric, float64(status.Backlog), status.Name)
+		m.gauge(failingMetric, map[bool]float64{true: 1}[status.Failing], status.Name)
+		if status.LastError != "" {
+			m.gauge(lastErrorMetric, float64(status.LastErrorAt.Unix()), status.Name, status.LastError)
+		}
+	}
 }
 
 func (s *Server) samplePools(ctx context.Context, m *samples) error {

@@ -226,6 +226,11 @@ func fixedSchemas() map[string]*schema {
 			"newest_at": timestamp("time of the newest event or poll"), "priced": boolean("whether the server has prices"),
 			"can_write": boolean("whether this request could load events"), "guarded": boolean("whether the server has tokens"),
 			"damage": text("known damage of the log"),
+			"sources": listOf(object(map[string]*schema{
+				"name": text(""), "failing": boolean(""), "backlog": integer("Kafka messages that are not yet stored"),
+				"lag_seconds":  {Type: "number", Description: "how long ago it was last read to its end"},
+				"last_read_at": timestamp(""), "last_error": text(""), "last_error_at": timestamp(""),
+			}, "name", "failing", "lag_seconds")),
 		}, "position", "rows"),
 	}
 }

@@ -17,6 +17,7 @@ import (
 
 	"tidemark/eventstore"
 	"tidemark/ingest"
+	"tidemark/ingest/live"
 	"tidemark/projections"
 	"tidemark/projections/output"
 )
@@ -47,6 +48,7 @@ type Backend struct {
 	Store    *eventstore.Store
 	Pipeline *ingest.Pipeline
 	Reader   *projections.Reader
+	Sources  []*live.Runner
 }
 
 // Server has its address, so that a fault in the configuration shows before any store is created.

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
+
+	"tidemark/ingest/live"
 )
 
 // status is what the pages need to know before they ask anything else. They poll it to see that the log has grown.
@@ -12,12 +14,13 @@ type status struct {
 	Version  string `json:"version"`
 	Position int64  `json:"position"`
 	// Rows also grows with a load that stored no event.
-	Rows     int64     `json:"rows"`
-	NewestAt time.Time `json:"newest_at,omitzero"`
-	Priced   bool      `json:"priced"`
-	CanWrite bool      `json:"can_write"`
-	Guarded  bool      `json:"guarded"`
-	Damage   string    `json:"damage,omitempty"`
+	Rows     int64         `json:"rows"`
+	NewestAt time.Time     `json:"newest_at,omitzero"`
+	Priced   bool          `json:"priced"`
+	CanWrite bool          `json:"can_write"`
+	Guarded  bool          `json:"guarded"`
+	Damage   string        `json:"damage,omitempty"`
+	Sources  []live.Status `json:"sources,omitempty"`
 }
 
 func (s *Server) serveStatus(c echo.Context) error {
@@ -32,6 +35,9 @@ func (s *Server) serveStatus(c echo.Context) error {
 	now := status{
 		Version: s.config.Version, Position: view.Position(), Rows: view.Rows(), Priced: s.Reader.Priced(),
 		CanWrite: s.guard.roleOf(c.Request()) == writer, Guarded: len(s.guard.tokens) > 0,
+	}
+	for _, source := range s.Sources {
+		now.Sources = append(now.Sources, source.Status())
 	}
 	newest, err := view.Newest()
 	if err != nil {

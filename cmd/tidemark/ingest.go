@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,17 +25,26 @@ func (a *app) ingestCommand() *cobra.Command {
 		GroupID: groupLoad,
 		Long: wrapped("Load events and polls from files, folders or standard input (-). The form of each is recognised, and loading it again adds nothing. " +
 			"A bad record is reported with its file, line and cause, and those around it are stored; the exit status is then 3."),
-		Example: "  tidemark ingest insights-logs-servicelog/\n  az batch pool node-counts list | tidemark ingest - --account mybatch",
+		Example: "  tidemark ingest insights-logs-servicelog/\n  az batch pool node-counts list | tidemark ingest - --account mybatch\n  tidemark ingest --follow --event-hub batch-logs --event-hub-secret-file hub.txt",
 	}
 	cmd.Flags().SortFlags = false
 	options := addIngestOptions(cmd)
 	format := addReportFormat(cmd)
+	follow := cmd.Flags().Bool("follow", false, "keep loading what is new, until interrupted")
+	sources := addSourceFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if len(paths) == 0 {
-			return usagef("name the files or folders to load, or - for standard input")
+		var watched []string
+		if *follow && !slices.Equal(paths, []string{stdinName}) { // standard input is followed anyway
+			watched, paths = paths, nil
 		}
-		if err := options.Check(); err != nil {
+		wanted, err := sources.build(watched, a.storePath(), *follow)
+		switch err := cmp.Or(err, options.Check()); {
+		case err != nil:
 			return err
+		case len(paths) == 0 && len(wanted) == 0:
+			return usagef("name the files or folders to load, - for standard input, or a live source")
+		case len(paths) > 0 && len(wanted) > 0:
+			return usagef("load the paths and the live source with a command each")
 		}
 		// A mistyped path must not leave half a load, or a new store, behind.
 		for _, path := range paths {
@@ -43,6 +53,10 @@ func (a *app) ingestCommand() *cobra.Command {
 			}
 		}
 		return a.withPipeline(func(_ *eventstore.Store, pipeline *ingest.Pipeline) error {
+			if len(wanted) > 0 {
+				summary, err := runSources(cmd.Context(), a.runners(wanted, pipeline, *options), *follow)
+				return a.reportLoad(summary, err, format)
+			}
 			summary, err := a.load(cmd.Context(), pipeline, paths, *options)
 			return a.reportLoad(summary, err, format)
 		})

@@ -80,11 +80,11 @@ func (a *app) root() *cobra.Command {
 		&cobra.Group{ID: groupAsk, Title: "Ask:"},
 		&cobra.Group{ID: groupAudit, Title: "Audit and maintain:"},
 	)
-	root.AddCommand(a.demoCommand(), a.ingestCommand(), a.serveCommand())
+	root.AddCommand(a.demoCommand(), a.ingestCommand(), a.serveCommand(), a.exportCommand())
 	for _, t := range projections.Tables {
 		root.AddCommand(a.tableCommand(t))
 	}
-	root.AddCommand(a.retractCommand(), a.checkpointCommand(), a.keygenCommand(), a.verifyCommand(), a.rebuildCommand(), a.versionCommand())
+	root.AddCommand(a.retractCommand(), a.checkpointCommand(), a.keygenCommand(), a.verifyCommand(), a.rebuildCommand(), a.backupCommand(), a.versionCommand())
 	return root
 }
 

@@ -1,17 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
 
 	"tidemark/eventstore"
 	"tidemark/ingest"
+	"tidemark/ingest/live"
 	"tidemark/projections"
 	"tidemark/web"
 )
@@ -40,6 +39,8 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&config.KeyFile, "tls-key", "", "`FILE` with the certificate's private key")
 	flags.StringSliceVar(&config.Hosts, "allow-host", nil, "further `NAME` under which a proxy reaches a loopback server")
 	flags.Uint32Var(&maxBodyMiB, "max-body", web.DefaultMaxBody>>20, "the longest request body in `MIB`, also after decompression")
+	watched := flags.StringArray("watch", nil, "keep loading what is new in `FOLDER`")
+	sources, options := addSourceFlags(cmd), addIngestOptions(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if (config.CertFile == "") != (config.KeyFile == "") {
@@ -50,6 +51,10 @@ func (a *app) serveCommand() *cobra.Command {
 		if err := errors.Join(err, readToken.read(&config.ReadToken), writeToken.read(&config.WriteToken)); err != nil {
 			return err
 		}
+		wanted, err := sources.build(*watched, a.storePath(), true)
+		if err := cmp.Or(err, options.Check()); err != nil {
+			return err
+		}
 		server, err := web.Listen(config)
 		if errors.Is(err, web.ErrNeedsToken) {
 			return usagef("%w: set %s or %s, or give --read-token-file or --write-token-file", err, readToken.variable, writeToken.variable)
@@ -58,7 +63,7 @@ func (a *app) serveCommand() *cobra.Command {
 		}
 		return a.withPipeline(func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
 			reader := projections.NewReader(store, projections.Config{KeepEvents: keptEvents, Prices: prices})
-			return a.serve(cmd.Context(), server, web.Backend{Store: store, Pipeline: pipeline, Reader: reader})
+			return a.serve(cmd.Context(), server, web.Backend{Store: store, Pipeline: pipeline, Reader: reader, Sources: a.runners(wanted, pipeline, *options)})
 		})
 	}
 	return cmd
@@ -74,32 +79,12 @@ func (a *app) serve(ctx context.Context, server *web.Server, backend web.Backend
 			a.say("tidemark: %v", err)
 		}
 	})
+	for _, source := range backend.Sources {
+		background.Go(func() { _ = source.Follow(ctx, live.OutlastStore) }) // it ends only with ctx
+	}
 	a.say("Serving %s at %s", a.storePath(), server.URL())
 	if server.Exposed() {
 		a.say("tidemark: without --tls-cert, or a proxy that has TLS, tokens cross the network in the clear")
 	}
 	return server.Serve(ctx, backend)
-}
-
-// secret comes from a file or the environment, never from the command line, which other users can see.
-type secret struct {
-	path, variable string
-}
-
-func addSecret(cmd *cobra.Command, name, what string) *secret {
-	s := &secret{variable: "TIDEMARK_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))}
-	cmd.Flags().StringVar(&s.path, name+"-file", "", fmt.Sprintf("`FILE` with %s (default: $%s)", what, s.variable))
-	return s
-}
-
-func (s *secret) read(into *string) error {
-	if s.path == "" {
-		*into = strings.TrimSpace(os.Getenv(s.variable))
-		return nil
-	}
-	text, err := readText(s.path)
-	if *into = text; err == nil && text == "" {
-		return fmt.Errorf("%s is empty", s.path)
-	}
-	return err
 }

@@ -5,13 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/mod/sumdb/note"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"tidemark/eventstore"
 )
@@ -54,16 +51,6 @@ func (a *app) verifyCommand() *cobra.Command {
 		})
 	}
 	return cmd
-}
-
-// readText reads a small file, also as Windows saves it, without the space around it.
-func readText(path string) (string, error) {
-	saved, err := os.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	saved, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
-	return strings.TrimSpace(strings.ReplaceAll(string(saved), "\r\n", "\n")), err
 }
 
 // readCheckpoint reads either form that the checkpoint command prints.

@@ -181,20 +181,22 @@ func Same(tb testing.TB, what string, got, want []string) {
 	}
 }
 
-// evidenceColumns depend on the order of loading.
-var evidenceColumns = []string{"event", "events", "start_event", "complete_event"}
-
-// Tables returns the rows of the questions, without what depends on the order of loading.
-func (s *Site) Tables(questions ...string) []string {
-	s.Helper()
-	var lines []string
-	for _, question := range questions {
-		for _, row := range s.Ask(question) {
-			for _, column := range evidenceColumns {
-				delete(row, column)
-			}
-			lines = append(lines, fmt.Sprint(strings.Fields(question)[0], row))
+// WithoutEvidence spells rows without the positions in them, which depend on the order of loading.
+func WithoutEvidence(table string, rows []Row) (lines []string) {
+	for _, row := range rows {
+		for _, column := range []string{"event", "events", "start_event", "complete_event"} {
+			delete(row, column)
 		}
+		lines = append(lines, fmt.Sprint(table, row))
+	}
+	return lines
+}
+
+// Tables returns the rows of the questions, without their evidence.
+func (s *Site) Tables(questions ...string) (lines []string) {
+	s.Helper()
+	for _, question := range questions {
+		lines = append(lines, WithoutEvidence(strings.Fields(question)[0], s.Ask(question))...)
 	}
 	return lines
 }

@@ -68,6 +68,8 @@ func Schema(fields []Field) *arrow.Schema {
 type Column[R any] struct {
 	Field
 	build func(rows []R) arrow.Array
+	// time is set for a column of times.
+	time func(*R) event.Time
 }
 
 // Shown marks the column as one that the terminal shows.
@@ -117,7 +119,7 @@ func (v *validity) array(kind Kind, rows int, buffers ...[]byte) arrow.Array {
 
 // Texts declares a column of strings, in which the empty one is null.
 func Texts[R any](name, doc string, get func(*R) string) Column[R] {
-	return Column[R]{Field{Name: name, Doc: doc, Kind: Text}, func(rows []R) arrow.Array {
+	return Column[R]{Field: Field{Name: name, Doc: doc, Kind: Text}, build: func(rows []R) arrow.Array {
 		valid, offsets := newValidity(len(rows)), make([]int32, len(rows)+1)
 		size := 0
 		for i := range rows {
@@ -135,7 +137,7 @@ func Texts[R any](name, doc string, get func(*R) string) Column[R] {
 }
 
 func fixed[R any, V int64 | float64](field Field, toBytes func([]V) []byte, get func(*R) (V, bool)) Column[R] {
-	return Column[R]{field, func(rows []R) arrow.Array {
+	return Column[R]{Field: field, build: func(rows []R) arrow.Array {
 		valid, values := newValidity(len(rows)), make([]V, len(rows))
 		for i := range rows {
 			value, ok := get(&rows[i])
@@ -180,15 +182,17 @@ func Counts[R any](name, doc string, get func(*R) event.Count) Column[R] {
 
 // Times declares a column of times, in which an unknown one and Forever are null.
 func Times[R any](name, doc string, get func(*R) event.Time) Column[R] {
-	return fixed(Field{Name: name, Doc: doc, Kind: Timestamp}, arrow.Int64Traits.CastToBytes, func(r *R) (int64, bool) {
+	column := fixed(Field{Name: name, Doc: doc, Kind: Timestamp}, arrow.Int64Traits.CastToBytes, func(r *R) (int64, bool) {
 		t := get(r)
 		return int64(t), t != 0 && t != event.Forever
 	})
+	column.time = get
+	return column
 }
 
 // Flags declares a column of booleans.
 func Flags[R any](name, doc string, get func(*R) event.Flag) Column[R] {
-	return Column[R]{Field{Name: name, Doc: doc, Kind: Boolean}, func(rows []R) arrow.Array {
+	return Column[R]{Field: Field{Name: name, Doc: doc, Kind: Boolean}, build: func(rows []R) arrow.Array {
 		valid, values := newValidity(len(rows)), newValidity(len(rows))
 		for i := range rows {
 			flag := get(&rows[i])
@@ -201,7 +205,7 @@ func Flags[R any](name, doc string, get func(*R) event.Flag) Column[R] {
 
 // Lists declares a column of lists of integers, in which a negative element is null.
 func Lists[R any](name, doc string, kind Kind, get func(*R) []int64) Column[R] {
-	return Column[R]{Field{Name: name, Doc: doc, Kind: kind}, func(rows []R) arrow.Array {
+	return Column[R]{Field: Field{Name: name, Doc: doc, Kind: kind}, build: func(rows []R) arrow.Array {
 		lists := array.NewListBuilder(memory.DefaultAllocator, arrow.PrimitiveTypes.Int64)
 		elements := lists.ValueBuilder().(*array.Int64Builder)
 		for i := range rows {

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 
+	"tidemark/eventstore/event"
 	"tidemark/internal/inorder"
 )
 
@@ -40,6 +41,7 @@ type Rows struct {
 	Fields []Field
 	Schema *arrow.Schema
 	stream func(ctx context.Context, from Place, limit int, emit func(arrow.Record) error) (*Place, error)
+	split  func(ctx context.Context, column string, partOf func(event.Time) string, emit func(part string, record arrow.Record) error) error
 }
 
 // Page emits up to limit rows, or all if limit is 0, and returns where the next page begins, if there is one.
@@ -81,7 +83,7 @@ func New[R any](columns []Column[R], source Source[R]) *Rows {
 	if s.source.BatchRows == 0 {
 		s.source.BatchRows = defaultBatchRows
 	}
-	return &Rows{Fields: fields, Schema: s.schema, stream: s.stream}
+	return &Rows{Fields: fields, Schema: s.schema, stream: s.stream, split: s.split}
 }
 
 type streamer[R any] struct {
@@ -146,6 +148,14 @@ func (t *task[R]) placeOf(row int) *Place {
 	return &place
 }
 
+func (s *streamer[R]) record(rows []R) arrow.Record {
+	arrays := make([]arrow.Array, len(s.columns))
+	for i := range s.columns {
+		arrays[i] = s.columns[i].build(rows)
+	}
+	return array.NewRecord(s.schema, arrays, int64(len(rows)))
+}
+
 func (s *streamer[R]) stream(ctx context.Context, from Place, limit int, emit func(arrow.Record) error) (next *Place, err error) {
 	var batch []R
 	var weight int64
@@ -153,11 +163,7 @@ func (s *streamer[R]) stream(ctx context.Context, from Place, limit int, emit fu
 		if len(batch) == 0 {
 			return nil
 		}
-		arrays := make([]arrow.Array, len(s.columns))
-		for i := range s.columns {
-			arrays[i] = s.columns[i].build(batch)
-		}
-		record := array.NewRecord(s.schema, arrays, int64(len(batch)))
+		record := s.record(batch)
 		clear(batch)
 		batch, weight = batch[:0], 0
 		return emit(record)

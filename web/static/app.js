@@ -20,7 +20,7 @@ let drawnFrom = "";
 
 /** @param {Status} status */
 function fingerprint({ rows, damage, sources }) {
-  return JSON.stringify([rows, damage, currentPage() === "imports" ? sources : sources?.map((source) => source.failing)]);
+  return JSON.stringify([rows, damage, sources?.map((source) => [source.failing, currentPage() === "imports" && Math.floor(source.lag_seconds / 10)])]);
 }
 
 /** @param {Status} status */

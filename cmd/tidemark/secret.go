@@ -1,0 +1,56 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// secret comes from a file or the environment, never from the command line, which other users can see.
+type secret struct {
+	path, flag, variable string
+}
+
+func addSecret(cmd *cobra.Command, name, what string) *secret {
+	s := &secret{flag: name + "-file", variable: "TIDEMARK_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))}
+	cmd.Flags().StringVar(&s.path, s.flag, "", fmt.Sprintf("`FILE` with %s (default: $%s)", what, s.variable))
+	return s
+}
+
+// read leaves into empty if the secret is not given. Its errors do not name the file, which may be the secret itself, misplaced.
+func (s *secret) read(into *string) (err error) {
+	if s.path == "" {
+		*into = strings.TrimSpace(os.Getenv(s.variable))
+		return nil
+	}
+	if *into, err = readText(s.path); err != nil {
+		return fmt.Errorf("--%s: %w", s.flag, cmp.Or(errors.Unwrap(err), err))
+	} else if *into == "" {
+		return fmt.Errorf("--%s: the file is empty", s.flag)
+	}
+	return nil
+}
+
+// require is read for a secret that must be given.
+func (s *secret) require(into *string) error {
+	if err := s.read(into); err != nil || *into != "" {
+		return err
+	}
+	return usagef("set %s, or give --%s", s.variable, s.flag)
+}
+
+// readText reads a small file, also as Windows saves it, without the space around it.
+func readText(path string) (string, error) {
+	saved, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	saved, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
+	return strings.TrimSpace(strings.ReplaceAll(string(saved), "\r\n", "\n")), err
+}

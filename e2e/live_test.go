@@ -1,0 +1,235 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/sas"
+	"github.com/hamba/avro/v2/ocf"
+	"golang.org/x/sync/errgroup"
+
+	"tidemark/ingest/live"
+	"tidemark/internal/harness"
+	"tidemark/internal/kafkatest"
+	"tidemark/internal/simulate"
+)
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(3 * time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("never: " + what)
+		}
+	}
+}
+
+func (p *process) get(t *testing.T, path string) string {
+	t.Helper()
+	reply, err := http.Get(p.address + path)
+	must(t, err)
+	defer reply.Body.Close()
+	body, err := io.ReadAll(reply.Body)
+	must(t, err)
+	return string(body)
+}
+
+type serverStatus struct {
+	Position int
+	Sources  []live.Status
+}
+
+func (p *process) status(t *testing.T) (s serverStatus) {
+	must(t, json.Unmarshal([]byte(p.get(t, "/api/v1/status")), &s))
+	return s
+}
+
+func ask(t *testing.T, dir string, args ...string) []harness.Row {
+	return harness.ParseCSV(t, tidemark(t, dir, append(args, "--format", "csv")...))
+}
+
+// expectSameAs compares a store with a plain load of the lines, and checks that it holds no secret.
+func expectSameAs(t *testing.T, dir string, lines []simulate.Line, secret string) {
+	t.Helper()
+	tables := func(dir string) (rows []string) {
+		for _, table := range []string{"pools", "sizes", "resizes", "usage"} {
+			rows = append(rows, harness.WithoutEvidence(table, ask(t, dir, table))...)
+		}
+		return append(rows, fmt.Sprint(len(ask(t, dir, "events", "--records", "no"))))
+	}
+	harness.Same(t, "tables", tables(dir), tables(loaded(t, lines)))
+	tidemark(t, dir, "verify")
+	files, _ := filepath.Glob(filepath.Join(dir, "tidemark.db*"))
+	for _, file := range files {
+		if content, _ := os.ReadFile(file); bytes.Contains(content, []byte(secret)) {
+			t.Errorf("%s holds the secret", file)
+		}
+	}
+}
+
+func distinct(lines []simulate.Line) int {
+	seen := map[string]bool{}
+	for _, line := range lines {
+		seen[line.String()] = true
+	}
+	return len(seen)
+}
+
+func TestEventHubsThroughKillsAndAnOutage(t *testing.T) {
+	t.Parallel()
+	dir, lines := t.TempDir(), fleetLines(2, 60_000, 80)
+	broker, err := kafkatest.Start(t.TempDir(), 3)
+	must(t, err)
+	defer func() { broker.Stop() }()
+	messages := kafkatest.Messages(lines, 50)
+	third := len(messages) / 3
+	must(t, broker.Send(t.Context(), slices.Concat(messages[:5], []string{`{"records": [{"cut`}, messages[5:third])...))
+
+	// A new group starts at the oldest message. Tidemark is killed as soon as it has stored some.
+	server := serve(t, dir, broker.Flags()...)
+	eventually(t, "a first event", func() bool { return server.status(t).Position > 0 })
+	server.stop(syscall.SIGKILL)
+	tidemark(t, dir, "backup", "early.db")
+
+	server = serve(t, dir, broker.Flags()...)
+	must(t, broker.Send(t.Context(), messages[third:2*third]...))
+	eventually(t, "the second third", func() bool { return server.status(t).Position > len(lines)/2 })
+	broker.Stop()
+	eventually(t, "a failure", func() bool {
+		return strings.Contains(server.get(t, "/metrics"), `batch-logs"} 1`) && server.status(t).Sources[0].Failing
+	})
+	must(t, broker.Resume())
+	must(t, broker.Send(t.Context(), messages[2*third:]...))
+	caughtUp := func() bool {
+		s := server.status(t)
+		return s.Position == distinct(lines) && !s.Sources[0].Failing && s.Sources[0].Backlog == 0
+	}
+	eventually(t, "catching up", caughtUp)
+	said := server.get(t, "/metrics") + server.get(t, "/api/v1/status")
+	if server.stop(syscall.SIGTERM); strings.Contains(said+server.output(), kafkatest.Key) || !strings.Contains(server.output(), "works again") {
+		t.Error(said, server.output())
+	}
+	expectSameAs(t, dir, lines, kafkatest.Key)
+	if rejections, imports := ask(t, dir, "rejections"), ask(t, dir, "imports"); len(rejections) != 1 || !strings.Contains(rejections[0]["source"], "@") || len(imports) > 2 {
+		t.Errorf("rejections %v, imports %v", rejections, imports)
+	}
+
+	// The group's offsets are now ahead of the backup, whose own place counts.
+	must(t, os.Rename(filepath.Join(dir, "early.db"), filepath.Join(dir, "tidemark.db")))
+	server = serve(t, dir, broker.Flags()...)
+	eventually(t, "catching up from the backup", caughtUp)
+}
+
+// The account and key of Azurite are made up for this test.
+const azuriteKey = "bm90LWEtcmVhbC1rZXk="
+
+type azurite struct {
+	*process
+	dir, port string
+}
+
+func (a *azurite) resume(t *testing.T) {
+	cmd := exec.Command(filepath.Join(root, "e2e", "node_modules", ".bin", "azurite-blob"),
+		"--blobHost", "127.0.0.1", "--blobPort", a.port, "--location", a.dir, "--silent", "--skipApiVersionCheck", "--disableTelemetry")
+	cmd.Env = append(os.Environ(), "AZURITE_ACCOUNTS=logs:"+azuriteKey)
+	a.process = start(t, cmd, true)
+}
+
+func TestBlobsThroughKillsAndAnOutage(t *testing.T) {
+	t.Parallel()
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	_, port, _ := net.SplitHostPort(free.Addr().String())
+	must(t, free.Close())
+	storage := &azurite{dir: t.TempDir(), port: port}
+	storage.resume(t)
+	connection := fmt.Sprintf("DefaultEndpointsProtocol=http;AccountName=logs;AccountKey=%s;BlobEndpoint=%s/logs", azuriteKey, storage.address)
+	client, err := container.NewClientFromConnectionString(connection, "insights-logs-servicelog", nil)
+	must(t, err)
+	_, err = client.Create(t.Context(), nil)
+	must(t, err)
+
+	// Each hour's blob gets its first part now, up to the middle of a line, and the rest later.
+	dir, lines := t.TempDir(), fleetLines(3, 12_000, 30)
+	hours := slices.Collect(slices.Chunk(lines[200:], 100))
+	writeParts := func(first bool) {
+		var writing errgroup.Group
+		writing.SetLimit(4)
+		for hour, chunk := range hours {
+			text, blob := textOf(t, chunk), client.NewAppendBlobClient(fmt.Sprintf("resourceId=/A/y=2026/h=%03d/PT1H.json", hour))
+			writing.Go(func() (err error) {
+				part := text[len(text)/2:]
+				if first {
+					part = text[:len(text)/2]
+					_, err = blob.Create(t.Context(), nil)
+				}
+				if err == nil {
+					_, err = blob.AppendBlock(t.Context(), streaming.NopCloser(bytes.NewReader(part)), nil)
+				}
+				return err
+			})
+		}
+		must(t, writing.Wait())
+	}
+	writeParts(true)
+	var capture bytes.Buffer
+	encoder, err := ocf.NewEncoder(`{"type":"record","name":"EventData","fields":[{"name":"Body","type":["null","bytes"]}]}`, &capture)
+	must(t, err)
+	must(t, encoder.Encode(map[string]any{"Body": []byte(kafkatest.Messages(lines[:200], 200)[0])}))
+	must(t, encoder.Close())
+	_, err = client.NewBlockBlobClient("capture/0/2026/01/01/00/00/00.avro").UploadBuffer(t.Context(), capture.Bytes(), nil)
+	must(t, err)
+
+	must(t, os.WriteFile(filepath.Join(dir, "connection.txt"), []byte(connection), 0o600))
+	flags := []string{"--blob", "insights-logs-servicelog", "--blob-secret-file", "connection.txt", "--interval", "100ms"}
+	server := serve(t, dir, flags...)
+	eventually(t, "a first event", func() bool { return server.status(t).Position > 0 })
+	server.stop(syscall.SIGKILL)
+
+	server = serve(t, dir, flags...)
+	storage.stop(syscall.SIGTERM)
+	eventually(t, "a failure", func() bool { return server.status(t).Sources[0].Failing })
+	storage.resume(t)
+	writeParts(false)
+	eventually(t, "catching up", func() bool { return server.status(t).Position == distinct(lines) })
+	server.stop(syscall.SIGTERM)
+	expectSameAs(t, dir, lines, azuriteKey)
+	if rejections := ask(t, dir, "rejections"); len(rejections) > 0 {
+		t.Errorf("half-written lines were rejected: %v", rejections)
+	}
+
+	// A one-off backfill with a SAS, which then finds nothing new.
+	signed, err := client.GetSASURL(sas.ContainerPermissions{Read: true, List: true}, time.Now().Add(time.Hour), nil)
+	must(t, err)
+	location, token, _ := strings.Cut(signed, "?")
+	dir = t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "sas.txt"), []byte(token), 0o600))
+	backfill := []string{"ingest", "--blob", location, "--blob-secret-file", "sas.txt", "--format", "json"}
+	tidemark(t, dir, backfill...)
+	if again := tidemark(t, dir, backfill...); !strings.HasPrefix(again, `{"accepted":0,"duplicates":0,`) {
+		t.Error(again)
+	}
+	expectSameAs(t, dir, lines, "sig=")
+
+	storage.stop(syscall.SIGKILL)
+	failing := exec.Command(binary, backfill...)
+	failing.Dir = dir
+	if said, err := failing.CombinedOutput(); err == nil || bytes.Contains(said, []byte("sig=")) {
+		t.Errorf("%v: %s", err, said)
+	}
+}

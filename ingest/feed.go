@@ -1,0 +1,84 @@
+package ingest
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+
+	"tidemark/eventstore"
+	"tidemark/eventstore/event"
+)
+
+// Feed is one import that a live source keeps adding to, so that a stream does not flood the list of imports.
+// After the store has failed one of its loads, it fails them all.
+type Feed struct {
+	pipeline *Pipeline
+	options  Options
+	entry    *eventstore.Import
+}
+
+// NewFeed returns a feed, which enters the log with its first batch.
+func (p *Pipeline) NewFeed(origin string, options Options, cancel <-chan struct{}) *Feed {
+	return &Feed{p, options, &eventstore.Import{Origin: origin, Options: options.String(), Cancel: cancel}}
+}
+
+// Begin starts a load of the feed. Several may be under way at once.
+func (f *Feed) Begin(ctx context.Context) (*Load, error) {
+	return f.pipeline.resume(ctx, f.entry, f.options)
+}
+
+// placeKey includes the options, since other options make other events of the same input.
+func (f *Feed) placeKey(key string) string {
+	return fmt.Sprintf("%s\x1f%s\x1f%s", f.entry.Origin, f.entry.Options, key)
+}
+
+// Places returns how far each of the feed's inputs has been read, by the keys of their Parts.
+func (f *Feed) Places() (map[string]string, error) { return f.pipeline.store.Places(f.placeKey("")) }
+
+// StorePath names the store's file, which a watched folder may hold.
+func (f *Feed) StorePath() string { return f.pipeline.store.Path() }
+
+// Part is a message, or the new stretch of a file or blob.
+type Part struct {
+	Name string
+	// LinesBefore is how many lines precede it. Rejections up to line NotedLines were noted when it was read before.
+	LinesBefore, NotedLines int64
+	// Modified serves for the option at=mtime. Sent, if known, dates polls by default.
+	Modified, Sent event.Time
+	// InFolder lets a README be passed over.
+	InFolder bool
+	// Salt tells the part's undated events from equal ones in other parts.
+	Salt string
+	// Place is called after the last byte. What it returns is committed under Key with the last of the part's events.
+	Key   string
+	Place func() string
+}
+
+// ReadPart reads a part of a feed. Reading must not block once the load's context has ended.
+func (f *Feed) ReadPart(l *Load, part Part, r io.Reader) error {
+	part.Key = f.placeKey(part.Key)
+	return l.read(input{Part: part}, r)
+}
+
+// Consume runs handler on the pipeline's router for each message, until the channel is closed and all are handled.
+func (p *Pipeline) Consume(messages <-chan *message.Message, handler message.NoPublishHandlerFunc) error {
+	counted := make(chan *message.Message)
+	var handling sync.WaitGroup
+	defer handling.Wait()
+	defer close(counted)
+	p.router.AddConsumerHandler(fmt.Sprint("source ", p.consumers.Add(1)), "", channelSubscriber{messages: counted}, func(msg *message.Message) error {
+		defer handling.Done()
+		return handler(msg)
+	})
+	if err := p.router.RunHandlers(context.Background()); err != nil {
+		return err
+	}
+	for msg := range messages {
+		handling.Add(1)
+		counted <- msg
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package live
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"slices"
+
+	"github.com/go-faster/jx"
+	"github.com/zeebo/xxh3"
+)
+
+const (
+	// checkBytes is how much before a bookmark is compared, to tell growth from replacement.
+	checkBytes = 1024
+	// sniffBytes is longer than any log event, so a first line that does not end within it is a document.
+	sniffBytes = 256 << 10
+	// maxHeld bounds the unfinished line that is held back.
+	maxHeld = 8 << 20
+)
+
+func checkOf(last []byte) uint64 { return xxh3.Hash(last) }
+
+// isJSONLines reports whether the first line is a JSON object, or the start of one that is still being written.
+func isJSONLines(r *bufio.Reader) bool {
+	head, _ := r.Peek(r.Size())
+	line, _, ended := bytes.Cut(bytes.TrimLeft(head, "\ufeff \r\n"), []byte("\n"))
+	return bytes.HasPrefix(line, []byte("{")) && (ended && jx.Valid(line) || !ended && len(head) < sniffBytes)
+}
+
+// tail reads an object, and keeps the bookmark of what it has passed on. Of JSON Lines,
+// it holds back a last line that is not finished.
+type tail struct {
+	source io.Reader
+	mark   bookmark
+	// last has the bytes just before the mark.
+	last []byte
+	// buf[from:ready] may be passed on, and buf[ready:] is held back.
+	buf         []byte
+	from, ready int
+	err         error
+}
+
+func newTail(source io.Reader, mark bookmark, last []byte) *tail {
+	return &tail{source: source, mark: mark, last: last}
+}
+
+func (t *tail) Read(p []byte) (int, error) {
+	for t.from == t.ready {
+		if t.err != nil {
+			return 0, t.err
+		}
+		t.fill()
+	}
+	n := copy(p, t.buf[t.from:t.ready])
+	t.from += n
+	return n, nil
+}
+
+func (t *tail) fill() {
+	const step = 64 << 10
+	held := len(t.buf) - t.ready
+	t.buf = slices.Grow(append(t.buf[:0], t.buf[t.ready:]...), step)
+	n, err := t.source.Read(t.buf[held:cap(t.buf)])
+	t.buf, t.from, t.ready, t.err = t.buf[:held+n], 0, held+n, err
+
+	if t.mark.ByLine = t.mark.ByLine && held < maxHeld; t.mark.ByLine {
+		end := 0
+		if i := bytes.LastIndexByte(t.buf[held:], '\n'); i >= 0 {
+			end = held + i + 1
+		}
+		// Azure does not always end the last line, so one that is whole JSON counts as finished.
+		if err != io.EOF || !jx.Valid(bytes.TrimLeft(t.buf[end:], "\ufeff")) {
+			t.ready = end
+		}
+	}
+	passed := t.buf[:t.ready]
+	t.mark.Offset, t.mark.Lines = t.mark.Offset+int64(len(passed)), t.mark.Lines+int64(bytes.Count(passed, []byte("\n")))
+	t.last = append(t.last, passed[max(0, len(passed)-checkBytes):]...)
+	t.last = t.last[max(0, len(t.last)-checkBytes):]
+}
+
+func (t *tail) leftOver() bool { return t.err != nil && len(bytes.TrimSpace(t.buf[t.ready:])) > 0 }
+
+func (t *tail) bookmark(version string) bookmark {
+	mark := t.mark
+	mark.Version, mark.Check = version, checkOf(t.last)
+	return mark
+}
