@@ -3,6 +3,7 @@
 package main
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"log"
@@ -29,10 +30,28 @@ type part struct {
 
 var parts = []part{
 	{"load", (*bench).standardLoad},
+	{"shapes", (*bench).shapes},
+	{"containers", (*bench).containers},
+	{"upkeep", (*bench).upkeep},
+	{"warm", (*bench).warm},
+	{"cold", (*bench).cold},
+	{"known", (*bench).knownAt},
+	{"single", (*bench).single},
+	{"during", (*bench).duringLoad},
+	{"lake", (*bench).lake},
+	{"pages", (*bench).pages},
+	{"large", (*bench).large},
+	{"kafka", (*bench).kafka}, // last, since its broker makes this process large
 }
 
 func main() {
 	log.SetFlags(0)
+	if described := os.Getenv(generateVariable); described != "" {
+		var in input
+		check(json.Unmarshal([]byte(described), &in))
+		in.write()
+		return
+	}
 	var b bench
 	flag.StringVar(&b.tidemark, "tidemark", "bin/tidemark", "the binary to time")
 	flag.StringVar(&b.tools, "tools", ".tools/conda/bin", "the folder with duckdb and python")

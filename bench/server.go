@@ -1,0 +1,73 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+)
+
+// server is a running "tidemark serve".
+type server struct {
+	cmd    *exec.Cmd
+	url    string
+	client *http.Client
+}
+
+// serve returns once the server has folded what it keeps.
+func (b *bench) serve(store string, args ...string) *server {
+	s := &server{
+		cmd:    b.command(store, append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...),
+		client: &http.Client{Transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: clients}},
+	}
+	said := bufio.NewReader(must(s.cmd.StderrPipe()))
+	check(s.cmd.Start())
+	words := strings.Fields(must(said.ReadString('\n')))
+	go io.Copy(os.Stderr, said) //nolint:errcheck // it ends with the server
+	s.url = words[len(words)-1]
+	s.ask("state")
+	return s
+}
+
+func (s *server) stop() {
+	s.client.CloseIdleConnections()
+	check(s.cmd.Process.Signal(os.Interrupt))
+	check(s.cmd.Wait())
+}
+
+// do times a request, until the last byte of its reply.
+func (s *server) do(method, path, body string, into io.Writer) cost {
+	start := time.Now()
+	reply := must(s.client.Do(must(http.NewRequest(method, s.url+"/api/v1/"+path, strings.NewReader(body)))))
+	defer reply.Body.Close()
+	if reply.StatusCode != http.StatusOK {
+		check(fmt.Errorf("%s: %s", path, must(io.ReadAll(reply.Body))))
+	}
+	must(io.Copy(into, reply.Body))
+	return cost{time: time.Since(start)}
+}
+
+// ask gets a table as Arrow. The question is spelled as on the command line.
+func (s *server) ask(words ...string) cost {
+	params := url.Values{"format": {"arrow"}}
+	for i := 1; i < len(words); i += 2 {
+		params.Set(strings.ReplaceAll(strings.TrimPrefix(words[i], "--"), "-", "_"), words[i+1])
+	}
+	return s.do(http.MethodGet, words[0]+"?"+params.Encode(), "", io.Discard)
+}
+
+func (s *server) post(body string) cost { return s.do(http.MethodPost, "events", body, io.Discard) }
+
+func (s *server) position() int {
+	var text strings.Builder
+	s.do(http.MethodGet, "status", "", &text)
+	var status struct{ Position int }
+	check(json.Unmarshal([]byte(text.String()), &status))
+	return status.Position
+}
