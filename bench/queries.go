@@ -129,18 +129,24 @@ func (b *bench) cold() {
 		func() cost { return run(b.duckdb("-readonly", database, q.sql)) })
 	compare("Command line: one pool at a past time", costs[0], "DuckDB", costs[1])
 
+	// DuckDB's own table of resizes is narrower, so it also gets a copy of Tidemark's.
+	wide := b.path("wide.duckdb")
+	run(b.command(store, "resizes", "-o", b.path("wide.parquet")))
+	run(b.duckdb(wide, fmt.Sprintf("CREATE TABLE resizes AS FROM '%s'", b.path("wide.parquet"))))
 	for _, extension := range []string{"parquet", "csv"} {
 		file := b.path("resizes." + extension)
-		costs := alternate(b.runs,
-			func() cost {
-				remove(file)
-				return run(b.command(store, "resizes", "-o", file))
-			},
-			func() cost {
+		copyFrom := func(database string) func() cost {
+			return func() cost {
 				remove(file)
 				return run(b.duckdb("-readonly", database, fmt.Sprintf("COPY resizes TO '%s'", file)))
-			})
-		compare("All resizes to ."+extension+", 27 columns", costs[0], "DuckDB, 10 columns", costs[1])
+			}
+		}
+		costs := alternate(b.runs, func() cost {
+			remove(file)
+			return run(b.command(store, "resizes", "-o", file))
+		}, copyFrom(database), copyFrom(wide))
+		compare("All resizes to ."+extension+", 27 columns", costs[0], "DuckDB, its 10 columns", costs[1])
+		compare("All resizes to ."+extension+", 27 columns", costs[0], "DuckDB, the same 27", costs[2])
 	}
 
 	for _, command := range []string{"pools", "state", "durations --by system,direction", "usage", "usage --by day", "sizes --step 1d", "totals", "findings",

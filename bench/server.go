@@ -44,7 +44,8 @@ func (s *server) stop() {
 // do times a request, until the last byte of its reply.
 func (s *server) do(method, path, body string, into io.Writer) cost {
 	start := time.Now()
-	reply := must(s.client.Do(must(http.NewRequest(method, s.url+"/api/v1/"+path, strings.NewReader(body)))))
+	reply, err := s.client.Do(must(http.NewRequest(method, s.url+"/api/v1/"+path, strings.NewReader(body))))
+	check(err)
 	defer reply.Body.Close()
 	if reply.StatusCode != http.StatusOK {
 		check(fmt.Errorf("%s: %s", path, must(io.ReadAll(reply.Body))))

@@ -170,6 +170,10 @@ type group struct {
 	due bool
 }
 
+var spareAdditions = sync.Pool{New: func() any { return new(additions) }}
+
+func newGroup() *group { return &group{index: spareAdditions.Get().(*additions)} }
+
 func (g *group) full() bool { return g.events >= maxGroupEvents || len(g.entries) >= maxGroupRows }
 
 func (g *group) settle(err error) {
@@ -181,7 +185,7 @@ func (g *group) settle(err error) {
 // turn appends first and what follows it, until the queue is idle or another writer wants the lock.
 func (a *appender) turn(first *Receipt, lock writeLock) {
 	var (
-		open       = &group{index: &additions{}}
+		open       = newGroup()
 		committing *group
 		committed  = make(chan error, 1)
 		linger     = time.NewTimer(maxLinger)
@@ -191,7 +195,7 @@ func (a *appender) turn(first *Receipt, lock writeLock) {
 	a.admit(first, open)
 	for committing != nil || len(open.receipts) > 0 {
 		if committing == nil && (open.full() || queue == nil || open.due && len(queue) == 0) {
-			committing, open = open, &group{index: &additions{}}
+			committing, open = open, newGroup()
 			go func(g *group) { committed <- a.commit(g) }(committing)
 			linger.Reset(maxLinger)
 			if a.known.full() || lock.wanted() {
@@ -272,6 +276,7 @@ func (a *appender) admit(r *Receipt, g *group) {
 // got past the lock, the first row's number is taken, and the whole transaction fails.
 func (a *appender) commit(g *group) error {
 	segments := g.index.segments()
+	spareAdditions.Put(g.index)
 	g.sealing.Wait()
 	err := a.store.transact(func(tx *sql.Tx) error {
 		for _, e := range g.entries {

@@ -4,9 +4,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/zeebo/xxh3"
-
 	"tidemark/eventstore/event"
+	"tidemark/internal/grow"
 )
 
 // Batch collects the events of one stretch of one source. It becomes one row of the log.
@@ -36,15 +35,19 @@ type Place struct {
 
 // buffers are the part of a batch that is worth reusing.
 type buffers struct {
-	subjects []event.Subject
-	// named has, for each pool name, the index plus one of its last subject, and namesakes
-	// that of each subject's previous one. Hashing only the name is much the cheaper.
-	named     map[string]int32
-	namesakes []int32
-	items     []item
-	facts     []byte
-	records   []byte
-	scratch   []byte
+	subjects   subjectTable
+	identities []identity
+	scopes     subjectWriter
+	items      []item
+	facts      []byte
+	records    []byte
+	scratch    []byte
+}
+
+// identity is what identify says of one of a batch's subjects.
+type identity struct {
+	folded uint64
+	shard  Shard
 }
 
 type item struct {
@@ -60,7 +63,7 @@ type item struct {
 	repeat bool
 }
 
-var bufferPool = sync.Pool{New: func() any { return &buffers{named: map[string]int32{}} }}
+var bufferPool = sync.Pool{New: func() any { return new(buffers) }}
 
 // NewBatch returns an empty batch.
 func NewBatch(source string) *Batch {
@@ -69,25 +72,20 @@ func NewBatch(source string) *Batch {
 
 // Add copies an event, and the record that it was read from, into the batch.
 func (b *Batch) Add(subject event.Subject, e *event.Event, record []byte, line int64) {
-	last := b.named[subject.Pool]
-	id := last - 1
-	for id >= 0 && b.subjects[id] != subject {
-		id = b.namesakes[id] - 1
-	}
-	if id < 0 {
-		id = int32(len(b.subjects))
-		b.named[subject.Pool] = id + 1
-		b.subjects, b.namesakes = append(b.subjects, subject), append(b.namesakes, last)
+	hash := hashOf(&subject)
+	id, isNew := b.subjects.add(&subject, hash)
+	if isNew {
+		folded, shard := identify(&subject, hash)
+		b.identities = append(b.identities, identity{folded, shard})
 	}
 	from := len(b.facts)
 	b.facts = event.Encode(b.facts, e)
-	b.items = append(b.items, item{
-		key: keyOf(b.facts[from:]), newest: e.Newest(), line: line, subject: id,
-		factFrom: int32(from), factTo: int32(len(b.facts)),
-		recordFrom: int32(len(b.records)), length: int32(len(record)),
-		always: e.At == 0 && (e.Extra == nil || e.Extra.Token == ""),
-	})
-	b.records = append(b.records, record...)
+	b.items = append(grow.Doubled(b.items, 1), item{})
+	it := &b.items[len(b.items)-1]
+	it.key, it.newest, it.line, it.subject = keyOf(b.identities[id].folded, b.facts[from:]), e.Newest(), line, id
+	it.factFrom, it.factTo, it.recordFrom, it.length = int32(from), int32(len(b.facts)), int32(len(b.records)), int32(len(record))
+	it.always = e.At == 0 && (e.Extra == nil || e.Extra.Token == "")
+	b.records = append(grow.Doubled(b.records, len(record)), record...)
 }
 
 // Empty reports whether appending the batch would record nothing.
@@ -105,10 +103,9 @@ func (b *buffers) pack(e *entry) {
 	if e.count == 0 {
 		return
 	}
-	plain := appendNumber(b.scratch[:0], len(b.subjects))
-	scopes := subjectWriter{}
-	for _, subject := range b.subjects {
-		plain = scopes.append(plain, subject)
+	plain := appendNumber(b.scratch[:0], len(b.subjects.subjects))
+	for i := range b.subjects.subjects {
+		plain = b.scopes.append(plain, &b.subjects.subjects[i])
 	}
 	kept := b.records[:0] // closes the gaps that duplicates left
 	var line int64
@@ -133,20 +130,8 @@ func (b *buffers) pack(e *entry) {
 }
 
 func (b *buffers) recycle() {
-	clear(b.named)
-	b.namesakes = b.namesakes[:0]
-	clear(b.subjects)
-	b.subjects, b.items, b.facts, b.records = b.subjects[:0], b.items[:0], b.facts[:0], b.records[:0]
+	b.subjects.reset()
+	b.scopes.scopes.reset()
+	b.identities, b.items, b.facts, b.records = b.identities[:0], b.items[:0], b.facts[:0], b.records[:0]
 	bufferPool.Put(b)
-}
-
-// key identifies an event within its pool.
-type key struct {
-	milli  int64
-	values uint64
-}
-
-func keyOf(fact event.Fact) key {
-	milli, values := fact.Identity()
-	return key{milli, xxh3.Hash(values)}
 }

@@ -118,14 +118,17 @@ type packedEvent struct {
 }
 
 // unpack reverses buffers.pack for the facts.
-func (e *entry) unpack() (subjects []event.Subject, events []packedEvent, err error) {
+func (e *entry) unpack() (subjects subjectTable, events []packedEvent, err error) {
 	if len(e.facts) == 0 {
-		return nil, nil, nil
+		return subjects, nil, nil
 	}
 	plain, err := decompress(e.facts)
 	c := cursor[[]byte]{rest: plain, err: err}
 	for n := c.number(); n > 0 && c.more(); n-- {
-		subjects = append(subjects, c.subject())
+		subject := c.subject()
+		if _, isNew := subjects.add(&subject, hashOf(&subject)); !isNew {
+			c.fail()
+		}
 	}
 	events = make([]packedEvent, 0, min(max(e.count, 0), int64(len(plain))))
 	last := packedEvent{position: e.position - e.count}
@@ -134,13 +137,13 @@ func (e *entry) unpack() (subjects []event.Subject, events []packedEvent, err er
 			position: last.position + 1, subject: int(c.number()), line: last.line + c.signed(),
 			recordFrom: last.recordTo, recordTo: last.recordTo + c.number(), fact: c.sized(),
 		}
-		if last.subject >= len(subjects) {
+		if last.subject >= len(subjects.subjects) {
 			c.fail()
 		}
 		events = append(events, last)
 	}
 	if c.err != nil || last.position != e.position {
-		return nil, nil, e.damage("has unreadable events")
+		return subjects, nil, e.damage("has unreadable events")
 	}
 	return subjects, events, nil
 }

@@ -1,14 +1,10 @@
 package eventstore
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
-	"slices"
-
-	"tidemark/eventstore/event"
 )
 
 // indexVersion numbers the layout of the index. A store with any other is rebuilt when first used.
@@ -34,46 +30,6 @@ var errIndexVersion = fmt.Errorf("%w: they are of another version", ErrIndexDama
 
 // maxSegments is how many rows a shard may have before its newest are merged.
 const maxSegments = 32
-
-// additions are the events that one commit adds to the index.
-type additions struct {
-	sections []section
-}
-
-// slot remembers where in the current additions a subject's section is.
-type slot struct {
-	owner *additions
-	index int
-	// size is how large that section has grown, which is the best guess for the next.
-	size int
-}
-
-func (a *additions) add(subject *event.Subject, at *slot, position, importID int64, fact event.Fact, milli int64) {
-	if at.owner != a {
-		at.owner, at.index = a, len(a.sections)
-		a.sections = append(a.sections, section{subject: *subject, first: position, body: make([]byte, 0, at.size*5/4+64)})
-	}
-	s := &a.sections[at.index]
-	s.count, s.last, s.latestMilli = s.count+1, position, max(s.latestMilli, milli)
-	s.body = appendSized(appendNumber(appendNumber(s.body, position), importID), fact)
-	at.size = len(s.body)
-}
-
-// segments encodes the additions, in the order of their keys, and empties them.
-func (a *additions) segments() []segment {
-	byShard := map[Shard][]section{}
-	for _, s := range a.sections {
-		shard := ShardOf(s.subject.Pool)
-		byShard[shard] = append(byShard[shard], s)
-	}
-	a.sections = nil
-	segments := make([]segment, 0, len(byShard))
-	for shard, sections := range byShard {
-		segments = append(segments, newSegment(shard, sections))
-	}
-	slices.SortFunc(segments, func(a, b segment) int { return cmp.Compare(a.last, b.last) })
-	return segments
-}
 
 // indexWriter adds segments, and keeps each shard's few.
 type indexWriter struct {
@@ -120,19 +76,21 @@ func (w *indexWriter) tidy(tx *sql.Tx, shard Shard) (removed int, err error) {
 		merged++
 	}
 	const newest = "shard = ? AND last >= ?"
+	var sections []section
 	segments, err := readSegments(tx, withBodies, newest, int(shard), rows[merged-1].last)
-	if err != nil {
-		return 0, err
+	if err == nil {
+		sections, err = sectionsOf(segments)
 	}
-	sections, err := sectionsOf(segments, withBodies)
 	if errors.Is(err, ErrIndexDamaged) {
 		return 0, nil // the log must go on; the next read of this shard rebuilds the index
+	} else if err != nil {
+		return 0, err
 	}
 	if _, err := tx.Exec("DELETE FROM segments WHERE "+newest, int(shard), rows[merged-1].last); err != nil {
 		return 0, err
 	}
 	w.rows[shard] -= merged - 1
-	joined := newSegment(shard, sections)
+	joined := new(segmentWriter).segment(shard, sections)
 	return merged - 1, joined.insert(tx)
 }
 
@@ -179,7 +137,7 @@ func (s *Store) Rebuild(ctx context.Context) error {
 }
 
 // rebuildFlush is how many events a rebuild holds in memory.
-const rebuildFlush = 2 << 20
+const rebuildFlush = 1 << 20
 
 func (s *Store) rebuild(ctx context.Context) error {
 	if cut := (*Damage)(nil); errors.As(s.checkIndex(), &cut) {
@@ -193,30 +151,17 @@ func (s *Store) rebuild(ctx context.Context) error {
 		if _, err := tx.Exec(indexSchema); err != nil {
 			return err
 		}
-		var (
-			w       indexWriter
-			pending = &additions{}
-			slots   = map[event.Subject]*slot{}
-			held    int
-		)
+		var w indexWriter
+		var pending additions
 		err = s.scanLog(ctx, end, func(e *unpacked) error {
-			local := make([]*slot, len(e.subjects))
-			for i, subject := range e.subjects {
-				if local[i] = slots[subject]; local[i] == nil {
-					local[i] = &slot{}
-					slots[subject] = local[i]
-				}
-			}
+			added := pending.begin(&e.subjects)
 			for _, p := range e.events {
-				milli, _ := p.fact.Identity()
-				pending.add(&e.subjects[p.subject], local[p.subject], p.position, e.importID, p.fact, milli)
+				added.add(int32(p.subject), p.position, e.importID, p.fact)
 			}
-			if held += len(e.events); held < rebuildFlush {
+			if len(pending.events) < rebuildFlush {
 				return nil
 			}
-			segments := pending.segments()
-			pending, held = &additions{}, 0
-			return w.write(tx, segments, end)
+			return w.write(tx, pending.segments(), end)
 		})
 		if err != nil {
 			return err

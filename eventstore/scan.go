@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"iter"
 
-	"tidemark/eventstore/event"
 	"tidemark/internal/inorder"
 )
 
 // unpacked is a checked entry with its events.
 type unpacked struct {
 	entry
-	subjects []event.Subject
+	subjects subjectTable
 	events   []packedEvent
 }
 

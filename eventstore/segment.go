@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
@@ -21,7 +23,9 @@ type Shard int
 const Shards = 2048
 
 // ShardOf returns the shard that holds every pool of that name, whatever its case and scope.
-func ShardOf(pool string) Shard { return Shard(xxh3.HashString(strings.ToLower(pool)) % Shards) }
+func ShardOf(pool string) Shard { return shardOfLower(strings.ToLower(pool)) }
+
+func shardOfLower(pool string) Shard { return Shard(xxh3.HashString(pool) % Shards) }
 
 // ErrIndexDamaged reports an index that does not match its checksums. Rebuild mends it.
 var ErrIndexDamaged = errors.New("the stored projections are damaged")
@@ -59,26 +63,6 @@ func (s *section) each(upTo int64, visit func(position, importID int64, fact eve
 	return nil
 }
 
-// joinSections returns one section per subject. The given ones are in the order of their positions.
-func joinSections(sections []section) []section {
-	joined := make([]section, 0, len(sections))
-	index := make(map[event.Subject]int, len(sections))
-	for _, s := range sections {
-		i, known := index[s.subject]
-		if !known {
-			index[s.subject] = len(joined)
-			joined = append(joined, s)
-			continue
-		}
-		j := &joined[i]
-		j.count, j.last, j.latestMilli = j.count+s.count, s.last, max(j.latestMilli, s.latestMilli)
-		if s.body != nil {
-			j.rest = append(j.rest, s.body)
-		}
-	}
-	return joined
-}
-
 // segment is one row of the index: what one commit, or several merged, added to one shard.
 type segment struct {
 	last  int64 // its greatest position, which no other segment has
@@ -88,13 +72,20 @@ type segment struct {
 	directory, body       []byte
 }
 
-func newSegment(shard Shard, sections []section) segment {
+// segmentWriter has the memory that one segment after another can use.
+type segmentWriter struct {
+	subjectWriter
+	plain []byte
+}
+
+func (w *segmentWriter) segment(shard Shard, sections []section) segment {
 	size := 0
 	for i := range sections {
 		size += len(sections[i].body)
 	}
 	seg := segment{shard: shard, body: make([]byte, 0, size)}
-	plain, scopes := make([]byte, 0, 160*len(sections)), subjectWriter{}
+	plain := w.plain[:0]
+	w.scopes.reset()
 	for i := range sections {
 		s := &sections[i]
 		from := len(seg.body)
@@ -102,13 +93,14 @@ func newSegment(shard Shard, sections []section) segment {
 		for _, body := range s.rest {
 			seg.body = append(seg.body, body...)
 		}
-		plain = scopes.append(plain, s.subject)
+		plain = w.append(plain, &s.subject)
 		for _, n := range [...]int64{s.count, s.first, s.last, s.latestMilli, int64(len(seg.body) - from)} {
 			plain = appendNumber(plain, n)
 		}
 		seg.last = max(seg.last, s.last)
 	}
-	seg.directory = compress(nil, plain)
+	w.plain = compress(plain, plain)
+	seg.directory = slices.Clone(w.plain[len(plain):])
 	seg.directorySum, seg.bodySum = seg.sum(seg.directory), seg.sum(seg.body)
 	return seg
 }
@@ -123,32 +115,52 @@ func (seg *segment) insert(tx *sql.Tx) error {
 	return err
 }
 
-// appendSections decodes the segment. The sections have bodies if the segment was read with its own.
-func (seg *segment) appendSections(sections []section, depth readDepth) ([]section, error) {
-	if seg.sum(seg.directory) != seg.directorySum || depth == withBodies && seg.sum(seg.body) != seg.bodySum {
-		return nil, ErrIndexDamaged
+// joiner makes one section per subject from the segments of a shard, which it is given oldest first.
+type joiner struct {
+	subjects subjectTable
+	sections []section
+	scopes   []event.Subject
+}
+
+var joiners = sync.Pool{New: func() any { return new(joiner) }}
+
+// add decodes a segment. Its sections have bodies if it was read with its own.
+func (j *joiner) add(seg *segment) error {
+	if seg.sum(seg.directory) != seg.directorySum || seg.body != nil && seg.sum(seg.body) != seg.bodySum {
+		return ErrIndexDamaged
 	}
 	plain, err := decompress(seg.directory)
-	directory, bodies := cursor[string]{rest: string(plain), err: err}, cursor[[]byte]{rest: seg.body}
+	directory, bodies := cursor[string]{rest: string(plain), err: err, scopes: j.scopes[:0]}, cursor[[]byte]{rest: seg.body}
 	for directory.more() {
 		s := section{subject: directory.subject(), count: directory.number(), first: directory.number(), last: directory.number(), latestMilli: directory.number()}
-		if size := directory.number(); depth == withBodies {
+		if size := directory.number(); seg.body != nil {
 			s.body = bodies.take(size)
 		}
-		sections = append(sections, s)
+		id, isNew := j.subjects.add(&s.subject, hashOf(&s.subject))
+		if isNew {
+			j.sections = append(j.sections, s)
+			continue
+		}
+		joined := &j.sections[id]
+		joined.count, joined.last, joined.latestMilli = joined.count+s.count, s.last, max(joined.latestMilli, s.latestMilli)
+		if s.body != nil {
+			joined.rest = append(joined.rest, s.body)
+		}
 	}
-	if directory.err != nil || bodies.err != nil {
-		return nil, ErrIndexDamaged
+	if j.scopes = directory.scopes; directory.err != nil || bodies.err != nil {
+		return ErrIndexDamaged
 	}
-	return sections, nil
+	return nil
 }
 
 // readDepth is the part of a segment that is read, as the SQL for its body.
 type readDepth string
 
 const (
-	withBodies    readDepth = "body"
-	directoryOnly readDepth = "NULL"
+	withBodies readDepth = "body"
+	// withSmallBodies takes a body that is short beside its directory, which is not worth reading twice.
+	withSmallBodies readDepth = "CASE WHEN length(body) BETWEEN 1 AND 4 * length(directory) THEN body END"
+	directoryOnly   readDepth = "NULL"
 )
 
 // readSegments returns the segments that match a condition, oldest first.
@@ -156,23 +168,29 @@ func readSegments(db querier, depth readDepth, where string, args ...any) ([]seg
 	segments, err := queryAll(db, func(seg *segment) []any {
 		return []any{&seg.last, (*int)(&seg.shard), &seg.directorySum, &seg.bodySum, (*blob)(&seg.directory), (*blob)(&seg.body)}
 	}, "SELECT last, shard, directory_sum, body_sum, directory, "+string(depth)+" FROM segments WHERE "+where+" ORDER BY last", args...)
+	if depth == withBodies && slices.ContainsFunc(segments, lacksBody) {
+		return nil, ErrIndexDamaged
+	}
 	if unreadable(err) {
 		return nil, fmt.Errorf("%w: %w", ErrIndexDamaged, err)
 	}
 	return segments, err
 }
 
+func lacksBody(seg segment) bool { return len(seg.body) == 0 }
+
 // sectionsOf returns one section per subject from segments of one shard.
-func sectionsOf(segments []segment, depth readDepth) (sections []section, err error) {
+func sectionsOf(segments []segment) ([]section, error) {
+	j := joiners.Get().(*joiner)
+	defer joiners.Put(j)
+	j.subjects.reset()
+	j.sections = j.sections[:0]
 	for i := range segments {
-		if sections, err = segments[i].appendSections(sections, depth); err != nil {
+		if err := j.add(&segments[i]); err != nil {
 			return nil, err
 		}
 	}
-	if len(segments) > 1 {
-		sections = joinSections(sections)
-	}
-	return sections, nil
+	return slices.Clone(j.sections), nil
 }
 
 func readShard(db querier, shard Shard, depth readDepth) ([]section, error) {
@@ -180,7 +198,7 @@ func readShard(db querier, shard Shard, depth readDepth) ([]section, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sectionsOf(segments, depth)
+	return sectionsOf(segments)
 }
 
 // eachShard calls work for every shard, on all cores.

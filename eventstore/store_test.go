@@ -80,10 +80,10 @@ func secondsOf(tb testing.TB, v *View, pool string) (seconds []int) {
 	return seconds
 }
 
-func expectSeconds(tb testing.TB, v *View, pool string, want ...int) {
+func expectSeconds(tb testing.TB, v *View, want ...int) {
 	tb.Helper()
-	if got := secondsOf(tb, v, pool); !slices.Equal(got, want) {
-		tb.Fatalf("pool %s has %v, want %v", pool, got, want)
+	if got := secondsOf(tb, v, "web"); !slices.Equal(got, want) {
+		tb.Fatalf("the pool has %v, want %v", got, want)
 	}
 }
 
@@ -162,8 +162,8 @@ func TestAViewDoesNotSeeLaterWrites(t *testing.T) {
 		appendTo(t, s, "web", second)
 		want = append(want, second)
 	}
-	expectSeconds(t, old, "web", 1, 2)
-	expectSeconds(t, present(t, s), "web", want...)
+	expectSeconds(t, old, 1, 2)
+	expectSeconds(t, present(t, s), want...)
 
 	var segments int
 	must(t, s.reads.QueryRow("SELECT count(*) FROM segments").Scan(&segments))
@@ -215,7 +215,7 @@ func TestBrokenProjectionsAreRebuiltByThemselves(t *testing.T) {
 				if first == "write" && appendTo(t, s, "web", 2).Duplicates != 1 {
 					t.Error("a repeated event was stored")
 				}
-				expectSeconds(t, present(t, s), "web", 1, 2, 3)
+				expectSeconds(t, present(t, s), 1, 2, 3)
 			})
 		}
 	}
@@ -227,7 +227,9 @@ func TestKeySetAgreesWithAMap(t *testing.T) {
 		var set keySet
 		want := map[key]int64{}
 		for position := int64(1); position < 5000; position++ {
-			k := key{position/3 + random.Int64N(spread), random.Uint64N(3)}
+			// Few distinct tops make long runs of slots, some of which wrap around.
+			k := key{-random.Uint64N(uint64(spread)) << 44, random.Uint64N(3) << 40}
+			set.reserve(1)
 			if got := set.add(k, position); got != want[k] {
 				t.Fatalf("spread %d: key %v is at %d, want %d", spread, k, got, want[k])
 			} else if got == 0 {

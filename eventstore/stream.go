@@ -13,6 +13,9 @@ type Stream struct {
 	// Weight is at least the number of its events.
 	Weight int64
 	shard  *shardReader
+	// number is its place among the shard's sections. Those are in the order in which
+	// their subjects first came, which later events, merges and rebuilds all keep.
+	number int
 }
 
 // shardReader reads a shard once for all its streams, and lets go of it when each has had its part.
@@ -22,7 +25,7 @@ type shardReader struct {
 	streams int
 
 	mu       sync.Mutex
-	sections map[event.Subject]*section
+	sections []section
 	unread   int
 }
 
@@ -30,24 +33,26 @@ type shardReader struct {
 func (v *View) Streams(shard Shard) (streams []Stream, err error) {
 	var sections []section
 	err = v.store.withIndex(func() (err error) {
-		sections, err = readShard(v.store.reads, shard, directoryOnly)
+		sections, err = readShard(v.store.reads, shard, withBodies)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return v.streamsOf(shard, sections)
+	return v.streamsOf(shard, sections, true)
 }
 
-// EachShard calls use, from several goroutines, with the streams of every shard. It is faster than asking for each.
+// EachShard calls use, from several goroutines, with the streams of every shard. It is faster than asking for each,
+// and leaves most events to be read when they are wanted.
 func (v *View) EachShard(use func(Shard, []Stream)) error {
 	var sections [Shards][]section
+	var byShard [Shards][]segment
 	err := v.store.withIndex(func() error {
-		segments, err := readSegments(v.store.reads, directoryOnly, "true")
+		segments, err := readSegments(v.store.reads, withSmallBodies, "true")
 		if err != nil {
 			return err
 		}
-		var byShard [Shards][]segment
+		clear(byShard[:])
 		for _, seg := range segments {
 			if seg.shard < 0 || seg.shard >= Shards {
 				return ErrIndexDamaged
@@ -55,7 +60,7 @@ func (v *View) EachShard(use func(Shard, []Stream)) error {
 			byShard[seg.shard] = append(byShard[seg.shard], seg)
 		}
 		return eachShard(func(shard Shard) (err error) {
-			sections[shard], err = sectionsOf(byShard[shard], directoryOnly)
+			sections[shard], err = sectionsOf(byShard[shard])
 			return err
 		})
 	})
@@ -63,7 +68,7 @@ func (v *View) EachShard(use func(Shard, []Stream)) error {
 		return err
 	}
 	return eachShard(func(shard Shard) error {
-		streams, err := v.streamsOf(shard, sections[shard])
+		streams, err := v.streamsOf(shard, sections[shard], !slices.ContainsFunc(byShard[shard], lacksBody))
 		if sections[shard] = nil; err == nil {
 			use(shard, streams)
 		}
@@ -71,15 +76,19 @@ func (v *View) EachShard(use func(Shard, []Stream)) error {
 	})
 }
 
-func (v *View) streamsOf(shard Shard, sections []section) ([]Stream, error) {
-	reader := &shardReader{view: v, shard: shard, streams: len(sections)}
+// streamsOf takes sections, which are whole if they have all their bodies.
+func (v *View) streamsOf(shard Shard, sections []section, whole bool) ([]Stream, error) {
+	reader := &shardReader{view: v, shard: shard, streams: len(sections) + 1, unread: len(sections) + 1}
+	if whole {
+		reader.sections = sections
+	}
 	streams := make([]Stream, 0, len(sections))
 	for i := range sections {
 		s := &sections[i]
 		if s.first > v.head.position {
 			continue
 		}
-		stream := Stream{Subject: s.subject, Weight: s.count, shard: reader}
+		stream := Stream{Subject: s.subject, Weight: s.count, shard: reader, number: i}
 		if v.withdrawn.Contains(s.first) {
 			standing, err := stream.AppendEvents(nil)
 			if err != nil {
@@ -91,13 +100,15 @@ func (v *View) streamsOf(shard Shard, sections []section) ([]Stream, error) {
 		}
 		streams = append(streams, stream)
 	}
-	reader.streams, reader.sections = len(streams), nil
+	if reader.streams, reader.unread = len(streams), len(streams); !whole {
+		reader.sections = nil
+	}
 	return streams, nil
 }
 
 // AppendEvents appends the stream's events to dst, in the order of their positions.
 func (s *Stream) AppendEvents(dst []event.Event) ([]event.Event, error) {
-	section, err := s.shard.take(s.Subject)
+	section, err := s.shard.take(s)
 	if err != nil {
 		return nil, err
 	}
@@ -115,32 +126,32 @@ func (s *Stream) AppendEvents(dst []event.Event) ([]event.Event, error) {
 	return dst, err
 }
 
-func (r *shardReader) take(subject event.Subject) (*section, error) {
+func (r *shardReader) take(s *Stream) (*section, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.sections == nil {
+	sections := r.sections
+	if sections == nil {
 		store := r.view.store
-		err := store.withIndex(func() error {
-			sections, err := readShard(store.reads, r.shard, withBodies)
-			if err != nil {
-				return err
+		err := store.withIndex(func() (err error) {
+			if sections, err = readShard(store.reads, r.shard, withBodies); err == nil && !s.isIn(sections) {
+				return ErrIndexDamaged
 			}
-			r.sections, r.unread = make(map[event.Subject]*section, len(sections)), r.streams
-			for i := range sections {
-				r.sections[sections[i].subject] = &sections[i]
-			}
-			return nil
+			return err
 		})
 		if err != nil {
 			return nil, err
 		}
+		r.sections, r.unread = sections, r.streams
 	}
-	found := r.sections[subject]
 	if r.unread--; r.unread <= 0 {
 		r.sections = nil
 	}
-	if found == nil {
+	if !s.isIn(sections) {
 		return nil, ErrIndexDamaged
 	}
-	return found, nil
+	return &sections[s.number], nil
+}
+
+func (s *Stream) isIn(sections []section) bool {
+	return s.number < len(sections) && sections[s.number].subject == s.Subject
 }

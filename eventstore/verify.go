@@ -34,12 +34,8 @@ func (s *Store) Verify(ctx context.Context, earlier *Checkpoint) (Checkpoint, er
 	expected := make([]uint64, 1, min(max(0, end.position), 1<<24)+1) // a digest for each position
 	err = s.scanLog(ctx, end, func(e *unpacked) error {
 		t.add(e.hash)
-		seeds := make([]uint64, len(e.subjects))
-		for i, subject := range e.subjects {
-			seeds[i] = subjectDigest(subject)
-		}
 		for _, p := range e.events {
-			expected = append(expected, eventDigest(seeds[p.subject], e.importID, p.fact))
+			expected = append(expected, eventDigest(e.subjects.hashes[p.subject], e.importID, p.fact))
 		}
 		if e.kind == retractionEntry {
 			expected = append(expected, 0)
@@ -72,8 +68,6 @@ func (s *Store) Verify(ctx context.Context, earlier *Checkpoint) (Checkpoint, er
 	return Checkpoint{t.leaves, t.root(t.leaves), end.position}, s.forgetDamage()
 }
 
-func subjectDigest(s event.Subject) uint64 { return xxh3.Hash(subjectWriter{}.append(nil, s)) }
-
 // eventDigest is never 0.
 func eventDigest(subject uint64, importID int64, fact event.Fact) uint64 {
 	return xxh3.HashSeed(fact, subject+uint64(importID)) | 1
@@ -95,10 +89,9 @@ func (s *Store) compareIndex(expected []uint64) error {
 			return nil // its events are missed below
 		}
 		for i := range sections {
-			sec, seed := &sections[i], subjectDigest(sections[i].subject)
+			sec, seed := &sections[i], hashOf(&sections[i].subject)
 			actual := section{first: sec.first}
 			readErr := sec.each(sec.last, func(position, importID int64, fact event.Fact) error {
-				milli, _ := fact.Identity()
 				switch {
 				case position >= int64(len(expected)): // committed since the scan
 				case position <= actual.last || position < sec.first || ShardOf(sec.subject.Pool) != shard ||
@@ -108,7 +101,7 @@ func (s *Store) compareIndex(expected []uint64) error {
 				if actual.count++; actual.count == 1 {
 					actual.first = position
 				}
-				actual.last, actual.latestMilli = position, max(actual.latestMilli, milli)
+				actual.last, actual.latestMilli = position, max(actual.latestMilli, fact.Milli())
 				return nil
 			})
 			if readErr != nil || actual.count != sec.count || actual.first != sec.first || actual.latestMilli != sec.latestMilli {

@@ -107,8 +107,8 @@ func TestVerifyComparesTheIndexWithTheLog(t *testing.T) {
 	// The forged segment has valid checksums, so no reader would notice it.
 	forged := &additions{}
 	b := batchOf("web", 3, 99)
-	for i, at := 0, new(slot); i < b.Len(); i++ {
-		forged.add(&b.subjects[0], at, int64(5+i), 3, b.fact(&b.items[i]), b.items[i].key.milli)
+	for i := range b.items {
+		forged.begin(&b.subjects).add(0, int64(5+i), 3, b.fact(&b.items[i]))
 	}
 	seg := forged.segments()[0]
 	for statements, position := range map[string]int{
@@ -134,7 +134,7 @@ func TestRetraction(t *testing.T) {
 	if done, err := s.Retract(t.Context(), 1, "wrong"); err != nil || done != (Retraction{Import: 1, Withdrawn: 2, Kept: 1, Position: 5}) {
 		t.Fatalf("got %+v, %v", done, err)
 	}
-	expectSeconds(t, present(t, s), "web", 3, 4)
+	expectSeconds(t, present(t, s), 3, 4)
 	for id, want := range map[int64]error{1: ErrRetracted, 9: ErrNoImport} {
 		if _, err := s.Retract(t.Context(), id, "again"); !errors.Is(err, want) {
 			t.Errorf("import %d gives %v", id, err)
@@ -143,9 +143,9 @@ func TestRetraction(t *testing.T) {
 	appendTo(t, s, "web", 1)
 	_, err := s.Retract(t.Context(), 2, "wrong too")
 	must(t, err)
-	expectSeconds(t, present(t, s), "web", 1)
+	expectSeconds(t, present(t, s), 1)
 
 	before, err := present(t, s).AtPosition(4)
 	must(t, err)
-	expectSeconds(t, before, "web", 1, 2, 3, 4)
+	expectSeconds(t, before, 1, 2, 3, 4)
 }

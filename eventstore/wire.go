@@ -54,19 +54,6 @@ func appendSized[S ~string | ~[]byte](dst []byte, s S) []byte {
 	return append(appendNumber(dst, len(s)), s...)
 }
 
-// subjectWriter writes a list of subjects. Scopes are long and shared, so each is spelled out once.
-type subjectWriter map[[2]string]int
-
-func (scopes subjectWriter) append(dst []byte, s event.Subject) []byte {
-	scope := [2]string{string(s.System), s.Account}
-	number, known := scopes[scope]
-	if dst = appendNumber(dst, number); !known {
-		scopes[scope] = len(scopes) + 1
-		dst = appendSized(appendSized(dst, s.System), s.Account)
-	}
-	return appendSized(dst, s.Pool)
-}
-
 // cursor reads what the append functions wrote. After a fault it gives zeros, and err says so.
 type cursor[S string | []byte] struct {
 	rest   S

@@ -115,7 +115,7 @@ func (c *countingReader) Read(p []byte) (n int, err error) {
 		n, err = c.reader.Read(p)
 	}
 	c.load.bytesRead.Add(int64(n))
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		c.err = err
 	}
 	return n, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tidemark/eventstore/event"
+	"tidemark/internal/grow"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -176,13 +177,7 @@ func grouped[T any](q *Query, by grouping, a aggregation[T]) (table.Source[group
 	return table.Of(a.finished(all.list)), err
 }
 
-// appendAll doubles the room when it runs out. On long lists append grows by a quarter, and so copies them five times over.
-func appendAll[T any](list, more []T) []T {
-	if len(list)+len(more) > cap(list) {
-		list = slices.Grow(list, max(len(list), len(more)))
-	}
-	return append(list, more...)
-}
+func appendAll[T any](list, more []T) []T { return append(grow.Doubled(list, len(more)), more...) }
 
 // keyColumns has every key. Query.grouping leaves out those that are not asked for.
 func keyColumns[T any]() []table.Column[group[T]] {

@@ -59,7 +59,7 @@ func explainRows(q *Query) (table.Source[explainRow], error) {
 		e.standingError(point)
 		for _, found := range finding.Find(f.checked(), finding.Kinds, thresholds, q.Now) {
 			if found.Since <= e.at && (found.Until == 0 || found.Until > e.at) {
-				e.state("finding", found.Events, "Open finding %s: %s %s", found.Kind.Name, found.Message, found.Next)
+				e.state("finding", found.Events, "Open finding %s: %s %s", found.Name, found.Message, found.Next)
 			}
 		}
 		return e.rows, nil

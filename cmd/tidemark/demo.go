@@ -69,7 +69,7 @@ func (a *app) demo(ctx context.Context) error {
 			if t == projections.Explain {
 				err = a.explain(ctx, a.stdout, reader, params)
 			} else {
-				_, err = a.answer(ctx, reader, t, params, &destination{format: output.Table})
+				err = a.answer(ctx, reader, t, params, &destination{format: output.Table})
 			}
 			if err != nil {
 				return err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -52,6 +53,7 @@ func (a *app) ingestCommand() *cobra.Command {
 				return fmt.Errorf("%s: %w", path, errors.Unwrap(err))
 			}
 		}
+		debug.SetGCPercent(loadGCPercent)
 		return a.withPipeline(func(_ *eventstore.Store, pipeline *ingest.Pipeline) error {
 			if len(wanted) > 0 {
 				summary, err := runSources(cmd.Context(), a.runners(wanted, pipeline, *options), *follow)
@@ -71,6 +73,9 @@ func addIngestOptions(cmd *cobra.Command) *ingest.Options {
 	}
 	return options
 }
+
+// loadGCPercent trades more collections for less memory. They are cheap, since a load's buffers hold no pointers.
+const loadGCPercent = 60
 
 // withPipeline runs use on a store that it creates if need be.
 func (a *app) withPipeline(use func(*eventstore.Store, *ingest.Pipeline) error) error {

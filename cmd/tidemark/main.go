@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -43,16 +44,16 @@ type app struct {
 	db                    string
 }
 
-// heapFloor is never touched, so it takes no memory. It keeps the collector from running
-// every few megabytes while the heap is small, which would take a third of a short command.
-var heapFloor []byte
-
 func main() {
-	heapFloor = make([]byte, 24<<20)
+	// This is never touched, so it takes no memory. It keeps the collector from running every
+	// few megabytes while the heap is small, which would take a third of a short command.
+	heapFloor := make([]byte, 24<<20)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	os.Exit(a.run(ctx, os.Args[1:]))
+	status := a.run(ctx, os.Args[1:])
+	runtime.KeepAlive(heapFloor)
+	os.Exit(status)
 }
 
 // The groups in which help lists the commands.

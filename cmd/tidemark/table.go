@@ -21,8 +21,7 @@ func (a *app) tableCommand(t *projections.Table) *cobra.Command {
 	cmd := &cobra.Command{Use: t.Name, Short: capitalized(t.Summary), Long: capitalized(t.Summary) + ".\n\n" + wrapped(t.About), GroupID: groupAsk, Args: cobra.NoArgs}
 	q := &question{table: t, params: addParams(cmd, t.Params), to: addDestination(cmd)}
 	q.give = func(ctx context.Context, reader *projections.Reader) error {
-		_, err := a.answer(ctx, reader, t, q.params, q.to)
-		return err
+		return a.answer(ctx, reader, t, q.params, q.to)
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.ask(cmd.Context(), q) }
 	if t.Priced {
@@ -62,11 +61,11 @@ func (a *app) ask(ctx context.Context, q *question) error {
 	})
 }
 
-// answer writes a table, and then its notes. It returns the number of rows.
-func (a *app) answer(ctx context.Context, reader *projections.Reader, t *projections.Table, params url.Values, to *destination) (int64, error) {
+// answer writes a table, and then its notes.
+func (a *app) answer(ctx context.Context, reader *projections.Reader, t *projections.Table, params url.Values, to *destination) error {
 	answer, err := reader.Ask(ctx, t, params, nil)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	var written output.Written
 	var incomplete *table.IncompleteError
@@ -78,9 +77,9 @@ func (a *app) answer(ctx context.Context, reader *projections.Reader, t *project
 	})
 	switch {
 	case err != nil:
-		return 0, err
+		return err
 	case incomplete != nil:
-		return written.Rows, incomplete
+		return incomplete
 	}
 	notes := answer.Notes()
 	for _, note := range notes {
@@ -89,7 +88,7 @@ func (a *app) answer(ctx context.Context, reader *projections.Reader, t *project
 	if written.Rows == 0 && len(notes) == 0 && to.format == output.Table {
 		a.say("No rows.")
 	}
-	return written.Rows, nil
+	return nil
 }
 
 // paramFlag collects a flag's values as the query parameters that they would be over HTTP.

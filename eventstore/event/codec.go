@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
-	"strings"
 )
 
 // A Fact is an encoded event, without its position and import. docs/storage.md gives the layout.
@@ -38,19 +37,23 @@ func Encode(dst []byte, e *Event) []byte {
 	return w[:header+len(bytes.TrimRight(w[header:], "\x00"))]
 }
 
-// Identity returns the event's time in milliseconds and the encoding of its other values.
-// Facts of one pool that agree in both are the same event.
-func (f Fact) Identity() (milli int64, values []byte) {
-	r := reader{rest: f}
+// Identity returns the part in which facts of one pool agree if they are the same event.
+func (f Fact) Identity() []byte {
+	r := reader{data: f}
 	r.number()
-	milli = int64(r.number())
-	return milli, r.rest
+	return r.rest()
+}
+
+// Milli returns the event's At in milliseconds.
+func (f Fact) Milli() int64 {
+	r := reader{data: f.Identity()}
+	return int64(r.number())
 }
 
 // Decode sets every field of e but its position and import.
 func (f Fact) Decode(e *Event) error {
 	const ms = uint64(Millisecond)
-	r := reader{rest: f}
+	r := reader{data: f}
 	fine := r.number()
 	milli := int64(r.number())
 	e.At = Time(uint64(milli)*ms + fine%ms)
@@ -60,10 +63,10 @@ func (f Fact) Decode(e *Event) error {
 	e.Deallocation = r.text()
 	e.Began = r.nearTime(milli, fine/ms%ms)
 	e.Result = r.result()
-	e.Status = Status(r.number())
-	e.Seen = r.nearTime(milli, fine/ms/ms)
-	e.Extra = nil
-	if len(r.rest) > 0 {
+	if e.Status, e.Seen, e.Extra = 0, 0, nil; len(r.rest()) > 0 {
+		e.Status, e.Seen = Status(r.number()), r.nearTime(milli, fine/ms/ms)
+	}
+	if len(r.rest()) > 0 {
 		e.Extra = r.extra()
 	}
 	if r.bad || e.Kind == 0 || int(e.Kind) >= len(kindNames) || int(e.Status) >= len(statusNames) {
@@ -86,7 +89,9 @@ func (w *writer) flag(b bool) { w.number(uint64(FlagOf(b) - No)) }
 
 // text drops trailing NULs, which would otherwise be lost only at the end of a fact.
 func (w *writer) text(s string) {
-	s = strings.TrimRight(s, "\x00")
+	for len(s) > 0 && s[len(s)-1] == 0 {
+		s = s[:len(s)-1]
+	}
 	if i := slices.Index(vocabulary[:], s); i >= 0 {
 		w.number(uint64(i))
 		return
@@ -159,28 +164,36 @@ func (w *writer) extra(x *Extra) {
 
 // reader gives zeros past the end of a fact, which restores the bytes that Encode dropped.
 type reader struct {
-	rest []byte
+	data []byte
+	at   int
 	bad  bool
 }
 
+func (r *reader) rest() []byte { return r.data[r.at:] }
+
+// number is short enough to be inlined for the numbers below 128, which most are.
 func (r *reader) number() uint64 {
-	var n uint64
-	for i, b := range r.rest {
-		n |= uint64(b&0x7f) << (7 * uint(i) & 63)
-		if b < 0x80 {
-			r.rest = r.rest[i+1:]
-			return n
-		}
+	if r.at < len(r.data) && r.data[r.at] < 0x80 {
+		r.at++
+		return uint64(r.data[r.at-1])
 	}
-	r.bad = r.bad || len(r.rest) > 0
-	r.rest = nil
-	return 0
+	return r.longNumber()
+}
+
+func (r *reader) longNumber() uint64 {
+	n, size := binary.Uvarint(r.rest())
+	if size <= 0 {
+		r.bad, r.at = r.bad || r.at < len(r.data), len(r.data)
+		return 0
+	}
+	r.at += size
+	return n
 }
 
 // length reads the length of a list, which a damaged fact must not make huge.
 func (r *reader) length() int {
 	n := r.number()
-	if n > uint64(len(r.rest))+1 {
+	if n > uint64(len(r.rest()))+1 {
 		r.bad = true
 		return 0
 	}
@@ -192,14 +205,12 @@ func (r *reader) text() string {
 	if n < uint64(len(vocabulary)) {
 		return vocabulary[n]
 	}
-	n -= uint64(len(vocabulary))
-	if n > uint64(len(r.rest)) {
+	if n -= uint64(len(vocabulary)); n > uint64(len(r.rest())) {
 		r.bad = true
 		return ""
 	}
-	text := string(r.rest[:n])
-	r.rest = r.rest[n:]
-	return text
+	r.at += int(n)
+	return string(r.data[r.at-int(n) : r.at])
 }
 
 func (r *reader) result() Result { return Result{r.text(), r.text()} }

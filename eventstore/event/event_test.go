@@ -92,3 +92,19 @@ func TestDurationsReadAsPeopleSayThem(t *testing.T) {
 		}
 	}
 }
+
+func FuzzParseTime(f *testing.F) {
+	for _, text := range []string{"2026-03-01T03:10:00.5+01:00", "2026-03-01 03:10", "2026-03", "90m", "yesterday"} {
+		f.Add(text)
+	}
+	const now = Time(1_800_000_000 * Second)
+	f.Fuzz(func(t *testing.T, text string) {
+		parsed, err := ParseTime(text, now)
+		if err != nil {
+			return
+		}
+		if again, err := ParseTime(parsed.String(), now); err != nil || again != parsed {
+			t.Errorf("%q is %s, which reads back as %s, %v", text, parsed, again, err)
+		}
+	})
+}

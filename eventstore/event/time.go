@@ -98,7 +98,7 @@ func ParseISO(text []byte) (t time.Time, zoned, ok bool) {
 	}
 	rfc3339 := text
 	if !zoned {
-		rfc3339 = append(text, 'Z')
+		rfc3339 = append(rfc3339, 'Z')
 	}
 	if len(text) > minuteLen && t.UnmarshalText(rfc3339) == nil {
 		return t, zoned, true

@@ -107,7 +107,7 @@ func readBatchLog(r *Reader, l logged) {
 		// The event has its own time, so a fault here costs nothing, and the two may settle the file's date order.
 		_, _ = l.time(e.At)
 	}
-	r.emit(event.Subject{System: event.Batch, Account: account, Pool: l.body.text(fPoolID)}, &e, l.stored())
+	r.emit(event.Subject{System: event.Batch, Account: account, Pool: l.body.name(fPoolID)}, &e, l.stored())
 }
 
 // ofOtherProvider reports whether scope is the ARM id of something other than a resource of the given type.

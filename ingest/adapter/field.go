@@ -61,7 +61,7 @@ var (
 func normalKey(key string) string {
 	key, _, _ = strings.Cut(strings.ToLower(key), "[")
 	key = strings.TrimSpace(key)
-	if n := len(key); n > 2 && (key[n-2] == '_' || key[n-2] == ' ') && strings.Contains("sdbtg", key[n-1:]) {
+	if n := len(key); n > 2 && (key[n-2] == '_' || key[n-2] == ' ') && strings.ContainsAny(key[n-1:], "sdbtg") {
 		key = key[:n-2]
 	}
 	return strings.Map(func(r rune) rune {

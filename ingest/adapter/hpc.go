@@ -86,7 +86,7 @@ func readJob(r *Reader, job *object) {
 	allocation := job.count(fAllocation)
 	e := r.snapshot(jobChanged(job, allocation.Known()), "an HPC job")
 	e.Current.Total, e.Status = allocation, event.Steady
-	if state == "finished" || state == "failed" || state == "canceled" || state == "cancelled" { //nolint:misspell // HPC Pack has both
+	if state == "finished" || state == "failed" || state == "canceled" || state == "cancelled" { // HPC Pack has both
 		e.Status = event.Deleted
 	}
 	if e.Target.Total = job.count(fTargetCount); e.Target.Total == event.CountOf(0) {

@@ -60,6 +60,9 @@ func (o *object) tryTime(f *field, near event.Time) (event.Time, error) {
 	if v.absent() {
 		return 0, nil
 	}
+	if t, ok := o.r.days.within(text); ok && !v.key().local {
+		return t, nil
+	}
 	t, zoned, ok := event.ParseISO(text)
 	var err error
 	if !ok {
@@ -73,6 +76,9 @@ func (o *object) tryTime(f *field, near event.Time) (event.Time, error) {
 	}
 	if err != nil {
 		return 0, fmt.Errorf("%s %s %w", f.name, quote(string(text)), err)
+	}
+	if ok && !v.key().local {
+		o.r.days.note(text, event.TimeOf(t))
 	}
 	return event.TimeOf(t), nil
 }

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
+	"unique"
 
 	"tidemark/eventstore/event"
 )
@@ -49,6 +51,15 @@ func (o *object) text(f *field) string {
 	return interned(o.r.texts, text, validText)
 }
 
+// name is text for a field with too many values to be worth remembering.
+func (o *object) name(f *field) string {
+	text, _ := o.scalar(f)
+	if utf8.Valid(text) {
+		return string(text)
+	}
+	return validText(string(text))
+}
+
 func validText(text string) string { return strings.ToValidUTF8(text, "\ufffd") }
 
 // word returns a field that names one of a set of things, in lower case.
@@ -70,7 +81,8 @@ func (o *object) says(f *field, part string) bool {
 // scope returns a field that holds an account, in its normal form.
 func (o *object) scope(f *field) string {
 	text, _ := o.scalar(f)
-	return interned(o.r.accounts, text, func(scope string) string { return event.NormalAccount(validText(scope)) })
+	// With one copy of each in the process, equal scopes compare by their address.
+	return interned(o.r.accounts, text, func(scope string) string { return unique.Make(event.NormalAccount(validText(scope))).Value() })
 }
 
 func (o *object) flag(f *field) event.Flag {

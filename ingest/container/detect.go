@@ -201,6 +201,8 @@ func (d *detector) readText(in *bufio.Reader) error {
 		return readCSV(text, header, d.Line, d.sink)
 	case yamlStart.Match(head):
 		return readYAML(text, d.Line, d.sink)
+	case len(head) == headSize && !bytes.Contains(head, []byte("\n")):
+		return readJSON(text, d.Line, d.sink) // the tail of a long record, or a line past the limit
 	}
 	return &UnknownError{"text that is not JSON, YAML, XML or a table with known columns"}
 }

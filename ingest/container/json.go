@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 
 	"github.com/go-faster/jx"
 )
@@ -236,7 +237,7 @@ func (r *jsonReader) raw() ([]byte, error) {
 			} else if errors.Is(more, errTooLong) {
 				return nil, more
 			}
-		case err != nil && nestsTooDeep(r.rest()):
+		case err != nil && nestsTooDeep(err):
 			return nil, errTooDeep
 		case err != nil:
 			return nil, errSyntax
@@ -247,62 +248,5 @@ func (r *jsonReader) raw() ([]byte, error) {
 	}
 }
 
-// nestsTooDeep only words the error for a value that has already failed.
-func nestsTooDeep(data []byte) bool {
-	data = data[:min(len(data), 64*MaxDepth)]
-	count := func(c byte) int { return bytes.Count(data, []byte{c}) }
-	return count('[')+count('{')-count(']')-count('}') > MaxDepth
-}
-
-// recover reports the value at the mark as broken, and moves to where the next record seems to begin.
-func (r *jsonReader) recover(cause error) error {
-	switch {
-	case errors.Is(cause, io.EOF):
-		cause = errSyntax
-	case !errors.Is(cause, errSyntax) && !errors.Is(cause, errNotJSON):
-		return &Fault{r.markLine, cause}
-	}
-	r.sink.Reject(r.markLine, cause.Error())
-	r.pos, r.line, r.marked = r.mark, r.markLine, false
-	if r.skipToTwin() {
-		return nil
-	}
-	indent := max(0, r.markIndent)
-	for {
-		err := r.skipLine()
-		var c byte
-		if err == nil {
-			c, err = r.peek()
-		}
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return &Fault{r.line, err}
-		case c == '{' && (r.indent <= indent || errors.Is(cause, errNotJSON)):
-			return nil
-		case r.indent == 0 && c != '"' && c != '}' && c != ']' && c != ',':
-			return nil // not part of the broken record: it is reported on its own
-		}
-	}
-}
-
-// skipToTwin finds, on the line of a broken record, the next object with the same first key.
-func (r *jsonReader) skipToTwin() bool {
-	line, _, _ := bytes.Cut(r.rest(), []byte{'\n'})
-	colon := bytes.IndexByte(line, ':')
-	if colon < 0 || line[0] != '{' {
-		return false
-	}
-	for at := colon; ; at++ {
-		i := bytes.Index(line[at:], line[:colon+1])
-		if i < 0 {
-			return false
-		}
-		at += i
-		if before := bytes.TrimRight(line[:at], " \t"); !bytes.ContainsAny(before[len(before)-1:], ":[") {
-			r.advance(at)
-			return true
-		}
-	}
-}
+// nestsTooDeep tells the decoder's own limit, which has no exported error, from a fault of syntax.
+func nestsTooDeep(err error) bool { return strings.Contains(err.Error(), "depth: maximum") }

@@ -10,6 +10,7 @@ import (
 	"iter"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/go-faster/jx"
 	"go.yaml.in/yaml/v3"
@@ -46,7 +47,7 @@ func readYAML(text io.Reader, line int64, sink Sink) error {
 		func(part yamlPart) error {
 			if part.err != nil {
 				sink.Reject(part.line, part.err.Error())
-				return nil
+				return nil //nolint:nilerr // the documents after it are still read
 			}
 			return Split(part.text, part.line, sink)
 		})
@@ -96,7 +97,10 @@ func (p yamlPart) converted() yamlPart {
 			n, _ := strconv.ParseInt(match[1], 10, 64)
 			p.line += n - 1
 		}
-		return yamlPart{line: p.line, err: errors.New("the YAML is cut off, malformed or nested too deeply")}
+		if strings.Contains(err.Error(), "exceeded max depth") {
+			return yamlPart{line: p.line, err: errYAMLTooDeep}
+		}
+		return yamlPart{line: p.line, err: errors.New("the YAML is cut off or malformed")}
 	}
 	if len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null" {
 		return yamlPart{}

@@ -181,7 +181,7 @@ func Fold(events []event.Event, scope Scope) *History {
 	f.placeUndated()
 	f.datePolls()
 	f.addAllocations()
-	sortNearlySorted(f.moments, compareMoments)
+	sortNearlySorted(f.moments, milliOfMoment, compareMoments)
 	f.listResizes()
 	if scope == Everything {
 		f.sweep()

@@ -3,6 +3,7 @@ package history
 import (
 	"bytes"
 	"cmp"
+	"math/bits"
 	"slices"
 	"sort"
 	"sync"
@@ -113,7 +114,7 @@ func (f *fold) sortEvents() {
 		}
 		return compareValues(&f.events[a.event], &f.events[b.event])
 	}
-	sortNearlySorted(f.moments, func(a, b *moment) int {
+	sortNearlySorted(f.moments, milliOfMoment, func(a, b *moment) int {
 		if a.milli != b.milli {
 			return cmp.Compare(a.milli, b.milli)
 		}
@@ -150,9 +151,7 @@ func compareValues(a, b *event.Event) int {
 	); c != 0 {
 		return c
 	}
-	_, aValues := event.Fact(event.Encode(nil, a)).Identity()
-	_, bValues := event.Fact(event.Encode(nil, b)).Identity()
-	return bytes.Compare(aValues, bValues)
+	return bytes.Compare(event.Fact(event.Encode(nil, a)).Identity(), event.Fact(event.Encode(nil, b)).Identity())
 }
 
 func compareMoments(a, b *moment) int {
@@ -163,15 +162,43 @@ func compareMoments(a, b *moment) int {
 }
 
 // sortNearlySorted is stable. It takes linear time for a list that is nearly in order, as logs are.
-func sortNearlySorted[T any](list []T, compare func(a, b *T) int) {
-	budget := 8 * len(list)
+// compare must order first by milli, which is a time in milliseconds.
+func sortNearlySorted[T any](list []T, milli func(*T) int64, compare func(a, b *T) int) {
+	if insertionSort(list, compare, 2*len(list)+16) {
+		return
+	}
+	// Sorting plain integers is several times faster. Each is a time, then the index of its item.
+	indexBits := bits.Len(uint(len(list)))
+	keys := make([]uint64, len(list))
+	first, last := milli(&list[0]), milli(&list[0])
+	for i := range list {
+		first, last = min(first, milli(&list[i])), max(last, milli(&list[i]))
+	}
+	coarser := max(0, bits.Len64(uint64(last-first))+indexBits-64)
+	for i := range list {
+		keys[i] = uint64(milli(&list[i])-first)>>coarser<<indexBits | uint64(i)
+	}
+	slices.Sort(keys)
+	unsorted := slices.Clone(list)
+	for i, key := range keys {
+		list[i] = unsorted[key&(1<<indexBits-1)]
+	}
+	if !insertionSort(list, compare, 8*len(list)) { // for the ties
+		sort.SliceStable(list, func(a, b int) bool { return compare(&list[a], &list[b]) < 0 })
+	}
+}
+
+// insertionSort gives up after so many swaps.
+func insertionSort[T any](list []T, compare func(a, b *T) int, swaps int) (sorted bool) {
 	for i := 1; i < len(list); i++ {
 		for j := i; j > 0 && compare(&list[j-1], &list[j]) > 0; j-- {
 			list[j-1], list[j] = list[j], list[j-1]
-			if budget--; budget < 0 {
-				sort.SliceStable(list, func(a, b int) bool { return compare(&list[a], &list[b]) < 0 })
-				return
+			if swaps--; swaps < 0 {
+				return false
 			}
 		}
 	}
+	return true
 }
+
+func milliOfMoment(m *moment) int64 { return m.milli }

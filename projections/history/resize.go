@@ -174,7 +174,7 @@ func (f *fold) listResizes() {
 			lone = append(lone, i)
 		}
 	}
-	sortNearlySorted(resizes, compareResizes)
+	sortNearlySorted(resizes, func(r *Resize) int64 { return r.order().Milli() }, compareResizes)
 	f.addPolledErrors(resizes)
 
 	logged := newCoverage(resizes)

@@ -62,6 +62,9 @@ func newParquet(w io.Writer, rows *table.Rows) (encoder, error) {
 		parquet.WithCompression(compress.Codecs.Snappy), parquet.WithMaxRowGroupLength(rowGroupRows),
 		parquet.WithRootRepetition(parquet.Repetitions.Required), parquet.WithDictionaryDefault(false),
 	}
+	for _, field := range rows.Fields {
+		options = append(options, parquet.WithDictionaryFor(field.Name, field.Kind == table.Text || field.Kind == table.Account))
+	}
 	file, err := pqarrow.NewFileWriter(rows.Schema, w, parquet.NewWriterProperties(options...), pqarrow.DefaultWriterProps())
 	if err != nil {
 		return nil, err

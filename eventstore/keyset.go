@@ -1,0 +1,72 @@
+package eventstore
+
+import (
+	"math/bits"
+
+	"github.com/zeebo/xxh3"
+
+	"tidemark/eventstore/event"
+)
+
+// key identifies an event by 88 bits of a hash of its pool, time and values. Among the most keys that
+// a writer holds, the chance that any two are wrongly equal is below one in a million million.
+type key struct {
+	high uint64
+	// low has the other 24 bits at its top. In a keySet, the rest is the event's position.
+	low uint64
+}
+
+const (
+	positionMask = 1<<40 - 1
+	keysPerPage  = 4096 / 16
+)
+
+func keyOf(foldedSubject uint64, fact event.Fact) key {
+	hash := xxh3.Hash128Seed(fact.Identity(), foldedSubject)
+	return key{hash.Hi, hash.Lo &^ positionMask}
+}
+
+// keySet is an open-addressed table of keys with their positions. Unlike a Go map, it
+// lets the lookups of a batch overlap.
+type keySet struct {
+	slots []key
+	// shift takes a key's top bits for its slot, so that growing writes the new table in order.
+	shift uint
+	count int
+}
+
+// reserve makes room for n more keys, which add needs.
+func (s *keySet) reserve(n int) {
+	if 4*(s.count+n) <= 3*len(s.slots) {
+		return
+	}
+	old := s.slots
+	size := bits.Len(uint(max(2*(s.count+n), 64) - 1))
+	*s = keySet{slots: make([]key, 1<<size), shift: 64 - uint(size)}
+	// A fresh page that is read before it is written faults twice.
+	for i := 0; i < len(s.slots); i += keysPerPage {
+		s.slots[i].low = 0
+	}
+	for _, k := range old {
+		if k.low != 0 {
+			s.add(key{k.high, k.low &^ positionMask}, int64(k.low&positionMask))
+		}
+	}
+}
+
+// touch reads a key's slot. Done for a whole batch first, the cache misses overlap instead of following each other.
+func (s *keySet) touch(k key) uint64 { return s.slots[k.high>>s.shift].low }
+
+// add notes that the event with key k is at position, unless it has the key: then it returns the earlier position.
+func (s *keySet) add(k key, position int64) (earlier int64) {
+	for i, mask := k.high>>s.shift, uint64(len(s.slots)-1); ; i = (i + 1) & mask {
+		switch slot := &s.slots[i]; {
+		case slot.low == 0:
+			slot.high, slot.low = k.high, k.low|uint64(position)
+			s.count++
+			return 0
+		case slot.high == k.high && slot.low&^positionMask == k.low:
+			return int64(slot.low & positionMask)
+		}
+	}
+}
