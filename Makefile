@@ -6,10 +6,27 @@ TOOLS := $(CURDIR)/.tools
 NPM := e2e/node_modules/.bin
 GOLANGCI_LINT := v2.15.0
 
-.PHONY: build demo test e2e lint bench clean chromium
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+ARCHIVE = tidemark-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+FUZZTIME ?= 1m
+KILLS ?= 1000
+SEED ?= $(shell date +%s)
+
+.PHONY: build install dist demo test e2e lint soak fuzz bench reference clean chromium
 
 build:
 	go build -o bin/tidemark ./cmd/tidemark
+
+install:
+	go install -ldflags '-X main.release=$(VERSION)' ./cmd/tidemark
+
+dist:
+	rm -rf dist
+	go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)' -o dist/$(ARCHIVE)/tidemark ./cmd/tidemark
+	cp -R README.md CHANGELOG.md docs deploy/tidemark.service web/static/vendor/uPlot.LICENSE.txt dist/$(ARCHIVE)
+	mkdir dist/$(ARCHIVE)/completion
+	for shell in bash zsh fish; do dist/$(ARCHIVE)/tidemark completion $$shell > dist/$(ARCHIVE)/completion/tidemark.$$shell || exit; done
+	cd dist && tar -czf $(ARCHIVE).tar.gz $(ARCHIVE) && rm -r $(ARCHIVE) && sha256sum $(ARCHIVE).tar.gz > SHA256SUMS
 
 demo: build
 	bin/tidemark demo
@@ -18,7 +35,7 @@ test:
 	go test ./...
 
 e2e: build chromium $(TOOLS)/conda/ready e2e/node_modules
-	go test -tags e2e -count=1 ./e2e
+	go test -tags e2e -count=1 -timeout 30m ./e2e
 
 lint: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT) e2e/node_modules
 	go vet -tags e2e ./...
@@ -26,6 +43,22 @@ lint: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT) e2e/node_modules
 	$(NPM)/tsc -p web
 	$(NPM)/tsc -p e2e
 	$(NPM)/biome check --error-on-warnings
+
+# A failure names its seed, which SEED= runs again.
+soak: build
+	go test -tags e2e -count=1 -timeout 0 ./e2e -run '^TestKills$$' -kills $(KILLS) -seed $(SEED)
+	go test -count=1 -timeout 0 ./internal/acceptance -run '^TestSimulation$$' -simulations 200 -seed $(SEED)
+
+# A find is written to the package's testdata/fuzz, where "make test" runs it from then on.
+fuzz:
+	go test ./ingest -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME)
+	go test ./eventstore/event -run '^$$' -fuzz FuzzDecode -fuzztime $(FUZZTIME)
+	go test ./eventstore/event -run '^$$' -fuzz FuzzParseTime -fuzztime $(FUZZTIME)
+	go test ./eventstore -run '^$$' -fuzz FuzzUnpack -fuzztime $(FUZZTIME)
+	go test ./internal/price -run '^$$' -fuzz FuzzPrices -fuzztime $(FUZZTIME)
+
+reference:
+	go test ./cmd/tidemark -run '^TestReference$$' -update
 
 # For example: make bench BENCH='-only load -pools 5000'
 bench: build chromium $(TOOLS)/conda/ready e2e/node_modules

@@ -2,6 +2,7 @@ package price
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -50,4 +51,14 @@ func TestTheMostSpecificRowWins(t *testing.T) {
 			t.Errorf("%+v gives %s", test, got)
 		}
 	}
+}
+
+func FuzzPrices(f *testing.F) {
+	f.Add("vm_size;priority;price\nstandard_d2;spot;1.250,5 €\n")
+	f.Fuzz(func(t *testing.T, file string) {
+		list, _ := Read(strings.NewReader(file))
+		if price, _ := list.Hourly("web", "standard_d2", event.Spot); !(price >= 0 && price <= math.MaxFloat64) {
+			t.Errorf("the price is %v", price)
+		}
+	})
 }

@@ -1,0 +1,50 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestAFreshCloneInstallsAndPacks(t *testing.T) {
+	dir := t.TempDir()
+	output(t, dir, "bash", "-euc", `
+		mkdir origin unpacked elsewhere
+		tar -C "$0" -c --exclude .git --exclude .tools --exclude node_modules --exclude ./bin --exclude ./dist . | tar -C origin -x
+		git -C origin init -q && git -C origin add -A
+		git -C origin -c user.name=test -c user.email=test@example.com commit -qm test && git -C origin tag v1.2.3
+		git clone -q "file://$PWD/origin" clone
+		GOBIN="$PWD/installed" make -C clone install dist
+		(cd clone/dist && sha256sum -c SHA256SUMS)
+		tar -C unpacked -xf clone/dist/*.tar.gz --strip-components 1
+		rm -rf origin clone`, root)
+
+	elsewhere := filepath.Join(dir, "elsewhere")
+	t.Setenv("TMPDIR", elsewhere)
+	for _, from := range []string{"installed", "unpacked"} {
+		program := filepath.Join(dir, from, "tidemark")
+		for want, args := range map[string][]string{
+			"tidemark v1.2.3":   {"version"},
+			"Try next":          {"demo"},
+			"3 events accepted": {"ingest", "--db", from + ".db", filepath.Join(root, "testdata", "inputs", "batch.jsonl")},
+			"resizes":           {"__complete", "res"},
+		} {
+			if said := output(t, elsewhere, program, args...); !strings.Contains(said, want) {
+				t.Errorf("%s %s: %s", from, args, said)
+			}
+		}
+		server := start(t, exec.Command(program, "serve", "--listen", "127.0.0.1:0", "--db", filepath.Join(elsewhere, from+".db")), true)
+		if page, rows := server.get(t, "/"), server.get(t, "/api/v1/pools"); !strings.Contains(page, "app.js") || !strings.Contains(rows, "größe") {
+			t.Errorf("%s serves %s%s", from, page, rows)
+		}
+	}
+}
+
+func TestABuildWithoutCgoSaysWhy(t *testing.T) {
+	if said, status := attempt(t, root, "env", "CGO_ENABLED=0", "go", "build", "./eventstore"); status == 0 || !strings.Contains(said, "needs cgo for SQLite") {
+		t.Errorf("status %d: %s", status, said)
+	}
+}
