@@ -150,10 +150,13 @@ func (a *appender) refresh() error {
 		return err
 	}
 	end, err := readHead(a.store.reads)
-	if err != nil || a.known != nil && a.known.head == end && !a.known.full() {
-		return err
+	switch {
+	case err != nil:
+	case a.known == nil || a.known.head != end:
+		a.known, err = newKnown(a.store, end)
+	case a.known.full():
+		a.known.forget()
 	}
-	a.known, err = newKnown(a.store, end)
 	return err
 }
 

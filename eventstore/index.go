@@ -28,8 +28,12 @@ INSERT INTO projection VALUES (%d, 0, 0, 0);
 
 var errIndexVersion = fmt.Errorf("%w: they are of another version", ErrIndexDamaged)
 
-// maxSegments is how many rows a shard may have before its newest are merged.
-const maxSegments = 32
+const (
+	// maxSegments is how many rows a shard may have before its newest are merged.
+	maxSegments = 32
+	// Reading a row costs little beside reading a body of bulkBody bytes, so a shard may have more such.
+	bulkBody, maxBulkSegments = 256, 256
+)
 
 // indexWriter adds segments, and keeps each shard's few.
 type indexWriter struct {
@@ -45,12 +49,15 @@ func (w *indexWriter) write(tx *sql.Tx, segments []segment, covered head) error 
 		if err := segments[i].insert(tx); err != nil {
 			return err
 		}
-		shard := segments[i].shard
-		if w.rows[shard] > 0 && w.rows[shard] < maxSegments {
+		shard, limit := segments[i].shard, maxSegments
+		if len(segments[i].body) >= bulkBody {
+			limit = maxBulkSegments
+		}
+		if w.rows[shard] > 0 && w.rows[shard] < limit {
 			w.rows[shard]++
 			continue
 		}
-		removed, err := w.tidy(tx, shard)
+		removed, err := w.tidy(tx, shard, limit)
 		if err != nil {
 			return err
 		}
@@ -62,11 +69,11 @@ func (w *indexWriter) write(tx *sql.Tx, segments []segment, covered head) error 
 
 // tidy counts a shard's segments and merges the newest if there are too many. A segment joins a merge
 // only if it is small beside the rest, so an event is rewritten a logarithmic number of times.
-func (w *indexWriter) tidy(tx *sql.Tx, shard Shard) (removed int, err error) {
+func (w *indexWriter) tidy(tx *sql.Tx, shard Shard, limit int) (removed int, err error) {
 	type row struct{ last, size int64 }
 	rows, err := queryAll(tx, func(r *row) []any { return []any{&r.last, &r.size} },
 		"SELECT last, length(body) FROM segments WHERE shard = ? ORDER BY last DESC", int(shard))
-	if w.rows[shard] = len(rows); err != nil || len(rows) <= maxSegments {
+	if w.rows[shard] = len(rows); err != nil || len(rows) <= limit {
 		return 0, err
 	}
 	var size int64

@@ -6,11 +6,11 @@ import (
 	"tidemark/eventstore/event"
 )
 
-// maxKnownKeys bounds the writer's table at 256 MiB. Past it, the writer starts afresh.
-const maxKnownKeys = 11 << 20
+// maxAdmitted keeps the table of a long load at 64 MiB. Past it, the writer forgets its keys.
+const maxAdmitted = 5 << 19
 
 // known tells new events from repeated ones. It holds the keys of all events admitted since base, and
-// reads a shard's older ones from the index only when an event arrives that is not newer than all of them.
+// reads a shard's older ones from the index only as far back as late events reach.
 type known struct {
 	store      *Store
 	head       head
@@ -21,9 +21,9 @@ type known struct {
 
 	keys   keySet
 	shards [Shards]struct {
-		depth readDepth
-		// latestMilli is the latest time among the events that only the index has.
-		latestMilli int64
+		opened bool
+		// latestMilli is the time of the latest event, and keys has all events from fromMilli on.
+		latestMilli, fromMilli int64
 	}
 	// touched keeps the compiler from dropping the reads that warm the cache.
 	touched uint64
@@ -41,53 +41,84 @@ func newKnown(s *Store, end head) (*known, error) {
 	return k, nil
 }
 
-func (k *known) full() bool { return k.keys.count > maxKnownKeys }
+func (k *known) full() bool { return k.head.position-k.base > maxAdmitted }
+
+// forget drops the keys. Everything admitted must be committed, so that the index has it.
+func (k *known) forget() {
+	clear(k.keys.slots)
+	k.keys.count, k.base = 0, k.head.position
+	for i := range k.shards {
+		k.shards[i].fromMilli = k.shards[i].latestMilli + 1
+	}
+}
 
 // prepare does all the reading that admit needs for b, so that admit cannot fail halfway.
 func (k *known) prepare(b *Batch) error {
-	for i := 0; i < len(b.items) && k.base > 0; i++ {
+	for i := range b.items {
 		it := &b.items[i]
 		number := b.identities[it.subject].shard
 		shard := &k.shards[number]
-		var err error
-		if shard.depth == "" {
-			err = k.read(number, directoryOnly)
+		if !shard.opened {
+			if err := k.open(number); err != nil {
+				return err
+			}
 		}
-		if err == nil && shard.depth != withBodies && !it.always && b.fact(it).Milli() <= shard.latestMilli {
-			err = k.read(number, withBodies)
-		}
-		if err != nil {
-			return err
+		milli := b.fact(it).Milli()
+		if shard.latestMilli = max(shard.latestMilli, milli); milli < shard.fromMilli && !it.always {
+			// Each read goes much further back than it must, so a shard is read only a few times.
+			const aDay = int64(event.Day / event.Millisecond)
+			if err := k.readBack(number, milli-8*(shard.latestMilli-milli)-aDay); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// read learns how far a shard's stored events reach or, with bodies, their keys.
-func (k *known) read(number Shard, depth readDepth) error {
+func (k *known) sections(number Shard, depth readDepth) ([]section, error) {
+	if k.base == 0 {
+		return nil, nil
+	}
 	sections, err := readShard(k.store.reads, number, depth)
 	if errors.Is(err, ErrIndexDamaged) {
 		if err = k.store.rebuildLocked(); err == nil {
-			sections, err = readShard(k.store.reads, number, depth)
+			return readShard(k.store.reads, number, depth)
 		}
 	}
+	return sections, err
+}
+
+// open learns how far a shard's stored events reach.
+func (k *known) open(number Shard) error {
+	sections, err := k.sections(number, directoryOnly)
 	shard := &k.shards[number]
+	for i := range sections {
+		shard.latestMilli = max(shard.latestMilli, sections[i].latestMilli)
+	}
+	if shard.opened = err == nil; len(sections) > 0 {
+		shard.fromMilli = shard.latestMilli + 1
+	} else {
+		shard.fromMilli = 0
+	}
+	return err
+}
+
+// readBack adds the keys of a shard's stored events from a time on.
+func (k *known) readBack(number Shard, fromMilli int64) error {
+	sections, err := k.sections(number, withBodies)
 	for i := 0; i < len(sections) && err == nil; i++ {
 		s := &sections[i]
-		if shard.latestMilli = max(shard.latestMilli, s.latestMilli); depth != withBodies {
-			continue
-		}
 		folded, _ := identify(&s.subject, hashOf(&s.subject))
 		k.keys.reserve(int(s.count))
 		err = s.each(k.base, func(position, _ int64, fact event.Fact) error {
-			if !k.withdrawn.Contains(position) {
+			if fact.Milli() >= fromMilli && !k.withdrawn.Contains(position) {
 				k.keys.add(keyOf(folded, fact), position)
 			}
 			return nil
 		})
 	}
 	if err == nil {
-		shard.depth = depth
+		k.shards[number].fromMilli = fromMilli
 	}
 	return err
 }

@@ -221,6 +221,28 @@ func TestBrokenProjectionsAreRebuiltByThemselves(t *testing.T) {
 	}
 }
 
+func TestRepeatsAreFoundHoweverFarBackAndWhateverWasForgotten(t *testing.T) {
+	s, random, stored := newStore(t), rand.New(rand.NewPCG(5, 6)), map[string]bool{}
+	for step := range 300 {
+		// Mostly near the present, now and then years back.
+		pool, second := fmt.Sprint("pool", random.IntN(3)), 1+(step-random.IntN(1+step>>random.IntN(9)))/4*1_000_000
+		id := fmt.Sprint(pool, second)
+		if got := appendTo(t, s, pool, second); (got.Duplicates == 1) != stored[id] {
+			t.Fatalf("step %d: %s gives %+v", step, id, got)
+		}
+		stored[id] = true
+		must(t, s.exclusively(t.Context(), func() error { // the appender is idle while this has the lock
+			switch random.IntN(10) {
+			case 0:
+				s.appender.known.forget()
+			case 1:
+				s.appender.known = nil
+			}
+			return nil
+		}))
+	}
+}
+
 func TestKeySetAgreesWithAMap(t *testing.T) {
 	for _, spread := range []int64{1, 10, 500, 1 << 20} {
 		random := rand.New(rand.NewPCG(uint64(spread), 0))

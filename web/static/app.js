@@ -20,7 +20,11 @@ let drawnFrom = "";
 
 /** @param {Status} status */
 function fingerprint({ rows, damage, sources }) {
-  return JSON.stringify([rows, damage, sources?.map((source) => [source.failing, currentPage() === "imports" && Math.floor(source.lag_seconds / 10)])]);
+  return JSON.stringify([
+    rows,
+    damage,
+    sources?.map((source) => [source.failing, currentPage() === "imports" && Math.floor(source.lag_seconds / 10)]),
+  ]);
 }
 
 /** @param {Status} status */
