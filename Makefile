@@ -60,7 +60,7 @@ fuzz:
 reference:
 	go test ./cmd/tidemark -run '^TestReference$$' -update
 
-# For example: make bench BENCH='-only load -pools 5000'
+# For example: make bench BENCH='-only load,warm -pools 5000'
 bench: build chromium $(TOOLS)/conda/ready e2e/node_modules
 	go run ./bench $(BENCH)
 
@@ -68,7 +68,7 @@ clean:
 	rm -rf bin dist .tools e2e/node_modules
 
 chromium:
-	command -v chromium || command -v chromium-browser || { $(SUDO) apt-get update && $(SUDO) apt-get install --yes chromium; }
+	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || { $(SUDO) apt-get update && $(SUDO) apt-get install --yes chromium; }
 
 e2e/node_modules: e2e/package-lock.json
 	cd e2e && npm ci --no-audit --no-fund

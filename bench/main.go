@@ -10,7 +10,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
+	"strings"
 )
 
 // bench is the set-up of one run. A failure of any part ends it, since a figure without it would mean nothing.
@@ -60,16 +61,15 @@ func main() {
 	flag.IntVar(&b.runs, "runs", 3, "runs of each side")
 	flag.Uint64Var(&b.seed, "seed", rand.Uint64N(1e6), "seed of the fleets")
 	flag.StringVar(&b.log, "log", "", "a log to use instead of the standard fleet")
-	only := flag.String("only", "", "run only the parts whose names match this expression")
+	only := flag.String("only", "", "run only these parts, with commas between")
 	flag.Parse()
 
 	b.tidemark, b.tools = must(filepath.Abs(b.tidemark)), must(filepath.Abs(b.tools))
 	b.dir = must(os.MkdirTemp("", "tidemark-bench-"))
 	defer func() { check(os.RemoveAll(b.dir)) }()
 	fmt.Printf("Seed %d, median of %d runs.\n\n| Work | Tidemark | Compared with | Ratio |\n|---|---|---|---|\n", b.seed, b.runs)
-	wanted := must(regexp.Compile(*only))
 	for _, p := range parts {
-		if wanted.MatchString(p.name) {
+		if *only == "" || slices.Contains(strings.Split(*only, ","), p.name) {
 			p.run(&b)
 		}
 	}

@@ -27,6 +27,7 @@ type durationTally struct {
 
 func durationsRows(q *Query) (table.Source[group[durationTally]], error) {
 	by := q.grouping()
+	keyVaries := by.vmSize || by.direction || by.byTime()
 	return grouped(q, by, aggregation[durationTally]{
 		scope: history.Scope(by.vmSize),
 		add: func(f *Folded, into *groups[durationTally]) error {
@@ -38,7 +39,7 @@ func durationsRows(q *Query) (table.Source[group[durationTally]], error) {
 				if r.End == 0 {
 					continue
 				}
-				if tally == nil || by.vmSize || by.direction || by.byTime() {
+				if tally == nil || keyVaries {
 					if by.setPeriod(&key, r.Start); by.vmSize {
 						by.setVMSize(&key, &f.Definitions[r.Definition])
 					}

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"tidemark/projections"
+	"tidemark/projections/finding"
 	"tidemark/web"
 )
 
@@ -56,6 +58,21 @@ func tablesPage() string {
 	return page.String()
 }
 
+func findingsPage() string {
+	var page strings.Builder
+	page.WriteString(generated + "# Kinds of finding\n\nThe thresholds in code type are flags of [findings](tables.md#findings), which gives their defaults.\n\n" +
+		"| Kind | Severity | Raised when | What to check |\n|---|---|---|---|\n")
+	threshold := regexp.MustCompile(`\b[a-z]+_[a-z_]+\b|^failures|^growths|reversals`)
+	for _, kind := range finding.Kinds {
+		when := threshold.ReplaceAllStringFunc(kind.When, func(name string) string { return "`--" + projections.FlagName(name) + "`" })
+		if kind.NeedsReadings {
+			when += " (needs polls of node states)"
+		}
+		fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", kind.Name, kind.Severity, when, kind.Next)
+	}
+	return page.String()
+}
+
 func routesPage() string {
 	var page strings.Builder
 	page.WriteString(generated + "# Routes\n\n`GET /api/v1/openapi.json` has the schemas. [api.md](../api.md) shows the routes in use.\n\n| Route | Gives | Parameters |\n|---|---|---|\n")
@@ -79,7 +96,7 @@ func routesPage() string {
 }
 
 func TestReference(t *testing.T) {
-	for name, want := range map[string]string{"commands": commandsPage(), "tables": tablesPage(), "routes": routesPage()} {
+	for name, want := range map[string]string{"commands": commandsPage(), "tables": tablesPage(), "findings": findingsPage(), "routes": routesPage()} {
 		path := "../../docs/reference/" + name + ".md"
 		if *update {
 			if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
