@@ -23,7 +23,7 @@ install:
 dist:
 	rm -rf dist
 	go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)' -o dist/$(ARCHIVE)/tidemark ./cmd/tidemark
-	cp -R README.md CHANGELOG.md docs deploy/tidemark.service web/static/vendor/uPlot.LICENSE.txt dist/$(ARCHIVE)
+	cp -R README.md CHANGELOG.md docs deploy web/static/vendor/uPlot.LICENSE.txt dist/$(ARCHIVE)
 	mkdir dist/$(ARCHIVE)/completion
 	for shell in bash zsh fish; do dist/$(ARCHIVE)/tidemark completion $$shell > dist/$(ARCHIVE)/completion/tidemark.$$shell || exit; done
 	cd dist && tar -czf $(ARCHIVE).tar.gz $(ARCHIVE) && rm -r $(ARCHIVE) && sha256sum $(ARCHIVE).tar.gz > SHA256SUMS

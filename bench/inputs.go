@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/hamba/avro/v2/ocf"
@@ -45,6 +46,7 @@ func (b *bench) generate(name string, events, pools int, form string) string {
 		cmd := exec.Command(must(os.Executable()))
 		cmd.Env = append(os.Environ(), generateVariable+"="+string(must(json.Marshal(in))))
 		run(cmd)
+		syscall.Sync() // or the disk would still be writing it during the first run
 	}
 	return in.Path
 }

@@ -53,7 +53,7 @@ type identity struct {
 type item struct {
 	key                key
 	newest             event.Time
-	line               int64
+	milli, line        int64
 	subject            int32
 	factFrom, factTo   int32
 	recordFrom, length int32
@@ -82,7 +82,8 @@ func (b *Batch) Add(subject event.Subject, e *event.Event, record []byte, line i
 	b.facts = event.Encode(b.facts, e)
 	b.items = append(grow.Doubled(b.items, 1), item{})
 	it := &b.items[len(b.items)-1]
-	it.key, it.newest, it.line, it.subject = keyOf(b.identities[id].folded, b.facts[from:]), e.Newest(), line, id
+	it.key, it.subject = keyOf(b.identities[id].folded, b.facts[from:]), id
+	it.newest, it.milli, it.line = e.Newest(), e.At.Milli(), line
 	it.factFrom, it.factTo, it.recordFrom, it.length = int32(from), int32(len(b.facts)), int32(len(b.records)), int32(len(record))
 	it.always = e.At == 0 && (e.Extra == nil || e.Extra.Token == "")
 	b.records = append(grow.Doubled(b.records, len(record)), record...)

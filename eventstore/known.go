@@ -63,11 +63,10 @@ func (k *known) prepare(b *Batch) error {
 				return err
 			}
 		}
-		milli := b.fact(it).Milli()
-		if shard.latestMilli = max(shard.latestMilli, milli); milli < shard.fromMilli && !it.always {
+		if shard.latestMilli = max(shard.latestMilli, it.milli); it.milli < shard.fromMilli && !it.always {
 			// Each read goes much further back than it must, so a shard is read only a few times.
 			const aDay = int64(event.Day / event.Millisecond)
-			if err := k.readBack(number, milli-8*(shard.latestMilli-milli)-aDay); err != nil {
+			if err := k.readBack(number, it.milli-8*(shard.latestMilli-it.milli)-aDay); err != nil {
 				return err
 			}
 		}

@@ -33,6 +33,9 @@ type catalog struct {
 	current bool
 }
 
+// farBack is a number of events that leaves hardly a shard the same, so that looking for one does not pay.
+const farBack = 16 * eventstore.Shards
+
 // at returns the catalog of another view, which shares with c what is the same in both.
 func (c *catalog) at(view *eventstore.View) (*catalog, error) {
 	if c != nil && c.view == view {
@@ -44,7 +47,9 @@ func (c *catalog) at(view *eventstore.View) (*catalog, error) {
 	}
 	earlier, later := c.view, view
 	if later.Position() < earlier.Position() {
-		earlier, later = later, earlier
+		if earlier, later = later, earlier; later.Position()-earlier.Position() > farBack {
+			return next, nil
+		}
 	}
 	changed, all, err := later.ChangedSince(earlier)
 	if err != nil || all {

@@ -21,18 +21,19 @@ func readXML(text io.Reader, firstLine int64, sink Sink) error {
 		return charset.NewReaderLabel(label, input)
 	}
 	var (
-		root          string
-		depth         int
-		found         bool
-		names, values []string
-		recordLine    int64
+		root       string
+		depth      int
+		found      bool
+		record     table
+		values     []string
+		recordLine int64
 	)
 	emit := func() {
-		sink.Record(Record{JSON: newTable(names).fromCells(values), Line: recordLine})
-		names, values, found = nil, nil, true
+		sink.Record(Record{JSON: record.fromCells(values), Line: recordLine})
+		record.names, values, found = record.names[:0], values[:0], true
 	}
 	for {
-		if names == nil {
+		if len(values) == 0 {
 			recordEnded()
 		}
 		row, _ := decoder.InputPos()
@@ -43,13 +44,13 @@ func readXML(text io.Reader, firstLine int64, sink Sink) error {
 			if root == "" {
 				root = element.Name.Local
 			}
-			if names == nil {
+			if len(values) == 0 {
 				recordLine = line
 			}
 			if strings.EqualFold(element.Name.Local, "Property") {
 				var property struct{ Name, Value string }
 				err = decoder.DecodeElement(&property, &element)
-				names, values = append(names, property.Name), append(values, strings.TrimSpace(property.Value))
+				record.names, values = append(record.names, property.Name), append(values, strings.TrimSpace(property.Value))
 				break
 			}
 			if depth++; depth > MaxDepth {
@@ -57,12 +58,12 @@ func readXML(text io.Reader, firstLine int64, sink Sink) error {
 			}
 			if strings.EqualFold(element.Name.Local, "Job") {
 				for _, attribute := range element.Attr {
-					names, values = append(names, attribute.Name.Local), append(values, attribute.Value)
+					record.names, values = append(record.names, attribute.Name.Local), append(values, attribute.Value)
 				}
 				emit()
 			}
 		case xml.EndElement:
-			if depth--; names != nil {
+			if depth--; len(values) > 0 {
 				emit()
 			}
 		}

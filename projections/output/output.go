@@ -3,6 +3,7 @@ package output
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
+	"golang.org/x/sync/errgroup"
 
 	"tidemark/projections/table"
 )
@@ -103,7 +105,16 @@ func (f *Format) Write(ctx context.Context, w io.Writer, rows *table.Rows, from 
 	if err != nil {
 		return Written{}, err
 	}
-	next, err := rows.Page(ctx, from, limit, out.Write)
+	// One batch is encoded while the next is built.
+	var encoding errgroup.Group
+	next, err := rows.Page(ctx, from, limit, func(record arrow.Record) error {
+		err := encoding.Wait()
+		if err == nil {
+			encoding.Go(func() error { return out.Write(record) })
+		}
+		return err
+	})
+	err = cmp.Or(encoding.Wait(), err)
 	if incomplete := (*table.IncompleteError)(nil); err == nil || errors.As(err, &incomplete) {
 		if err := out.Close(); err != nil {
 			return Written{}, err

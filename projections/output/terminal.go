@@ -1,6 +1,7 @@
 package output
 
 import (
+	"bytes"
 	"io"
 	"slices"
 	"strconv"
@@ -24,6 +25,7 @@ type terminal struct {
 	held     []arrow.Record
 	heldRows int64
 	columns  []*terminalColumn
+	buf      []byte
 }
 
 const layoutRows = 10_000
@@ -34,6 +36,9 @@ type terminalColumn struct {
 	// accounts has the scope that each short name stands for, or "" if there are several.
 	accounts map[string]string
 	largest  int64
+	// cells has the rows in hand, and widths how wide each shows.
+	cells  []string
+	widths []int
 }
 
 func newTerminal(w io.Writer, rows *table.Rows) (encoder, error) {
@@ -61,31 +66,33 @@ func (t *terminal) print(last bool) error {
 			t.columns = append(t.columns, &terminalColumn{Field: t.fields[i], index: i, accounts: map[string]string{}})
 		}
 	}
-	cells := make([][]string, len(t.columns))
-	for i, c := range t.columns {
-		if withHeader {
-			cells[i] = []string{c.title()}
+	for _, c := range t.columns {
+		if c.cells, c.widths = c.cells[:0], c.widths[:0]; withHeader {
+			c.add(c.title())
 		}
-		cells[i] = c.appendCells(cells[i], records)
-		for _, text := range cells[i] {
-			c.width = max(c.width, runewidth.StringWidth(text))
-		}
+		c.addRows(records)
 	}
-	var out strings.Builder
-	for row := 0; len(cells) > 0 && row < len(cells[0]); row++ {
-		var line strings.Builder
-		for i, c := range t.columns {
-			text := cells[i][row]
-			padding := strings.Repeat(" ", c.width-runewidth.StringWidth(text))
+	out := t.buf[:0]
+	for row := 0; len(t.columns) > 0 && row < len(t.columns[0].cells); row++ {
+		for _, c := range t.columns {
+			padding := c.width - c.widths[row]
 			if c.Kind == table.Integer || c.Kind == table.Millis || c.Kind == table.Number {
-				text, padding = padding, text
+				out, padding = appendSpaces(out, padding), 0
 			}
-			line.WriteString(text + padding + "  ")
+			out = appendSpaces(append(out, c.cells[row]...), padding+2)
 		}
-		out.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+		out = append(bytes.TrimRight(out, " "), '\n')
 	}
-	_, err := io.WriteString(t.w, out.String())
+	t.buf = out
+	_, err := t.w.Write(out)
 	return err
+}
+
+func appendSpaces(dst []byte, n int) []byte {
+	for range n {
+		dst = append(dst, ' ')
+	}
+	return dst
 }
 
 func (c *terminalColumn) title() string {
@@ -96,7 +103,17 @@ func (c *terminalColumn) title() string {
 	return title
 }
 
-func (c *terminalColumn) appendCells(cells []string, records []arrow.Record) []string {
+func (c *terminalColumn) add(text string) {
+	var width int
+	if n := len(c.cells); n > 0 && c.cells[n-1] == text {
+		width = c.widths[n-1]
+	} else {
+		width = runewidth.StringWidth(text)
+	}
+	c.cells, c.widths, c.width = append(c.cells, text), append(c.widths, width), max(c.width, width)
+}
+
+func (c *terminalColumn) addRows(records []arrow.Record) {
 	each := func(visit func(column arrow.Array, row int)) {
 		for _, record := range records {
 			for row := range int(record.NumRows()) {
@@ -107,12 +124,11 @@ func (c *terminalColumn) appendCells(cells []string, records []arrow.Record) []s
 	each(c.survey)
 	each(func(column arrow.Array, row int) {
 		if column.IsNull(row) {
-			cells = append(cells, "-")
+			c.add("-")
 		} else {
-			cells = append(cells, c.spell(column, row))
+			c.add(c.spell(column, row))
 		}
 	})
-	return cells
 }
 
 // survey notes what the spelling of other rows depends on.
