@@ -30,12 +30,6 @@ type Subject struct {
 	Pool string
 }
 
-// Folded returns the subject under which all spellings of a name are equal.
-func (s Subject) Folded() Subject {
-	s.Pool = strings.ToLower(s.Pool)
-	return s
-}
-
 // NormalAccount spells a scope as Subject.Account holds it.
 func NormalAccount(scope string) string {
 	scope = strings.ToLower(strings.TrimRight(strings.TrimSpace(scope), "/"))
