@@ -59,6 +59,8 @@ type item struct {
 	recordFrom, length int32
 	// always marks an undated start with no token: nothing shows that it repeats another.
 	always bool
+	// late marks an event that is not newer than all of its shard.
+	late bool
 	// repeat marks an event that the log already has.
 	repeat bool
 }

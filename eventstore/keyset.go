@@ -2,10 +2,12 @@ package eventstore
 
 import (
 	"math/bits"
+	"sort"
 
 	"github.com/zeebo/xxh3"
 
 	"tidemark/eventstore/event"
+	"tidemark/internal/grow"
 )
 
 // key identifies an event by 88 bits of a hash of its pool, time and values. Among the most keys that
@@ -69,4 +71,28 @@ func (s *keySet) add(k key, position int64) (earlier int64) {
 			return int64(slot.low & positionMask)
 		}
 	}
+}
+
+// keyList has keys in the strict order of their times. Adding to its end is far cheaper than adding to a keySet.
+type keyList []timedKey
+
+type timedKey struct {
+	milli int64
+	key
+}
+
+func (l *keyList) add(milli int64, k key, position int64) {
+	*l = append(grow.Doubled(*l, 1), timedKey{milli, key{k.high, k.low | uint64(position)}})
+}
+
+// find returns the position of the event with key k, or 0. Late events are rarely very late, so it looks at the end first.
+func (l keyList) find(milli int64, k key) int64 {
+	if tail := l[max(0, len(l)-4):]; len(tail) > 0 && tail[0].milli <= milli {
+		l = tail
+	}
+	i := sort.Search(len(l), func(i int) bool { return l[i].milli >= milli })
+	if i == len(l) || l[i].high != k.high || l[i].low&^positionMask != k.low {
+		return 0
+	}
+	return int64(l[i].low & positionMask)
 }

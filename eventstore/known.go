@@ -6,7 +6,7 @@ import (
 	"tidemark/eventstore/event"
 )
 
-// maxAdmitted keeps the table of a long load at 64 MiB. Past it, the writer forgets its keys.
+// maxAdmitted bounds the memory of a long load. Past it, the writer forgets its keys.
 const maxAdmitted = 5 << 19
 
 // known tells new events from repeated ones. It holds the keys of all events admitted since base, and
@@ -22,8 +22,10 @@ type known struct {
 	keys   keySet
 	shards [Shards]struct {
 		opened bool
-		// latestMilli is the time of the latest event, and keys has all events from fromMilli on.
+		// latestMilli is the time of the latest event, and all events from fromMilli on are known.
 		latestMilli, fromMilli int64
+		// inOrder has the events that were the shard's latest when they came, and keys only the others.
+		inOrder keyList
 	}
 	// touched keeps the compiler from dropping the reads that warm the cache.
 	touched uint64
@@ -48,7 +50,8 @@ func (k *known) forget() {
 	clear(k.keys.slots)
 	k.keys.count, k.base = 0, k.head.position
 	for i := range k.shards {
-		k.shards[i].fromMilli = k.shards[i].latestMilli + 1
+		shard := &k.shards[i]
+		shard.fromMilli, shard.inOrder = shard.latestMilli+1, shard.inOrder[:0]
 	}
 }
 
@@ -63,7 +66,8 @@ func (k *known) prepare(b *Batch) error {
 				return err
 			}
 		}
-		if shard.latestMilli = max(shard.latestMilli, it.milli); it.milli < shard.fromMilli && !it.always {
+		it.late, shard.latestMilli = it.milli <= shard.latestMilli, max(shard.latestMilli, it.milli)
+		if it.milli < shard.fromMilli && !it.always {
 			// Each read goes much further back than it must, so a shard is read only a few times.
 			const aDay = int64(event.Day / event.Millisecond)
 			if err := k.readBack(number, it.milli-8*(shard.latestMilli-it.milli)-aDay); err != nil {
@@ -127,16 +131,26 @@ func (k *known) readBack(number Shard, fromMilli int64) error {
 func (k *known) admit(b *Batch, importID int64, index *additions) (repeats []int64) {
 	k.keys.reserve(len(b.items))
 	for i := range b.items {
-		k.touched += k.keys.touch(b.items[i].key)
+		if b.items[i].late {
+			k.touched += k.keys.touch(b.items[i].key)
+		}
 	}
 	position, added := k.head.position, index.begin(&b.subjects)
 	for i := range b.items {
 		it := &b.items[i]
-		if !it.always {
-			if earlier := k.keys.add(it.key, position+1); earlier != 0 {
-				repeats, it.repeat = append(repeats, earlier), true
-				continue
+		var earlier int64
+		switch inOrder := &k.shards[b.identities[it.subject].shard].inOrder; {
+		case it.always:
+		case !it.late:
+			inOrder.add(it.milli, it.key, position+1)
+		default:
+			if earlier = inOrder.find(it.milli, it.key); earlier == 0 {
+				earlier = k.keys.add(it.key, position+1)
 			}
+		}
+		if earlier != 0 {
+			repeats, it.repeat = append(repeats, earlier), true
+			continue
 		}
 		position++
 		added.add(it.subject, position, importID, b.fact(it))

@@ -35,7 +35,7 @@ func (s *Store) Verify(ctx context.Context, earlier *Checkpoint) (Checkpoint, er
 	err = s.scanLog(ctx, end, func(e *unpacked) error {
 		t.add(e.hash)
 		for _, p := range e.events {
-			expected = append(expected, eventDigest(e.subjects.hashes[p.subject], e.importID, p.fact))
+			expected = append(expected, eventDigest(e.subjects.hashes[p.subject].Lo, e.importID, p.fact))
 		}
 		if e.kind == retractionEntry {
 			expected = append(expected, 0)
@@ -89,7 +89,7 @@ func (s *Store) compareIndex(expected []uint64) error {
 			return nil // its events are missed below
 		}
 		for i := range sections {
-			sec, seed := &sections[i], hashOf(&sections[i].subject)
+			sec, seed := &sections[i], hashOf(&sections[i].subject).Lo
 			actual := section{first: sec.first}
 			readErr := sec.each(sec.last, func(position, importID int64, fact event.Fact) error {
 				switch {

@@ -75,7 +75,7 @@ func addIngestOptions(cmd *cobra.Command) *ingest.Options {
 }
 
 // loadGCPercent trades more collections for less memory. They are cheap, since a load's buffers hold no pointers.
-const loadGCPercent = 60
+const loadGCPercent = 80
 
 // withPipeline runs use on a store that it creates if need be.
 func (a *app) withPipeline(use func(*eventstore.Store, *ingest.Pipeline) error) error {
