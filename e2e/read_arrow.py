@@ -4,12 +4,14 @@ import json
 import subprocess
 import sys
 import urllib.request
-from datetime import datetime
+from datetime import datetime, timezone
 
 import pyarrow as pa
 import pyarrow.parquet
 
 server, *tables = sys.argv[1:]
+# Some answers tell ages, so all are asked as of one moment.
+now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def tidemark(*args):
@@ -24,7 +26,7 @@ def typed(value, field):
 
 for store in ["tidemark.db", "demo.db"]:
     for name in tables:
-        ask = ["--db", store, name] + (["*"] if name == "explain" else [])
+        ask = ["--db", store, name, "--known-at", now] + (["*"] if name == "explain" else [])
         stream = pa.ipc.open_stream(tidemark(*ask, "--format", "arrow")).read_all()
         stream.validate(full=True)
         for field in stream.schema:
@@ -41,7 +43,7 @@ for store in ["tidemark.db", "demo.db"]:
         tidemark(*ask, "-o", "out.parquet")
         others = [pa.ipc.open_file("out.arrow").read_all(), pyarrow.parquet.read_table("out.parquet")]
         if store == "tidemark.db":
-            others.append(pa.ipc.open_stream(urllib.request.urlopen(f"{server}/api/v1/{name}?format=arrow").read()).read_all())
+            others.append(pa.ipc.open_stream(urllib.request.urlopen(f"{server}/api/v1/{name}?format=arrow&known_at={now}").read()).read_all())
         for other in others:
             assert other.equals(stream), (name, other.schema)
         print(store, name, len(rows), "rows agree")
