@@ -14,7 +14,7 @@ import (
 // a writer holds, the chance that any two are wrongly equal is below one in a million million.
 type key struct {
 	high uint64
-	// low has the other 24 bits at its top. In a keySet, the rest is the event's position.
+	// low has the other 24 bits at its top. In a keySet or a keyList, the rest is the event's position.
 	low uint64
 }
 
@@ -25,8 +25,12 @@ const (
 
 func keyOf(foldedSubject uint64, fact event.Fact) key {
 	hash := xxh3.Hash128Seed(fact.Identity(), foldedSubject)
-	return key{hash.Hi, hash.Lo &^ positionMask}
+	return key{hash.Hi, hash.Lo}.bare()
 }
+
+func (k key) at(position int64) key { return key{k.high, k.low | uint64(position)} }
+func (k key) bare() key             { return key{k.high, k.low &^ positionMask} }
+func (k key) position() int64       { return int64(k.low & positionMask) }
 
 // keySet is an open-addressed table of keys with their positions. Unlike a Go map, it
 // lets the lookups of a batch overlap.
@@ -51,7 +55,7 @@ func (s *keySet) reserve(n int) {
 	}
 	for _, k := range old {
 		if k.low != 0 {
-			s.add(key{k.high, k.low &^ positionMask}, int64(k.low&positionMask))
+			s.add(k.bare(), k.position())
 		}
 	}
 }
@@ -64,11 +68,11 @@ func (s *keySet) add(k key, position int64) (earlier int64) {
 	for i, mask := k.high>>s.shift, uint64(len(s.slots)-1); ; i = (i + 1) & mask {
 		switch slot := &s.slots[i]; {
 		case slot.low == 0:
-			slot.high, slot.low = k.high, k.low|uint64(position)
+			*slot = k.at(position)
 			s.count++
 			return 0
-		case slot.high == k.high && slot.low&^positionMask == k.low:
-			return int64(slot.low & positionMask)
+		case slot.bare() == k:
+			return slot.position()
 		}
 	}
 }
@@ -82,7 +86,7 @@ type timedKey struct {
 }
 
 func (l *keyList) add(milli int64, k key, position int64) {
-	*l = append(grow.Doubled(*l, 1), timedKey{milli, key{k.high, k.low | uint64(position)}})
+	*l = append(grow.Doubled(*l, 1), timedKey{milli, k.at(position)})
 }
 
 // find returns the position of the event with key k, or 0. Late events are rarely very late, so it looks at the end first.
@@ -91,8 +95,8 @@ func (l keyList) find(milli int64, k key) int64 {
 		l = tail
 	}
 	i := sort.Search(len(l), func(i int) bool { return l[i].milli >= milli })
-	if i == len(l) || l[i].high != k.high || l[i].low&^positionMask != k.low {
+	if i == len(l) || l[i].bare() != k {
 		return 0
 	}
-	return int64(l[i].low & positionMask)
+	return l[i].position()
 }
