@@ -12,17 +12,36 @@ import (
 // additions are the events that one commit adds to the index. They are kept in the order
 // of their arrival, and only sorted into sections when the commit is made.
 type additions struct {
-	subjects subjectTable
-	events   []addition
+	subjects numbering
+	// heads has the start of each subject's entry in a directory, and tallies says where.
+	heads   []byte
+	tallies []tally
+	scopes  numbering
+	names   []scope
+
+	events []struct{ subject, size int32 }
 	// bodies has each event as a section's body will.
 	bodies []byte
-	// sorted is bodies by subject.
-	sorted []byte
+	// shards has what the additions make of each shard's segment.
+	shards [Shards]struct {
+		last, latestMilli int64
+		subjects, size    int32
+	}
+
+	// order and encoded are memory for segments.
+	order   []int32
+	encoded []byte
 }
 
-type addition struct {
-	position, milli int64
-	subject, size   int32
+// maxBodies bounds the bytes of events in one commit, should they be very large.
+const maxBodies = 64 << 20
+
+// tally is what the additions have of one subject.
+type tally struct {
+	first            int64
+	headFrom, headTo int32
+	count, size      int32
+	shard            int32
 }
 
 // adding adds the events of one batch, which numbers its subjects in its own way.
@@ -37,61 +56,78 @@ func (a *additions) begin(theirs *subjectTable) adding {
 	return adding{a, theirs, make([]int32, len(theirs.subjects))}
 }
 
-func (a adding) add(subject int32, position, importID int64, fact event.Fact) {
+func (a *adding) add(subject int32, position, importID, milli int64, fact event.Fact) {
 	if a.ours[subject] == 0 {
-		id, _ := a.subjects.add(&a.theirs.subjects[subject], a.theirs.hashes[subject])
-		a.ours[subject] = id + 1
+		a.ours[subject] = a.numberOf(&a.theirs.subjects[subject], a.theirs.hashes[subject], position) + 1
 	}
-	from := len(a.bodies)
+	from, number := len(a.bodies), a.ours[subject]-1
 	a.bodies = appendSized(appendNumber(appendNumber(grow.Doubled(a.bodies, len(fact)+3*binary.MaxVarintLen64), position), importID), fact)
-	a.events = append(grow.Doubled(a.events, 1), addition{position, fact.Milli(), a.ours[subject] - 1, int32(len(a.bodies) - from)})
+	size, t := int32(len(a.bodies)-from), &a.tallies[number]
+	a.events = append(grow.Doubled(a.events, 1), struct{ subject, size int32 }{number, size})
+	t.count, t.size = t.count+1, t.size+size
+	shard := &a.shards[t.shard]
+	shard.last, shard.latestMilli, shard.size = position, max(shard.latestMilli, milli), shard.size+size
 }
 
-// segments encodes the additions, in the order of their keys, and empties them.
+func (a *additions) numberOf(s *subject, hash subjectHash, position int64) int32 {
+	number, isNew := a.subjects.of(hash)
+	if isNew {
+		from := len(a.heads)
+		a.heads = appendHead(grow.Doubled(a.heads, len(s.Pool)+2*scopeIDBytes), s.scope, s.Pool)
+		a.tallies = append(grow.Doubled(a.tallies, 1), tally{first: position, headFrom: int32(from), headTo: int32(len(a.heads)), shard: int32(s.shard)})
+		a.shards[s.shard].subjects++
+		if _, isNew := a.scopes.of(subjectHash(s.scope)); isNew {
+			a.names = append(a.names, scopeOf(&s.Subject))
+		}
+	}
+	return number
+}
+
+// segments encodes the additions, in the order of their keys. They last until the next call.
 func (a *additions) segments() []segment {
-	// place is where in all a subject's section lies; to begins as its size.
-	type place struct {
-		shard              Shard
-		from, to           int
-		count, first, last int64
-		latestMilli        int64
+	// Sorted by shard, the subjects of each stay in the order of their arrival.
+	var next [Shards]int32
+	for shard := 1; shard < Shards; shard++ {
+		next[shard] = next[shard-1] + a.shards[shard-1].subjects
 	}
-	places := make([]place, len(a.subjects.subjects))
-	for i := range a.events {
-		e := &a.events[i]
-		p := &places[e.subject]
-		p.first, p.last = cmp.Or(p.first, e.position), e.position
-		p.count, p.latestMilli, p.to = p.count+1, max(p.latestMilli, e.milli), p.to+int(e.size)
-	}
-	var byShard [Shards][]int32
-	offset := 0
-	for id := range places {
-		p := &places[id]
-		p.shard, p.from, p.to, offset = ShardOf(a.subjects.subjects[id].Pool), offset, offset, offset+p.to
-		byShard[p.shard] = append(byShard[p.shard], int32(id))
-	}
-	a.sorted = slices.Grow(a.sorted[:0], len(a.bodies))
-	all, rest := a.sorted[:len(a.bodies)], a.bodies
-	for i := range a.events {
-		p, size := &places[a.events[i].subject], a.events[i].size
-		p.to, rest = p.to+copy(all[p.to:], rest[:size]), rest[size:]
+	a.order = slices.Grow(a.order[:0], len(a.tallies))[:len(a.tallies)]
+	for number := range a.tallies {
+		shard := a.tallies[number].shard
+		a.order[next[shard]] = int32(number)
+		next[shard]++
 	}
 
+	// All bodies come first, then all directories.
+	a.encoded = slices.Grow(a.encoded[:0], len(a.bodies)+len(a.heads)+len(a.tallies)*maxCountsBytes)[:len(a.bodies)]
 	var segments []segment
-	var sections []section
-	var w segmentWriter
-	for shard, ids := range &byShard {
-		sections = sections[:0]
-		for _, id := range ids {
-			p := &places[id]
-			sections = append(sections, section{subject: a.subjects.subjects[id], count: p.count, first: p.first, last: p.last, latestMilli: p.latestMilli, body: all[p.from:p.to]})
+	var filled int32
+	for order := a.order; len(order) > 0; {
+		number := a.tallies[order[0]].shard
+		shard, directoryFrom := &a.shards[number], len(a.encoded)
+		seg := segment{last: shard.last, shard: Shard(number), latestMilli: shard.latestMilli, body: a.encoded[filled:][:shard.size]}
+		for _, subject := range order[:shard.subjects] {
+			t := &a.tallies[subject]
+			a.encoded = appendCounts(append(a.encoded, a.heads[t.headFrom:t.headTo]...), int64(t.count), t.first, int(t.size))
+			t.size, filled = filled, filled+t.size // from here on, it is where the subject's next event goes
 		}
-		if len(sections) > 0 {
-			segments = append(segments, w.segment(Shard(shard), sections))
-		}
+		seg.directory, order = a.encoded[directoryFrom:], order[shard.subjects:]
+		segments = append(segments, seg)
+	}
+	rest := a.bodies
+	for _, e := range a.events {
+		at := &a.tallies[e.subject].size
+		*at, rest = *at+int32(copy(a.encoded[*at:], rest[:e.size])), rest[e.size:]
+	}
+	for i := range segments {
+		segments[i].seal()
 	}
 	slices.SortFunc(segments, func(a, b segment) int { return cmp.Compare(a.last, b.last) })
-	a.subjects.reset()
-	a.events, a.bodies = a.events[:0], a.bodies[:0]
 	return segments
+}
+
+func (a *additions) reset() {
+	a.subjects.reset()
+	a.scopes.reset()
+	clear(a.shards[:])
+	a.heads, a.tallies, a.names, a.events, a.bodies = a.heads[:0], a.tallies[:0], a.names[:0], a.events[:0], a.bodies[:0]
 }

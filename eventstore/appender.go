@@ -177,7 +177,9 @@ var spareAdditions = sync.Pool{New: func() any { return new(additions) }}
 
 func newGroup() *group { return &group{index: spareAdditions.Get().(*additions)} }
 
-func (g *group) full() bool { return g.events >= maxGroupEvents || len(g.entries) >= maxGroupRows }
+func (g *group) full() bool {
+	return g.events >= maxGroupEvents || len(g.entries) >= maxGroupRows || len(g.index.bodies) >= maxBodies
+}
 
 func (g *group) settle(err error) {
 	for _, r := range g.receipts {
@@ -223,12 +225,13 @@ func (a *appender) turn(first *Receipt, lock writeLock) {
 			open.due = true
 		case err := <-committed:
 			committing.settle(err)
-			committing = nil
 			if err != nil {
 				open.settle(err) // its positions follow ones that were never stored
 				a.known = nil
 				return
 			}
+			a.known.trim(committing.end.position)
+			committing = nil
 		}
 	}
 }
@@ -278,8 +281,8 @@ func (a *appender) admit(r *Receipt, g *group) {
 // commit writes a group's rows, index and places in one transaction. Should another writer have
 // got past the lock, the first row's number is taken, and the whole transaction fails.
 func (a *appender) commit(g *group) error {
-	segments := g.index.segments()
-	spareAdditions.Put(g.index)
+	defer spareAdditions.Put(g.index)
+	defer g.index.reset()
 	g.sealing.Wait()
 	err := a.store.transact(func(tx *sql.Tx) error {
 		for _, e := range g.entries {
@@ -293,9 +296,10 @@ func (a *appender) commit(g *group) error {
 				return err
 			}
 		}
-		return a.index.write(tx, segments, g.end)
+		return a.index.write(tx, g.index, g.end)
 	})
 	if err != nil {
+		a.index.scopes.reset()
 		return fmt.Errorf("write to %s: %w", a.store.path, err)
 	}
 	return nil

@@ -35,28 +35,22 @@ type Place struct {
 
 // buffers are the part of a batch that is worth reusing.
 type buffers struct {
-	subjects   subjectTable
-	identities []identity
-	scopes     subjectWriter
-	items      []item
-	facts      []byte
-	records    []byte
-	scratch    []byte
-}
-
-// identity is what identify says of one of a batch's subjects.
-type identity struct {
-	folded uint64
-	shard  Shard
+	subjects subjectTable
+	scopes   numbering
+	items    []item
+	facts    []byte
+	records  []byte
+	scratch  []byte
 }
 
 type item struct {
-	key                key
-	newest             event.Time
-	milli, line        int64
-	subject            int32
-	factFrom, factTo   int32
-	recordFrom, length int32
+	key              key
+	newest           event.Time
+	milli, line      int64
+	subject          int32
+	factFrom, factTo int32
+	length           int32
+	shard            uint16
 	// always marks an undated start with no token: nothing shows that it repeats another.
 	always bool
 	// late marks an event that is not newer than all of its shard.
@@ -74,19 +68,14 @@ func NewBatch(source string) *Batch {
 
 // Add copies an event, and the record that it was read from, into the batch.
 func (b *Batch) Add(subject event.Subject, e *event.Event, record []byte, line int64) {
-	hash := hashOf(&subject)
-	id, isNew := b.subjects.add(&subject, hash)
-	if isNew {
-		folded, shard := identify(&subject, hash)
-		b.identities = append(b.identities, identity{folded, shard})
-	}
+	number, _ := b.subjects.add(&subject, scopeOf(&subject).id())
 	from := len(b.facts)
 	b.facts = event.Encode(b.facts, e)
 	b.items = append(grow.Doubled(b.items, 1), item{})
 	it := &b.items[len(b.items)-1]
-	it.key, it.subject = keyOf(b.identities[id].folded, b.facts[from:]), id
+	it.key, it.subject, it.shard = keyOf(b.subjects.subjects[number].folded, b.facts[from:]), number, uint16(b.subjects.subjects[number].shard)
 	it.newest, it.milli, it.line = e.Newest(), e.At.Milli(), line
-	it.factFrom, it.factTo, it.recordFrom, it.length = int32(from), int32(len(b.facts)), int32(len(b.records)), int32(len(record))
+	it.factFrom, it.factTo, it.length = int32(from), int32(len(b.facts)), int32(len(record))
 	it.always = e.At == 0 && (e.Extra == nil || e.Extra.Token == "")
 	b.records = append(grow.Doubled(b.records, len(record)), record...)
 }
@@ -106,22 +95,20 @@ func (b *buffers) pack(e *entry) {
 	if e.count == 0 {
 		return
 	}
-	plain := appendNumber(b.scratch[:0], len(b.subjects.subjects))
-	for i := range b.subjects.subjects {
-		plain = b.scopes.append(plain, &b.subjects.subjects[i])
-	}
-	kept := b.records[:0] // closes the gaps that duplicates left
+	plain := b.subjects.appendTo(b.scratch[:0], &b.scopes)
+	kept, rest := b.records[:0], b.records // kept closes the gaps that duplicates left
 	var line int64
 	for i := range b.items {
 		it := &b.items[i]
-		if it.repeat {
+		record := rest[:it.length]
+		if rest = rest[it.length:]; it.repeat {
 			continue
 		}
 		plain = appendNumber(plain, it.subject)
 		plain = appendSigned(plain, it.line-line)
 		plain = appendNumber(plain, it.length)
 		plain = appendSized(plain, b.fact(it))
-		kept = append(kept, b.records[it.recordFrom:][:it.length]...)
+		kept = append(kept, record...)
 		line, e.newest = it.line, max(e.newest, it.newest)
 	}
 	factsFrom := len(plain)
@@ -134,7 +121,6 @@ func (b *buffers) pack(e *entry) {
 
 func (b *buffers) recycle() {
 	b.subjects.reset()
-	b.scopes.scopes.reset()
-	b.identities, b.items, b.facts, b.records = b.identities[:0], b.items[:0], b.facts[:0], b.records[:0]
+	b.items, b.facts, b.records = b.items[:0], b.facts[:0], b.records[:0]
 	bufferPool.Put(b)
 }

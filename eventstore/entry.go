@@ -123,13 +123,8 @@ func (e *entry) unpack() (subjects subjectTable, events []packedEvent, err error
 		return subjects, nil, nil
 	}
 	plain, err := decompress(e.facts)
-	c := cursor[[]byte]{rest: plain, err: err}
-	for n := c.number(); n > 0 && c.more(); n-- {
-		subject := c.subject()
-		if _, isNew := subjects.add(&subject, hashOf(&subject)); !isNew {
-			c.fail()
-		}
-	}
+	c := cursor{data: plain, bad: err != nil}
+	subjects.read(&c)
 	events = make([]packedEvent, 0, min(max(e.count, 0), int64(len(plain))))
 	last := packedEvent{position: e.position - e.count}
 	for c.more() {
@@ -142,7 +137,7 @@ func (e *entry) unpack() (subjects subjectTable, events []packedEvent, err error
 		}
 		events = append(events, last)
 	}
-	if c.err != nil || last.position != e.position {
+	if c.bad || last.position != e.position {
 		return subjects, nil, e.damage("has unreadable events")
 	}
 	return subjects, events, nil

@@ -111,7 +111,7 @@ func (s *Store) Retract(ctx context.Context, importID int64, reason string) (Ret
 			if err := e.insert(tx); err != nil {
 				return err
 			}
-			return new(indexWriter).write(tx, nil, end)
+			return new(indexWriter).write(tx, new(additions), end)
 		})
 	})
 	if err != nil {

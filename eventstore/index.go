@@ -8,20 +8,23 @@ import (
 )
 
 // indexVersion numbers the layout of the index. A store with any other is rebuilt when first used.
-const indexVersion = 1
+const indexVersion = 2
 
 var indexSchema = fmt.Sprintf(`
 DROP TABLE IF EXISTS segments;
+DROP TABLE IF EXISTS scopes;
 DROP TABLE IF EXISTS projection;
 CREATE TABLE segments (
 	last          INTEGER PRIMARY KEY,
 	shard         INTEGER NOT NULL,
+	latest        INTEGER NOT NULL,
 	directory_sum INTEGER NOT NULL,
 	body_sum      INTEGER NOT NULL,
 	directory     BLOB    NOT NULL,
 	body          BLOB    NOT NULL
 );
 CREATE INDEX segments_by_shard ON segments (shard);
+CREATE TABLE scopes (id BLOB PRIMARY KEY, system TEXT NOT NULL, account TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE projection (version INTEGER NOT NULL, log_rows INTEGER NOT NULL, position INTEGER NOT NULL, segments INTEGER NOT NULL);
 INSERT INTO projection VALUES (%d, 0, 0, 0);
 `, indexVersion)
@@ -40,10 +43,26 @@ type indexWriter struct {
 	// rows is the number of segments in each shard, or 0 if it has not been counted.
 	// It only decides when to merge, so it may be stale.
 	rows [Shards]int
+	// scopes has some that the index holds. After a failed transaction, it must be reset.
+	scopes numbering
 }
 
-// write stores segments, and records that the index covers the log up to covered.
-func (w *indexWriter) write(tx *sql.Tx, segments []segment, covered head) error {
+// maxNotedScopes bounds the memory of an indexWriter.
+const maxNotedScopes = 1 << 18
+
+// write stores additions, and records that the index covers the log up to covered.
+func (w *indexWriter) write(tx *sql.Tx, from *additions, covered head) error {
+	if len(w.scopes.hashes) > maxNotedScopes {
+		w.scopes.reset()
+	}
+	for i, id := range from.scopes.hashes {
+		if _, isNew := w.scopes.of(id); isNew {
+			if err := insertScope(tx, scopeID(id), from.names[i]); err != nil {
+				return err
+			}
+		}
+	}
+	segments := from.segments()
 	added := len(segments)
 	for i := range segments {
 		if err := segments[i].insert(tx); err != nil {
@@ -83,10 +102,10 @@ func (w *indexWriter) tidy(tx *sql.Tx, shard Shard, limit int) (removed int, err
 		merged++
 	}
 	const newest = "shard = ? AND last >= ?"
-	var sections []section
+	var joined segment
 	segments, err := readSegments(tx, withBodies, newest, int(shard), rows[merged-1].last)
 	if err == nil {
-		sections, err = sectionsOf(segments)
+		joined, err = merge(segments)
 	}
 	if errors.Is(err, ErrIndexDamaged) {
 		return 0, nil // the log must go on; the next read of this shard rebuilds the index
@@ -97,7 +116,6 @@ func (w *indexWriter) tidy(tx *sql.Tx, shard Shard, limit int) (removed int, err
 		return 0, err
 	}
 	w.rows[shard] -= merged - 1
-	joined := new(segmentWriter).segment(shard, sections)
 	return merged - 1, joined.insert(tx)
 }
 
@@ -106,9 +124,12 @@ func (w *indexWriter) tidy(tx *sql.Tx, shard Shard, limit int) (removed int, err
 func (s *Store) checkIndex() error {
 	var version, segments, actualSegments int64
 	var covered, actual head
-	err := s.reads.QueryRow(`SELECT version, log_rows, position, segments, (SELECT count(*) FROM segments),
-		(SELECT coalesce(max(seq), 0) FROM log), coalesce((SELECT position FROM log ORDER BY seq DESC LIMIT 1), 0) FROM projection`).
-		Scan(&version, &covered.seq, &covered.position, &segments, &actualSegments, &actual.seq, &actual.position)
+	err := s.reads.QueryRow("SELECT version FROM projection").Scan(&version)
+	if version == indexVersion {
+		err = s.reads.QueryRow(`SELECT log_rows, position, segments, iif(EXISTS (SELECT * FROM scopes), (SELECT count(*) FROM segments), 0),
+			(SELECT coalesce(max(seq), 0) FROM log), coalesce((SELECT position FROM log ORDER BY seq DESC LIMIT 1), 0) FROM projection`).
+			Scan(&covered.seq, &covered.position, &segments, &actualSegments, &actual.seq, &actual.position)
+	}
 	switch {
 	case errors.Is(err, sql.ErrNoRows) || unreadable(err):
 		return fmt.Errorf("%w: %w", ErrIndexDamaged, err)
@@ -144,7 +165,7 @@ func (s *Store) Rebuild(ctx context.Context) error {
 }
 
 // rebuildFlush is how many events a rebuild holds in memory.
-const rebuildFlush = 1 << 20
+const rebuildFlush = 1 << 19
 
 func (s *Store) rebuild(ctx context.Context) error {
 	if cut := (*Damage)(nil); errors.As(s.checkIndex(), &cut) {
@@ -163,17 +184,18 @@ func (s *Store) rebuild(ctx context.Context) error {
 		err = s.scanLog(ctx, end, func(e *unpacked) error {
 			added := pending.begin(&e.subjects)
 			for _, p := range e.events {
-				added.add(int32(p.subject), p.position, e.importID, p.fact)
+				added.add(int32(p.subject), p.position, e.importID, p.fact.Milli(), p.fact)
 			}
-			if len(pending.events) < rebuildFlush {
+			if len(pending.events) < rebuildFlush && len(pending.bodies) < maxBodies {
 				return nil
 			}
-			return w.write(tx, pending.segments(), end)
+			defer pending.reset()
+			return w.write(tx, &pending, end)
 		})
 		if err != nil {
 			return err
 		}
-		return w.write(tx, pending.segments(), end)
+		return w.write(tx, &pending, end)
 	})
 	return s.remember(err)
 }

@@ -89,6 +89,11 @@ func (l *keyList) add(milli int64, k key, position int64) {
 	*l = append(grow.Doubled(*l, 1), timedKey{milli, k.at(position)})
 }
 
+// upTo returns how many of the keys lie at or before a position.
+func (l keyList) upTo(position int64) int {
+	return sort.Search(len(l), func(i int) bool { return l[i].position() > position })
+}
+
 // find returns the position of the event with key k, or 0. Late events are rarely very late, so it looks at the end first.
 func (l keyList) find(milli int64, k key) int64 {
 	if tail := l[max(0, len(l)-4):]; len(tail) > 0 && tail[0].milli <= milli {

@@ -2,37 +2,49 @@ package eventstore
 
 import (
 	"errors"
+	"math"
+	"slices"
 
 	"tidemark/eventstore/event"
 )
 
-// maxAdmitted bounds the memory of a long load. Past it, the writer forgets its keys.
-const maxAdmitted = 5 << 19
+const (
+	// maxHeld bounds the memory of a long load. Past it, the writer forgets its keys.
+	maxHeld = 5 << 19
+	// recentEvents is how far back in the log a late event is told from a repeat without reading the index.
+	recentEvents = 1 << 18
+)
 
-// known tells new events from repeated ones. It holds the keys of all events admitted since base, and
+// known tells new events from repeated ones. It holds the keys of the events that it has admitted lately, and
 // reads a shard's older ones from the index only as far back as late events reach.
 type known struct {
 	store      *Store
 	head       head
 	lastImport int64
-	// base is the log's position when this began, and withdrawn what was retracted by then.
-	base      int64
+	// withdrawn is what was retracted when this began.
 	withdrawn Ranges
 
 	keys   keySet
-	shards [Shards]struct {
-		opened bool
-		// latestMilli is the time of the latest event, and all events from fromMilli on are known.
-		latestMilli, fromMilli int64
-		// inOrder has the events that were the shard's latest when they came, and keys only the others.
-		inOrder keyList
-	}
+	shards [Shards]knownShard
+	// held counts the keys that were admitted and not dropped, and trimmedAt is the position of the last trim.
+	held, trimmedAt int64
 	// touched keeps the compiler from dropping the reads that warm the cache.
 	touched uint64
 }
 
+type knownShard struct {
+	// latestMilli is the time of the latest event, and all events from fromMilli on are known.
+	latestMilli, fromMilli int64
+	// inOrder has the events that were the shard's latest when they came, and keys only the others.
+	inOrder             keyList
+	opened, wasReadBack bool
+}
+
 func newKnown(s *Store, end head) (*known, error) {
-	k := &known{store: s, head: end, base: end.position}
+	k := &known{store: s, head: end, trimmedAt: end.position}
+	for i := range k.shards {
+		k.shards[i].opened = end.position == 0
+	}
 	err := s.reads.QueryRow("SELECT coalesce(max(import), 0) FROM log WHERE kind = 'import'").Scan(&k.lastImport)
 	if err != nil {
 		return nil, err
@@ -43,15 +55,33 @@ func newKnown(s *Store, end head) (*known, error) {
 	return k, nil
 }
 
-func (k *known) full() bool { return k.head.position-k.base > maxAdmitted }
+func (k *known) full() bool { return k.held > maxHeld }
 
 // forget drops the keys. Everything admitted must be committed, so that the index has it.
 func (k *known) forget() {
 	clear(k.keys.slots)
-	k.keys.count, k.base = 0, k.head.position
+	k.keys.count, k.held = 0, 0
 	for i := range k.shards {
 		shard := &k.shards[i]
-		shard.fromMilli, shard.inOrder = shard.latestMilli+1, shard.inOrder[:0]
+		shard.fromMilli, shard.inOrder, shard.wasReadBack = shard.latestMilli+1, shard.inOrder[:0], false
+	}
+}
+
+// trim drops old keys of the shards whose events come in order, so that a long load reuses its memory.
+// The log must be committed up to the given position.
+func (k *known) trim(committed int64) {
+	// Where few came in order, or old keys were needed, they are likely to be needed again.
+	const few = 32
+	if committed-k.trimmedAt < recentEvents/2 {
+		return
+	}
+	k.trimmedAt = committed
+	for i := range k.shards {
+		shard := &k.shards[i]
+		if old := shard.inOrder.upTo(committed - recentEvents); old > few && !shard.wasReadBack {
+			shard.fromMilli, k.held = shard.inOrder[old-1].milli+1, k.held-int64(old)
+			shard.inOrder = slices.Delete(shard.inOrder, 0, old)
+		}
 	}
 }
 
@@ -59,10 +89,9 @@ func (k *known) forget() {
 func (k *known) prepare(b *Batch) error {
 	for i := range b.items {
 		it := &b.items[i]
-		number := b.identities[it.subject].shard
-		shard := &k.shards[number]
+		shard := &k.shards[it.shard]
 		if !shard.opened {
-			if err := k.open(number); err != nil {
+			if err := k.open(Shard(it.shard)); err != nil {
 				return err
 			}
 		}
@@ -70,7 +99,7 @@ func (k *known) prepare(b *Batch) error {
 		if it.milli < shard.fromMilli && !it.always {
 			// Each read goes much further back than it must, so a shard is read only a few times.
 			const aDay = int64(event.Day / event.Millisecond)
-			if err := k.readBack(number, it.milli-8*(shard.latestMilli-it.milli)-aDay); err != nil {
+			if err := k.readBack(Shard(it.shard), it.milli-8*(shard.latestMilli-it.milli)-aDay); err != nil {
 				return err
 			}
 		}
@@ -78,50 +107,51 @@ func (k *known) prepare(b *Batch) error {
 	return nil
 }
 
-func (k *known) sections(number Shard, depth readDepth) ([]section, error) {
-	if k.base == 0 {
-		return nil, nil
-	}
-	sections, err := readShard(k.store.reads, number, depth)
+// segments returns those of a shard that reach a time.
+func (k *known) segments(number Shard, depth readDepth, fromMilli int64) ([]segment, error) {
+	const reaching = "shard = ? AND latest >= ?"
+	segments, err := readSegments(k.store.reads, depth, reaching, int(number), fromMilli)
 	if errors.Is(err, ErrIndexDamaged) {
 		if err = k.store.rebuildLocked(); err == nil {
-			return readShard(k.store.reads, number, depth)
+			return readSegments(k.store.reads, depth, reaching, int(number), fromMilli)
 		}
 	}
-	return sections, err
+	return segments, err
 }
 
 // open learns how far a shard's stored events reach.
 func (k *known) open(number Shard) error {
-	sections, err := k.sections(number, directoryOnly)
+	segments, err := k.segments(number, directoryOnly, math.MinInt64)
 	shard := &k.shards[number]
-	for i := range sections {
-		shard.latestMilli = max(shard.latestMilli, sections[i].latestMilli)
-	}
-	if shard.opened = err == nil; len(sections) > 0 {
+	for i := range segments {
+		shard.latestMilli = max(shard.latestMilli, segments[i].latestMilli)
 		shard.fromMilli = shard.latestMilli + 1
-	} else {
-		shard.fromMilli = 0
 	}
+	shard.opened = err == nil
 	return err
 }
 
 // readBack adds the keys of a shard's stored events from a time on.
 func (k *known) readBack(number Shard, fromMilli int64) error {
-	sections, err := k.sections(number, withBodies)
+	segments, err := k.segments(number, withBodies, fromMilli)
+	if err != nil {
+		return err
+	}
+	shard := &k.shards[number]
+	sections, err := sectionsOf(segments)
 	for i := 0; i < len(sections) && err == nil; i++ {
 		s := &sections[i]
-		folded, _ := identify(&s.subject, hashOf(&s.subject))
+		folded, _ := identify(s.scope, s.pool, hashOf(s.scope, s.pool))
 		k.keys.reserve(int(s.count))
-		err = s.each(k.base, func(position, _ int64, fact event.Fact) error {
-			if fact.Milli() >= fromMilli && !k.withdrawn.Contains(position) {
+		err = s.each(k.head.position, func(position, _ int64, fact event.Fact) error {
+			if milli := fact.Milli(); milli >= fromMilli && milli < shard.fromMilli && !k.withdrawn.Contains(position) {
 				k.keys.add(keyOf(folded, fact), position)
 			}
 			return nil
 		})
 	}
 	if err == nil {
-		k.shards[number].fromMilli = fromMilli
+		shard.fromMilli, shard.wasReadBack = fromMilli, true
 	}
 	return err
 }
@@ -139,7 +169,7 @@ func (k *known) admit(b *Batch, importID int64, index *additions) (repeats []int
 	for i := range b.items {
 		it := &b.items[i]
 		var earlier int64
-		switch inOrder := &k.shards[b.identities[it.subject].shard].inOrder; {
+		switch inOrder := &k.shards[it.shard].inOrder; {
 		case it.always:
 		case !it.late:
 			inOrder.add(it.milli, it.key, position+1)
@@ -153,7 +183,8 @@ func (k *known) admit(b *Batch, importID int64, index *additions) (repeats []int
 			continue
 		}
 		position++
-		added.add(it.subject, position, importID, b.fact(it))
+		added.add(it.subject, position, importID, it.milli, b.fact(it))
 	}
+	k.held += position - k.head.position
 	return repeats
 }

@@ -116,7 +116,7 @@ func (v *View) readRecords(row int64, detail Detail, want func(*Record) bool) ([
 		if p.position > v.head.position {
 			break
 		}
-		r.Subject, r.Position, r.Line, r.Text = e.subjects.subjects[p.subject], p.position, p.line, ""
+		r.Subject, r.Position, r.Line, r.Text = e.subjects.subjects[p.subject].Subject, p.position, p.line, ""
 		if p.fact.Decode(&r.Event) != nil {
 			return nil, e.damage("has unreadable events")
 		}

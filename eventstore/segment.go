@@ -2,6 +2,7 @@ package eventstore
 
 import (
 	"database/sql"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"runtime"
@@ -32,10 +33,9 @@ var ErrIndexDamaged = errors.New("the stored projections are damaged")
 
 // section holds events of one subject, in the order of their positions.
 type section struct {
-	subject            event.Subject
-	count, first, last int64
-	// latestMilli is the greatest At among the events.
-	latestMilli int64
+	scope        scopeID
+	pool         string
+	count, first int64
 	// body is a run of position, import and sized fact. Two bodies joined are a body.
 	body []byte
 	// rest has the bodies of later segments, which are not copied to be read.
@@ -44,13 +44,13 @@ type section struct {
 
 // each calls visit for the section's events up to a position.
 func (s *section) each(upTo int64, visit func(position, importID int64, fact event.Fact) error) error {
-	c, rest := cursor[[]byte]{rest: s.body}, s.rest
+	c, rest := cursor{data: s.body}, s.rest
 	for c.more() || len(rest) > 0 {
 		if !c.more() {
-			c.rest, rest = rest[0], rest[1:]
+			c, rest = cursor{data: rest[0]}, rest[1:]
 		}
 		position, importID, fact := c.number(), c.number(), c.sized()
-		if c.err != nil {
+		if c.bad {
 			return ErrIndexDamaged
 		}
 		if position > upTo {
@@ -67,90 +67,114 @@ func (s *section) each(upTo int64, visit func(position, importID int64, fact eve
 type segment struct {
 	last  int64 // its greatest position, which no other segment has
 	shard Shard
-	// The directory can be read and checked without the far larger body.
+	// latestMilli is the greatest At among its events.
+	latestMilli int64
+	// The directory has a head and counts for each section. It can be read and checked without the larger body.
 	directorySum, bodySum int64
 	directory, body       []byte
 }
 
-// segmentWriter has the memory that one segment after another can use.
-type segmentWriter struct {
-	subjectWriter
-	plain []byte
+func appendHead(directory []byte, scope scopeID, pool string) []byte {
+	return appendSized(scope.appendTo(directory), pool)
 }
 
-func (w *segmentWriter) segment(shard Shard, sections []section) segment {
-	size := 0
-	for i := range sections {
-		size += len(sections[i].body)
-	}
-	seg := segment{shard: shard, body: make([]byte, 0, size)}
-	plain := w.plain[:0]
-	w.scopes.reset()
-	for i := range sections {
-		s := &sections[i]
-		from := len(seg.body)
-		seg.body = append(seg.body, s.body...)
-		for _, body := range s.rest {
-			seg.body = append(seg.body, body...)
-		}
-		plain = w.append(plain, &s.subject)
-		for _, n := range [...]int64{s.count, s.first, s.last, s.latestMilli, int64(len(seg.body) - from)} {
-			plain = appendNumber(plain, n)
-		}
-		seg.last = max(seg.last, s.last)
-	}
-	w.plain = compress(plain, plain)
-	seg.directory = slices.Clone(w.plain[len(plain):])
-	seg.directorySum, seg.bodySum = seg.sum(seg.directory), seg.sum(seg.body)
-	return seg
+const maxCountsBytes = 3 * binary.MaxVarintLen64
+
+func appendCounts(directory []byte, count, first int64, size int) []byte {
+	return appendNumber(appendNumber(appendNumber(directory, count), first), size)
 }
 
-// sum also covers the segment's keys.
+// sum also covers the segment's other columns.
 func (seg *segment) sum(data []byte) int64 {
-	return int64(xxh3.HashSeed(data, uint64(seg.last)*Shards+uint64(seg.shard)))
+	return int64(xxh3.HashSeed(data, uint64(seg.last)*Shards+uint64(seg.shard))) ^ seg.latestMilli
+}
+
+func (seg *segment) seal() { seg.directorySum, seg.bodySum = seg.sum(seg.directory), seg.sum(seg.body) }
+
+func (seg *segment) sound() bool {
+	return seg.sum(seg.directory) == seg.directorySum && (seg.body == nil || seg.sum(seg.body) == seg.bodySum)
 }
 
 func (seg *segment) insert(tx *sql.Tx) error {
-	_, err := tx.Exec("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?)", seg.last, int(seg.shard), seg.directorySum, seg.bodySum, seg.directory, seg.body)
+	_, err := tx.Exec("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?)",
+		seg.last, int(seg.shard), seg.latestMilli, seg.directorySum, seg.bodySum, seg.directory, seg.body)
 	return err
+}
+
+// merge makes one segment of a shard's newest, which it is given oldest first.
+func merge(segments []segment) (segment, error) {
+	sections, err := sectionsOf(segments)
+	var merged segment
+	for i := range segments {
+		merged.last, merged.shard, merged.latestMilli = segments[i].last, segments[i].shard, max(merged.latestMilli, segments[i].latestMilli)
+	}
+	for i := range sections {
+		s, from := &sections[i], len(merged.body)
+		merged.body = append(merged.body, s.body...)
+		for _, body := range s.rest {
+			merged.body = append(merged.body, body...)
+		}
+		merged.directory = appendCounts(appendHead(merged.directory, s.scope, s.pool), s.count, s.first, len(merged.body)-from)
+	}
+	merged.seal()
+	return merged, err
 }
 
 // joiner makes one section per subject from the segments of a shard, which it is given oldest first.
 type joiner struct {
-	subjects subjectTable
+	subjects numbering
 	sections []section
-	scopes   []event.Subject
+	// later has the bodies that follow the first of a section, and laterCount how many each has.
+	later      []laterBody
+	laterCount []int
+}
+
+type laterBody struct {
+	section int32
+	body    []byte
 }
 
 var joiners = sync.Pool{New: func() any { return new(joiner) }}
 
-// add decodes a segment. Its sections have bodies if it was read with its own.
+// add decodes a sound segment. Its sections have bodies if it was read with its own.
 func (j *joiner) add(seg *segment) error {
-	if seg.sum(seg.directory) != seg.directorySum || seg.body != nil && seg.sum(seg.body) != seg.bodySum {
-		return ErrIndexDamaged
-	}
-	plain, err := decompress(seg.directory)
-	directory, bodies := cursor[string]{rest: string(plain), err: err, scopes: j.scopes[:0]}, cursor[[]byte]{rest: seg.body}
+	directory, bodies := cursor{data: seg.directory}, cursor{data: seg.body}
 	for directory.more() {
-		s := section{subject: directory.subject(), count: directory.number(), first: directory.number(), last: directory.number(), latestMilli: directory.number()}
-		if size := directory.number(); seg.body != nil {
-			s.body = bodies.take(size)
+		scope, pool := directory.scopeID(), directory.sized()
+		count, first, size := directory.number(), directory.number(), directory.number()
+		var body []byte
+		if seg.body != nil {
+			body = bodies.take(size)
 		}
-		id, isNew := j.subjects.add(&s.subject, hashOf(&s.subject))
+		number, isNew := j.subjects.of(hashOf(scope, string(pool)))
 		if isNew {
-			j.sections = append(j.sections, s)
-			continue
+			j.sections, j.laterCount = append(j.sections, section{scope: scope, pool: string(pool), first: first, body: body}), append(j.laterCount, 0)
+		} else if body != nil {
+			j.later = append(j.later, laterBody{number, body})
+			j.laterCount[number]++
 		}
-		joined := &j.sections[id]
-		joined.count, joined.last, joined.latestMilli = joined.count+s.count, s.last, max(joined.latestMilli, s.latestMilli)
-		if s.body != nil {
-			joined.rest = append(joined.rest, s.body)
-		}
+		j.sections[number].count += count
 	}
-	if j.scopes = directory.scopes; directory.err != nil || bodies.err != nil {
+	if directory.bad || bodies.bad {
 		return ErrIndexDamaged
 	}
 	return nil
+}
+
+// finish returns the sections, and readies the joiner for another shard.
+func (j *joiner) finish() []section {
+	sections, room := slices.Clone(j.sections), make([][]byte, len(j.later))
+	for i, n := range j.laterCount {
+		sections[i].rest, room = room[:0:n], room[n:]
+	}
+	for _, l := range j.later {
+		sections[l.section].rest = append(sections[l.section].rest, l.body)
+	}
+	clear(j.sections)
+	clear(j.later)
+	j.subjects.reset()
+	j.sections, j.later, j.laterCount = j.sections[:0], j.later[:0], j.laterCount[:0]
+	return sections
 }
 
 // readDepth is the part of a segment that is read, as the SQL for its body.
@@ -163,12 +187,12 @@ const (
 	directoryOnly   readDepth = "NULL"
 )
 
-// readSegments returns the segments that match a condition, oldest first.
+// readSegments returns the segments that match a condition, oldest first, or ErrIndexDamaged if one is not as it was written.
 func readSegments(db querier, depth readDepth, where string, args ...any) ([]segment, error) {
 	segments, err := queryAll(db, func(seg *segment) []any {
-		return []any{&seg.last, (*int)(&seg.shard), &seg.directorySum, &seg.bodySum, (*blob)(&seg.directory), (*blob)(&seg.body)}
-	}, "SELECT last, shard, directory_sum, body_sum, directory, "+string(depth)+" FROM segments WHERE "+where+" ORDER BY last", args...)
-	if depth == withBodies && slices.ContainsFunc(segments, lacksBody) {
+		return []any{&seg.last, (*int)(&seg.shard), &seg.latestMilli, &seg.directorySum, &seg.bodySum, (*blob)(&seg.directory), (*blob)(&seg.body)}
+	}, "SELECT last, shard, latest, directory_sum, body_sum, directory, "+string(depth)+" FROM segments WHERE "+where+" ORDER BY last", args...)
+	if slices.ContainsFunc(segments, func(seg segment) bool { return !seg.sound() || depth == withBodies && lacksBody(seg) }) {
 		return nil, ErrIndexDamaged
 	}
 	if unreadable(err) {
@@ -183,18 +207,15 @@ func lacksBody(seg segment) bool { return len(seg.body) == 0 }
 func sectionsOf(segments []segment) ([]section, error) {
 	j := joiners.Get().(*joiner)
 	defer joiners.Put(j)
-	j.subjects.reset()
-	j.sections = j.sections[:0]
-	for i := range segments {
-		if err := j.add(&segments[i]); err != nil {
-			return nil, err
-		}
+	var err error
+	for i := 0; i < len(segments) && err == nil; i++ {
+		err = j.add(&segments[i])
 	}
-	return slices.Clone(j.sections), nil
+	return j.finish(), err
 }
 
-func readShard(db querier, shard Shard, depth readDepth) ([]section, error) {
-	segments, err := readSegments(db, depth, "shard = ?", int(shard))
+func readShard(db querier, shard Shard) ([]section, error) {
+	segments, err := readSegments(db, withBodies, "shard = ?", int(shard))
 	if err != nil {
 		return nil, err
 	}

@@ -75,6 +75,7 @@ type Store struct {
 	appender     *appender
 	indexChecked atomic.Bool
 	commits      broadcast
+	scopes       scopeNames
 }
 
 // Open opens the store at path. If there is none, it returns ErrNoStore and creates nothing.

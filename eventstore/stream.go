@@ -16,6 +16,8 @@ type Stream struct {
 	// number is its place among the shard's sections. Those are in the order in which
 	// their subjects first came, which later events, merges and rebuilds all keep.
 	number int
+	// first is the position of its first event, which no other stream has.
+	first int64
 }
 
 // shardReader reads a shard once for all its streams, and lets go of it when each has had its part.
@@ -31,36 +33,43 @@ type shardReader struct {
 
 // Streams returns the streams of a shard that have a standing event.
 func (v *View) Streams(shard Shard) (streams []Stream, err error) {
-	var sections []section
-	err = v.store.withIndex(func() (err error) {
-		sections, err = readShard(v.store.reads, shard, withBodies)
+	err = v.store.withIndex(func() error {
+		sections, err := readShard(v.store.reads, shard)
+		if err == nil {
+			streams, err = v.streamsOf(shard, sections, true)
+		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return v.streamsOf(shard, sections, true)
+	return v.standing(streams)
 }
 
 // EachShard calls use, from several goroutines, with the streams of every shard. It is faster than asking for each,
 // and leaves most events to be read when they are wanted.
 func (v *View) EachShard(use func(Shard, []Stream)) error {
-	var sections [Shards][]section
-	var byShard [Shards][]segment
+	var streams [Shards][]Stream
 	err := v.store.withIndex(func() error {
+		if err := v.store.scopes.read(v.store.reads, "true"); err != nil {
+			return err
+		}
 		segments, err := readSegments(v.store.reads, withSmallBodies, "true")
 		if err != nil {
 			return err
 		}
-		clear(byShard[:])
+		var byShard [Shards][]segment
 		for _, seg := range segments {
 			if seg.shard < 0 || seg.shard >= Shards {
 				return ErrIndexDamaged
 			}
 			byShard[seg.shard] = append(byShard[seg.shard], seg)
 		}
-		return eachShard(func(shard Shard) (err error) {
-			sections[shard], err = sectionsOf(byShard[shard])
+		return eachShard(func(shard Shard) error {
+			sections, err := sectionsOf(byShard[shard])
+			if err == nil {
+				streams[shard], err = v.streamsOf(shard, sections, !slices.ContainsFunc(byShard[shard], lacksBody))
+			}
 			return err
 		})
 	})
@@ -68,42 +77,55 @@ func (v *View) EachShard(use func(Shard, []Stream)) error {
 		return err
 	}
 	return eachShard(func(shard Shard) error {
-		streams, err := v.streamsOf(shard, sections[shard], !slices.ContainsFunc(byShard[shard], lacksBody))
-		if sections[shard] = nil; err == nil {
-			use(shard, streams)
+		standing, err := v.standing(streams[shard])
+		if err == nil {
+			use(shard, standing)
 		}
 		return err
 	})
 }
 
-// streamsOf takes sections, which are whole if they have all their bodies.
+// streamsOf returns the streams that had begun by the view's position. The sections are whole if they have all their bodies.
 func (v *View) streamsOf(shard Shard, sections []section, whole bool) ([]Stream, error) {
-	reader := &shardReader{view: v, shard: shard, streams: len(sections) + 1, unread: len(sections) + 1}
-	if whole {
-		reader.sections = sections
-	}
+	reader := &shardReader{view: v, shard: shard}
 	streams := make([]Stream, 0, len(sections))
 	for i := range sections {
-		s := &sections[i]
-		if s.first > v.head.position {
-			continue
-		}
-		stream := Stream{Subject: s.subject, Weight: s.count, shard: reader, number: i}
-		if v.withdrawn.Contains(s.first) {
-			standing, err := stream.AppendEvents(nil)
+		if s := &sections[i]; s.first <= v.head.position {
+			scope, err := v.store.scopes.of(v.store.reads, s.scope)
 			if err != nil {
 				return nil, err
 			}
-			if len(standing) == 0 {
+			subject := event.Subject{System: scope.system, Account: scope.account, Pool: s.pool}
+			streams = append(streams, Stream{Subject: subject, Weight: s.count, shard: reader, number: i, first: s.first})
+		}
+	}
+	if reader.streams = len(streams); whole && len(streams) > 0 {
+		reader.sections, reader.unread = sections, len(streams)
+	}
+	return streams, nil
+}
+
+// standing drops those of a shard's streams whose events are all withdrawn.
+func (v *View) standing(streams []Stream) ([]Stream, error) {
+	if len(v.withdrawn) == 0 || len(streams) == 0 {
+		return streams, nil
+	}
+	reader, kept := streams[0].shard, streams[:0]
+	reader.streams, reader.unread = len(streams)+1, len(streams)+1 // these reads must not use the sections up
+	for _, s := range streams {
+		if v.Withdrawn(s.first) {
+			events, err := s.AppendEvents(nil)
+			if err != nil {
+				return nil, err
+			}
+			if len(events) == 0 {
 				continue
 			}
 		}
-		streams = append(streams, stream)
+		kept = append(kept, s)
 	}
-	if reader.streams, reader.unread = len(streams), len(streams); !whole {
-		reader.sections = nil
-	}
-	return streams, nil
+	reader.streams, reader.unread = len(kept), len(kept)
+	return kept, nil
 }
 
 // AppendEvents appends the stream's events to dst, in the order of their positions.
@@ -133,7 +155,7 @@ func (r *shardReader) take(s *Stream) (*section, error) {
 	if sections == nil {
 		store := r.view.store
 		err := store.withIndex(func() (err error) {
-			if sections, err = readShard(store.reads, r.shard, withBodies); err == nil && !s.isIn(sections) {
+			if sections, err = readShard(store.reads, r.shard); err == nil && !s.isIn(sections) {
 				return ErrIndexDamaged
 			}
 			return err
@@ -153,5 +175,5 @@ func (r *shardReader) take(s *Stream) (*section, error) {
 }
 
 func (s *Stream) isIn(sections []section) bool {
-	return s.number < len(sections) && sections[s.number].subject == s.Subject
+	return s.number < len(sections) && sections[s.number].first == s.first
 }

@@ -83,30 +83,22 @@ func (s *Store) compareIndex(expected []uint64) error {
 		defer mu.Unlock()
 		firstBad = min(firstBad, max(1, position))
 	}
+	var scopes scopeNames // the store's own may be from before some damage
 	err := eachShard(func(shard Shard) error {
-		sections, err := readShard(s.reads, shard, withBodies)
+		segments, err := readSegments(s.reads, withBodies, "shard = ?", int(shard))
+		var previous int64
+		for i := 0; i < len(segments) && err == nil; i++ {
+			var sections []section
+			sections, err = sectionsOf(segments[i : i+1])
+			for j := 0; j < len(sections) && err == nil; j++ {
+				if _, err = scopes.of(s.reads, sections[j].scope); err == nil {
+					compareSection(&sections[j], &segments[i], previous, expected, bad)
+				}
+			}
+			previous = segments[i].last
+		}
 		if errors.Is(err, ErrIndexDamaged) {
 			return nil // its events are missed below
-		}
-		for i := range sections {
-			sec, seed := &sections[i], hashOf(&sections[i].subject).Lo
-			actual := section{first: sec.first}
-			readErr := sec.each(sec.last, func(position, importID int64, fact event.Fact) error {
-				switch {
-				case position >= int64(len(expected)): // committed since the scan
-				case position <= actual.last || position < sec.first || ShardOf(sec.subject.Pool) != shard ||
-					!atomic.CompareAndSwapUint64(&expected[position], eventDigest(seed, importID, fact), 0):
-					bad(position)
-				}
-				if actual.count++; actual.count == 1 {
-					actual.first = position
-				}
-				actual.last, actual.latestMilli = position, max(actual.latestMilli, fact.Milli())
-				return nil
-			})
-			if readErr != nil || actual.count != sec.count || actual.first != sec.first || actual.latestMilli != sec.latestMilli {
-				bad(actual.first)
-			}
 		}
 		return err
 	})
@@ -117,6 +109,24 @@ func (s *Store) compareIndex(expected []uint64) error {
 		err = fmt.Errorf("%w: they differ from the log, first at position %d", ErrIndexDamaged, firstBad)
 	}
 	return err
+}
+
+// compareSection is compareIndex for one section of a segment, whose positions must all follow previous.
+func compareSection(sec *section, seg *segment, previous int64, expected []uint64, bad func(position int64)) {
+	seed, left := hashOf(sec.scope, sec.pool).Lo, sec.count
+	err := sec.each(seg.last, func(position, importID int64, fact event.Fact) error {
+		switch {
+		case position >= int64(len(expected)): // committed since the scan
+		case position <= previous || left == sec.count && position != sec.first || fact.Milli() > seg.latestMilli ||
+			!atomic.CompareAndSwapUint64(&expected[position], eventDigest(seed, importID, fact), 0):
+			bad(position)
+		}
+		previous, left = position, left-1
+		return nil
+	})
+	if err != nil || left != 0 || ShardOf(sec.pool) != seg.shard {
+		bad(sec.first)
+	}
 }
 
 // checkFile has SQLite check its own structures, through which a sound row could still be missed.

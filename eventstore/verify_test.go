@@ -107,13 +107,16 @@ func TestVerifyComparesTheIndexWithTheLog(t *testing.T) {
 	// The forged segment has valid checksums, so no reader would notice it.
 	forged := &additions{}
 	b := batchOf("web", 3, 99)
+	added := forged.begin(&b.subjects)
 	for i := range b.items {
-		forged.begin(&b.subjects).add(0, int64(5+i), 3, b.fact(&b.items[i]))
+		added.add(0, int64(5+i), 3, b.items[i].milli, b.fact(&b.items[i]))
 	}
 	seg := forged.segments()[0]
 	for statements, position := range map[string]int{
 		"UPDATE segments SET body = zeroblob(length(body)) WHERE last = 4": 3,
-		fmt.Sprintf("UPDATE segments SET directory_sum = %d, body_sum = %d, directory = x'%x', body = x'%x' WHERE last = 6", seg.directorySum, seg.bodySum, seg.directory, seg.body): 6,
+		"UPDATE scopes SET account = 'another'":                            1,
+		fmt.Sprintf("UPDATE segments SET latest = %d, directory_sum = %d, body_sum = %d, directory = x'%x', body = x'%x' WHERE last = 6",
+			seg.latestMilli, seg.directorySum, seg.bodySum, seg.directory, seg.body): 6,
 	} {
 		path, _ := auditedStore(t)
 		tamper(t, path, statements)

@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"github.com/minio/minlz"
-
-	"tidemark/eventstore/event"
 )
 
 var errMalformed = errors.New("malformed data")
@@ -54,26 +52,21 @@ func appendSized[S ~string | ~[]byte](dst []byte, s S) []byte {
 	return append(appendNumber(dst, len(s)), s...)
 }
 
-// cursor reads what the append functions wrote. After a fault it gives zeros, and err says so.
-type cursor[S string | []byte] struct {
-	rest   S
-	err    error
-	scopes []event.Subject
+// cursor reads what the append functions wrote. After a fault it gives zeros, and bad says so.
+type cursor struct {
+	data []byte
+	at   int
+	bad  bool
 }
 
-func (c *cursor[S]) more() bool { return len(c.rest) > 0 }
+func (c *cursor) more() bool { return c.at < len(c.data) }
 
-func (c *cursor[S]) fail() {
-	c.rest, c.err = c.rest[:0], errMalformed
-}
+func (c *cursor) fail() { c.at, c.bad = len(c.data), true }
 
-func (c *cursor[S]) number() int64 {
-	var n int64
-	for i := 0; i < min(len(c.rest), binary.MaxVarintLen64-1); i++ {
-		b := c.rest[i]
-		n |= int64(b&0x7f) << (7 * i)
-		if b < 0x80 {
-			c.rest = c.rest[i+1:]
+func (c *cursor) number() (n int64) {
+	for at, shift := c.at, 0; at < len(c.data) && shift < 63; at, shift = at+1, shift+7 {
+		if n |= int64(c.data[at]&0x7f) << shift; c.data[at] < 0x80 {
+			c.at = at + 1
 			return n
 		}
 	}
@@ -81,36 +74,29 @@ func (c *cursor[S]) number() int64 {
 	return 0
 }
 
-func (c *cursor[S]) take(n int64) S {
-	if n > int64(len(c.rest)) {
+func (c *cursor) take(n int64) []byte {
+	rest := c.data[c.at:]
+	if n > int64(len(rest)) {
 		c.fail()
-		return c.rest
+		return nil
 	}
-	taken := c.rest[:n]
-	c.rest = c.rest[n:]
-	return taken
+	c.at += int(n)
+	return rest[:n]
 }
 
-func (c *cursor[S]) sized() S { return c.take(c.number()) }
+func (c *cursor) sized() []byte { return c.take(c.number()) }
 
-func (c *cursor[S]) subject() (s event.Subject) {
-	switch number := c.number(); {
-	case number == 0:
-		s = event.Subject{System: event.System(c.sized()), Account: string(c.sized())}
-		c.scopes = append(c.scopes, s)
-	case number <= int64(len(c.scopes)):
-		s = c.scopes[number-1]
-	default:
-		c.fail()
+func (c *cursor) scopeID() (id scopeID) {
+	if raw := c.take(scopeIDBytes); raw != nil {
+		id.Hi, id.Lo = binary.LittleEndian.Uint64(raw), binary.LittleEndian.Uint64(raw[8:])
 	}
-	s.Pool = string(c.sized())
-	return s
+	return id
 }
 
 // appendSigned and signed use zigzag encoding.
 func appendSigned(dst []byte, n int64) []byte { return binary.AppendVarint(dst, n) }
 
-func (c *cursor[S]) signed() int64 {
+func (c *cursor) signed() int64 {
 	n := c.number()
 	return n>>1 ^ -(n & 1)
 }

@@ -1,10 +1,8 @@
 package event
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
-	"slices"
 )
 
 // A Fact is an encoded event, without its position and import. docs/storage.md gives the layout.
@@ -19,22 +17,17 @@ var ErrMalformed = errors.New("malformed event")
 // Encode appends e to dst as a Fact.
 func Encode(dst []byte, e *Event) []byte {
 	const ms = uint64(Millisecond)
-	dst = binary.AppendUvarint(dst, uint64(e.At)%ms+uint64(e.Began)%ms*ms+uint64(e.Seen)%ms*ms*ms)
-	dst = binary.AppendUvarint(dst, uint64(e.At.Milli()))
-	header := len(dst)
-
-	w := writer(append(dst, byte(e.Kind)|byte(e.Autoscale)<<4))
-	w.size(e.Current)
-	w.size(e.Target)
-	w.text(e.Deallocation)
-	w.nearTime(e.Began, e.At)
-	w.result(e.Result)
-	w.number(uint64(e.Status))
-	w.nearTime(e.Seen, e.At)
+	w := writer(dst).number(uint64(e.At)%ms + uint64(e.Began)%ms*ms + uint64(e.Seen)%ms*ms*ms).number(uint64(e.At.Milli()))
+	header := len(w)
+	w = w.number(uint64(e.Kind) | uint64(e.Autoscale)<<4).size(e.Current).size(e.Target).text(e.Deallocation)
+	w = w.number(nearTime(e.Began, e.At)).result(e.Result).number(uint64(e.Status)).number(nearTime(e.Seen, e.At))
 	if e.Extra != nil {
-		w.extra(e.Extra)
+		w = w.extra(e.Extra)
 	}
-	return w[:header+len(bytes.TrimRight(w[header:], "\x00"))]
+	for len(w) > header && w[len(w)-1] == 0 {
+		w = w[:len(w)-1]
+	}
+	return w
 }
 
 // Identity returns the part in which facts of one pool agree if they are the same event.
@@ -81,85 +74,71 @@ var vocabulary = [...]string{
 	"", "invalid", "requeue", "terminate", "taskcompletion", "retaineddata", Success, Failure, "The operation succeeded",
 }
 
+// writer is passed and returned by value, so that it stays in registers.
 type writer []byte
 
-func (w *writer) number(n uint64) { *w = binary.AppendUvarint(*w, n) }
+func (w writer) number(n uint64) writer { return binary.AppendUvarint(w, n) }
 
-func (w *writer) flag(b bool) { w.number(uint64(FlagOf(b) - No)) }
+func (w writer) flag(b bool) writer { return w.number(uint64(FlagOf(b) - No)) }
 
 // text drops trailing NULs, which would otherwise be lost only at the end of a fact.
-func (w *writer) text(s string) {
+func (w writer) text(s string) writer {
 	for len(s) > 0 && s[len(s)-1] == 0 {
 		s = s[:len(s)-1]
 	}
-	if i := slices.Index(vocabulary[:], s); i >= 0 {
-		w.number(uint64(i))
-		return
+	for i := range &vocabulary {
+		if word := vocabulary[i]; len(s) == len(word) && (s == "" || s[0] == word[0] && s == word) {
+			return w.number(uint64(i))
+		}
 	}
-	w.number(uint64(len(vocabulary) + len(s)))
-	*w = append(*w, s...)
+	return append(w.number(uint64(len(vocabulary)+len(s))), s...)
 }
 
-func (w *writer) result(r Result) {
-	w.text(r.Code)
-	w.text(r.Message)
+func (w writer) result(r Result) writer {
+	if r == (Result{}) {
+		return append(w, 0, 0)
+	}
+	return w.text(r.Code).text(r.Message)
 }
 
 // size leaves out a total that follows from the parts.
-func (w *writer) size(s Size) {
-	w.number(uint64(s.Dedicated))
-	w.number(uint64(s.Spot))
-	if s.Dedicated == 0 {
-		w.number(uint64(s.Total))
+func (w writer) size(s Size) writer {
+	if w = w.number(uint64(s.Dedicated)).number(uint64(s.Spot)); s.Dedicated == 0 {
+		return w.number(uint64(s.Total))
 	}
+	return w
 }
 
-// nearTime writes t in milliseconds from base: zigzag plus one, or 0 if t is unknown.
-func (w *writer) nearTime(t, base Time) {
+// nearTime gives t in milliseconds from base: zigzag plus one, or 0 if t is unknown.
+func nearTime(t, base Time) uint64 {
 	if t == 0 {
-		w.number(0)
-		return
+		return 0
 	}
 	delta := t.Milli() - base.Milli()
-	w.number(uint64(delta<<1^delta>>63) + 1)
+	return uint64(delta<<1^delta>>63) + 1
 }
 
-func (w *writer) extra(x *Extra) {
-	w.text(x.Token)
-	w.text(x.Node)
+func (w writer) extra(x *Extra) writer {
+	w = w.text(x.Token).text(x.Node)
 
 	d := &x.Definition
-	w.text(d.VMSize)
-	w.number(uint64(d.Timeout))
-	w.number(uint64(d.Interval))
-	w.number(uint64(d.Min))
-	w.number(uint64(d.Max))
-	w.number(uint64(d.Priority))
-	w.text(d.Unit)
-	w.flag(d.Configured)
-	w.flag(d.Capped)
-	w.number(uint64(len(d.Settings)))
+	w = w.text(d.VMSize).number(uint64(d.Timeout)).number(uint64(d.Interval)).number(uint64(d.Min)).number(uint64(d.Max))
+	w = w.number(uint64(d.Priority)).text(d.Unit).flag(d.Configured).flag(d.Capped).number(uint64(len(d.Settings)))
 	for _, s := range d.Settings {
-		w.text(s.Name)
-		w.text(s.JSON)
+		w = w.text(s.Name).text(s.JSON)
 	}
-	w.flag(x.Whole)
+	w = w.flag(x.Whole)
 
-	w.number(uint64(x.Used))
-	w.number(uint64(len(x.Readings)))
+	w = w.number(uint64(x.Used)).number(uint64(len(x.Readings)))
 	for _, reading := range x.Readings {
-		w.number(uint64(reading.Priority))
+		w = w.number(uint64(reading.Priority))
 		for _, count := range reading.States {
-			w.number(uint64(count))
+			w = w.number(uint64(count))
 		}
-		w.number(uint64(reading.Deallocated))
-		w.number(uint64(reading.UsableSince.Milli()))
-		w.text(reading.Native)
+		w = w.number(uint64(reading.Deallocated)).number(uint64(reading.UsableSince.Milli())).text(reading.Native)
 	}
 
-	w.number(uint64(x.Evaluation.At.Milli()))
-	w.size(x.Evaluation.Target)
-	w.result(x.Evaluation.Error)
+	return w.number(uint64(x.Evaluation.At.Milli())).size(x.Evaluation.Target).result(x.Evaluation.Error)
 }
 
 // reader gives zeros past the end of a fact, which restores the bytes that Encode dropped.

@@ -88,6 +88,7 @@ type Reader struct {
 
 	keys            map[string]keyInfo
 	texts, accounts map[string]string
+	names           strings.Builder
 	days            days
 	decoder         jx.Decoder
 	encoder         jx.Encoder

@@ -6,29 +6,34 @@ import (
 	"unicode"
 )
 
-// nameID numbers a key that some form reads. 0 is any other key.
-type nameID uint8
-
-var nameIDs = map[string]nameID{}
-
 // field is a value that a form reads, under any of its names.
 type field struct {
-	name string
-	ids  []nameID
+	name   string
+	number uint8
 }
+
+const maxFields = 1 << 8
+
+// use says that a key is a name of a field. Of those that a record has, the one of the lowest rank wins.
+type use struct {
+	field *field
+	rank  int
+}
+
+var (
+	// uses is by normalKey.
+	uses       = map[string][]use{}
+	fieldCount int
+)
 
 // named declares a field. The first name that a record has wins.
 func named(names ...string) *field {
-	f := &field{name: names[0]}
-	for _, name := range names {
-		normal := normalKey(name)
-		if nameIDs[normal] == 0 {
-			if nameID(len(nameIDs)+1) == 0 {
-				panic("adapter: too many names for a nameID")
-			}
-			nameIDs[normal] = nameID(len(nameIDs) + 1)
-		}
-		f.ids = append(f.ids, nameIDs[normal])
+	if fieldCount++; fieldCount > maxFields {
+		panic("adapter: more fields than maxFields")
+	}
+	f := &field{name: names[0], number: uint8(fieldCount - 1)}
+	for rank, name := range names {
+		uses[normalKey(name)] = append(uses[normalKey(name)], use{f, rank})
 	}
 	return f
 }
@@ -73,12 +78,12 @@ func normalKey(key string) string {
 }
 
 // IsColumn reports whether any form reads a column of that name.
-func IsColumn(name string) bool { return nameIDs[normalKey(name)] != 0 }
+func IsColumn(name string) bool { return uses[normalKey(name)] != nil }
 
 // keyInfo is what a key, as spelled, means.
 type keyInfo struct {
-	raw string
-	id  nameID
+	raw  string
+	uses []use
 	// local marks a column whose label names a zone other than UTC.
 	local bool
 	// words has the last few values of this key, as spelled and in lower case.
@@ -103,5 +108,5 @@ func (k *keyInfo) lower(value []byte) string {
 var utcLabel = regexp.MustCompile(`(?i)\[\s*utc\s*\]`)
 
 func describeKey(key string) keyInfo {
-	return keyInfo{raw: key, id: nameIDs[normalKey(key)], local: strings.Contains(key, "[") && !utcLabel.MatchString(key)}
+	return keyInfo{raw: key, uses: uses[normalKey(key)], local: strings.Contains(key, "[") && !utcLabel.MatchString(key)}
 }

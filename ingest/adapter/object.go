@@ -55,10 +55,14 @@ func (v value) isString() bool {
 // bytes returns a string's contents, or any other value's JSON.
 func (v value) bytes() []byte {
 	m := v.member()
-	text := v.o.json[m.from:m.to]
 	if m.kind == escapedString {
-		text, _ = jx.DecodeBytes(text).StrAppend(nil) // scan has checked it
+		return unescape(v.o.json[m.from:m.to])
 	}
+	return v.o.json[m.from:m.to]
+}
+
+func unescape(quoted []byte) []byte {
+	text, _ := jx.DecodeBytes(quoted).StrAppend(nil) // scan has checked it
 	return text
 }
 
@@ -73,18 +77,25 @@ func (v value) json() []byte {
 // isNullWord reports whether the value is how az or SQL Server prints a null.
 func (v value) isNullWord() bool {
 	m := v.member()
-	switch string(v.o.json[m.from:m.to]) {
-	case "None", "NULL", "null":
-		return true
-	}
-	return false
+	return isNullWord(v.o.json[m.from:m.to])
+}
+
+func isNullWord(text []byte) bool {
+	return string(text) == "None" || string(text) == "NULL" || string(text) == "null"
+}
+
+func (v value) filled() bool {
+	return v.member().kind != absentValue && (!v.o.r.row || !v.isNullWord())
 }
 
 func (o *object) find(f *field) value {
-	for _, id := range f.ids {
+	if first := int(o.layout.first[f.number]) - 1; first >= 0 {
+		if v := (value{o, first}); v.filled() {
+			return v
+		}
 		// Log Analytics splits one key into a column per type, of which one has the value.
-		for slot := o.layout.slots[id]; slot != 0; slot = o.layout.twins[slot-1] {
-			if v := (value{o, int(slot - 1)}); v.member().kind != absentValue && (!o.r.row || !v.isNullWord()) {
+		for _, index := range o.layout.others[f] {
+			if v := (value{o, index}); v.filled() {
 				return v
 			}
 		}
@@ -98,7 +109,7 @@ func (o *object) find(f *field) value {
 // has reports whether the object has any of the fields.
 func (o *object) has(fields ...*field) bool {
 	for _, f := range fields {
-		if !o.find(f).absent() {
+		if (o.layout.first[f.number] != 0 || o.overflow != nil) && !o.find(f).absent() {
 			return true
 		}
 	}

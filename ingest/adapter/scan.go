@@ -2,57 +2,26 @@ package adapter
 
 import (
 	"bytes"
-	"errors"
+	"encoding/binary"
 	"fmt"
+	"math/bits"
+	"slices"
+
+	"tidemark/ingest/container"
 )
 
-// The records of a log repeat the same keys in the same order, and reading those again would cost more
-// than all else in a load. So a Reader remembers the orders of keys that it has met, as a tree, and
-// steps over a key that it expects with one comparison. jx reads every new key, and every value
-// but plain strings, digits and booleans.
+// maxKeys is far above the 500 columns of a Log Analytics table.
+const maxKeys = 4096
 
-// keyNode is a key, at one place in one order of keys.
-type keyNode struct {
-	keyInfo
-	// lead is the text from the end of the previous value through this key's colon.
-	lead   string
-	parent *keyNode
-	next   []*keyNode
-	// inner begins the orders of keys in this key's value.
-	inner *keyNode
-	// layout describes an object that ends after this key. It is made when first needed.
-	layout *layout
-}
-
-// layout finds the members of all objects with the same keys.
-type layout struct {
-	keys []*keyInfo
-	// slots has, for each name, the index plus one of its first member, and twins that of each member's next namesake.
-	slots [1 << 8]uint16
-	twins []uint16
-}
-
-const (
-	// maxKeys is far above the 500 columns of a Log Analytics table.
-	maxKeys = 4096
-	// maxBranches and maxKeyNodes bound the tree. Orders of keys beyond them are read, only slower.
-	maxBranches = 16
-	maxKeyNodes = 1 << 14
-	maxDepth    = 300
-)
-
-var (
-	errTooManyKeys = fmt.Errorf("an object has more keys than the limit of %d", maxKeys)
-	errTooDeep     = fmt.Errorf("the JSON is nested deeper than the limit of %d levels", maxDepth)
-)
+var errTooManyKeys = fmt.Errorf("an object has more keys than the limit of %d", maxKeys)
 
 type valueKind uint8
 
 const (
-	absentValue valueKind = iota // null, or an empty string
-	plainString                  // its span is inside the quotes
+	plainString valueKind = iota // its span is inside the quotes
+	bareValue                    // a number or a boolean
+	absentValue                  // null, or an empty string
 	escapedString
-	bareValue // a number or a boolean
 	objectValue
 	listValue
 )
@@ -76,88 +45,144 @@ func skipSpace(data []byte, at int) int {
 
 // scanWhole indexes text that is one object and nothing else.
 func (r *Reader) scanWhole(text []byte, start *keyNode) (*object, error) {
-	text = text[skipSpace(text, 0):]
+	// Whole words are read, also past the end, where nothing that they hold counts.
+	text = slices.Grow(text[skipSpace(text, 0):], leadBytes)
 	if len(text) == 0 || text[0] != '{' {
 		return nil, ErrMalformed
 	}
-	o, err := r.scan(text, start, bytes.IndexByte(text, '\\') >= 0, 0)
+	o, err := r.scan(text, start, nextEscape(text, 0), 0)
 	if err == nil && skipSpace(text, len(o.json)) < len(text) {
 		err = ErrMalformed
 	}
 	return o, err
 }
 
-// scan indexes the object that data begins with. escapes says whether data has any backslash.
-func (r *Reader) scan(data []byte, node *keyNode, escapes bool, depth int) (*object, error) {
-	if depth > maxDepth {
-		return nil, errTooDeep
+// nextEscape returns where the first backslash from at on is, or the end.
+func nextEscape(data []byte, at int) int {
+	if i := bytes.IndexByte(data[at:], '\\'); i >= 0 {
+		return at + i
+	}
+	return len(data)
+}
+
+// scan indexes the object that data begins with, which has no backslash before escape.
+// jx reads every new key, and every value that stride does not take.
+func (r *Reader) scan(data []byte, node *keyNode, escape, depth int) (*object, error) {
+	if depth > container.MaxDepth {
+		return nil, container.ErrTooDeep
 	}
 	o := r.newObject()
-	members, at := o.members, 1
-	for {
-		next := node.follow(data[at:])
-		if next == nil {
-			if end := skipSpace(data, at); end < len(data) && data[end] == '}' {
-				o.json, o.members, o.layout = data[:end+1], members, node.ending()
-				return o, nil
-			}
-			if next = r.learn(node, data[at:]); next == nil {
+	for at := 1; ; {
+		var atValue bool
+		if at > escape {
+			escape = nextEscape(data, at)
+		}
+		if node, at, atValue = o.stride(data, node, at, escape); len(o.members) > maxKeys {
+			return nil, errTooManyKeys
+		}
+		from := skipSpace(data, at)
+		switch {
+		case from == len(data):
+			return nil, ErrMalformed
+		case !atValue && data[from] == '}':
+			o.json, o.layout = data[:from+1], node.ending()
+			return o, nil
+		case !atValue:
+			if len(o.members) == cap(o.members) {
+				o.members = slices.Grow(o.members, 1)
+			} else if !r.learn(node, data[at:]) {
 				return nil, ErrMalformed
 			}
-		}
-		node, at = next, skipSpace(data, at+len(next.lead))
-		if len(members) == maxKeys {
-			return nil, errTooManyKeys
-		} else if at == len(data) {
-			return nil, ErrMalformed
+			continue
 		}
 
-		members = append(members, member{})
-		m := &members[len(members)-1] // filled in place, which is measurably faster than a copy
-		from := at
-		m.kind = bareValue
-		switch rest := data[at:]; {
-		case rest[0] == '"':
-			if n := bytes.IndexByte(rest[1:], '"'); n > 0 && (!escapes || bytes.IndexByte(rest[:n+1], '\\') < 0) {
-				m.from, m.to, m.kind, at = int32(at+1), int32(at+1+n), plainString, at+n+2
-				continue
-			}
-		case rest[0] == '{' && node.id != 0:
-			child, err := r.scan(rest, node.within(), escapes, depth+1)
+		m, length := member{kind: objectValue}, 0
+		if data[from] == '{' && node.uses != nil {
+			child, err := r.scan(data[from:], node.within(), escape-from, depth+1)
 			if err != nil {
 				return nil, err
 			}
-			m.kind, m.children, at = objectValue, r.adopt(child), at+len(child.json)
-		default:
-			at += plainLength(rest)
-		}
-		if at == from {
-			n, kind, err := r.skipValue(data[at:])
-			if err != nil {
+			m.children, length = r.adopt(child), len(child.json)
+		} else {
+			var err error
+			if length, m.kind, err = r.skipValue(data[from:]); err != nil {
 				return nil, err
 			}
-			m.kind, at = kind, at+n
 		}
-		m.from, m.to = int32(from), int32(at)
+		m.from, m.to, at = int32(from), int32(from+length), from+length
+		o.members = append(o.members, m)
 	}
 }
 
-// plainLength returns the length of the digits or the boolean that data begins with, if a member ends after them.
-func plainLength(data []byte) (n int) {
-	for n < len(data) && data[n]-'0' <= 9 {
-		n++
-	}
-	if n == 0 && len(data) > len("false") {
-		if string(data[:4]) == "true" {
-			n = 4
-		} else if string(data[:5]) == "false" {
-			n = 5
+// Each of these has the same byte in all eight places of a word.
+const (
+	ones   = 0x0101010101010101
+	tops   = 0x80 * ones
+	quotes = '"' * ones
+	zeros  = '0' * ones
+)
+
+func wordAt(data []byte, at int) uint64 { return binary.LittleEndian.Uint64(data[at : at+8]) }
+
+// notDigits has the top bit set in the first byte of word that is not a digit, and in none before it.
+func notDigits(word uint64) uint64 { return ((word ^ zeros) + (0x80-10)*ones | word) & tops }
+
+// stride adds members for as long as their keys are expected, their values are plain strings, digits or booleans,
+// and there is room. It returns the last key that it passed, where it stopped, and whether that key's value is there.
+// It is most of a load's parsing, and calls nothing, so that its variables stay in registers.
+func (o *object) stride(data []byte, node *keyNode, at, escape int) (last *keyNode, stop int, atValue bool) {
+	for len(o.members) < cap(o.members) {
+		next, text := node.first, (*[leadBytes]byte)(data[at : at+leadBytes])[:]
+		for ; next != nil; next = next.sibling {
+			w, m := &next.words, &next.masks
+			if (wordAt(text, 0)^w[0])&m[0]|(wordAt(text, 8)^w[1])&m[1]|(wordAt(text, 16)^w[2])&m[2]|
+				(wordAt(text, 24)^w[3])&m[3]|(wordAt(text, 32)^w[4])&m[4] != 0 || at+len(next.lead) > len(data) {
+				continue
+			}
+			same := leadBytes
+			for same < len(next.lead) && data[at+same] == next.lead[same] {
+				same++
+			}
+			if same >= len(next.lead) {
+				break
+			}
 		}
+		if next == nil {
+			break
+		}
+		node, at = next, skipSpace(data, at+len(next.lead))
+
+		from, to, kind := at, at, bareValue
+		if word := wordAt(data, at); byte(word) == '"' {
+			from, kind = at+1, plainString
+			for to = from; to < escape; to += 8 {
+				if x := wordAt(data, to) ^ quotes; (x-ones)&^x&tops != 0 {
+					to += bits.TrailingZeros64((x-ones)&^x&tops) / 8
+					break
+				}
+			}
+			if to >= escape || to == from {
+				return node, at, true
+			}
+			at = to + 1
+		} else {
+			length := bits.TrailingZeros64(notDigits(word)) / 8
+			if uint32(word) == 't'|'r'<<8|'u'<<16|'e'<<24 {
+				length = len("true")
+			}
+			if word<<24 == ('f'|'a'<<8|'l'<<16|'s'<<24|'e'<<32)<<24 {
+				length = len("false")
+			}
+			if to += length; length == 0 || to >= len(data) || data[to] != ',' && data[to] != '}' {
+				return node, at, true
+			}
+			at = to
+		}
+		n := len(o.members)
+		o.members = o.members[:n+1]
+		o.members[n] = member{from: int32(from), to: int32(to), kind: kind}
 	}
-	if n == len(data) || data[n] != ',' && data[n] != '}' {
-		return 0
-	}
-	return n
+	return node, at, false
 }
 
 func (r *Reader) skipValue(data []byte) (length int, kind valueKind, err error) {
@@ -178,61 +203,4 @@ func (r *Reader) skipValue(data []byte) (length int, kind valueKind, err error) 
 		kind = bareValue
 	}
 	return len(value), kind, nil
-}
-
-func (n *keyNode) follow(data []byte) *keyNode {
-	for _, next := range n.next {
-		if len(data) >= len(next.lead) && string(data[:len(next.lead)]) == next.lead {
-			return next
-		}
-	}
-	return nil
-}
-
-// learn reads the key that follows after's value. It returns nil if data does not go on with one.
-func (r *Reader) learn(after *keyNode, data []byte) *keyNode {
-	at := skipSpace(data, 0)
-	if after.parent != nil {
-		if at == len(data) || data[at] != ',' {
-			return nil
-		}
-		at = skipSpace(data, at+1)
-	}
-	length, _, err := r.skipValue(data[at:])
-	r.decoder.ResetBytes(data[at:])
-	key, keyErr := r.decoder.StrBytes()
-	colon := skipSpace(data, at+length)
-	if errors.Join(err, keyErr) != nil || colon == len(data) || data[colon] != ':' {
-		return nil
-	}
-	node := &keyNode{keyInfo: interned(r.keys, key, describeKey), lead: string(data[:colon+1]), parent: after}
-	after.next = append(after.next[:min(len(after.next), maxBranches-1)], node)
-	r.keyNodes++
-	return node
-}
-
-func (n *keyNode) within() *keyNode {
-	if n.inner == nil {
-		n.inner = &keyNode{}
-	}
-	return n.inner
-}
-
-func (n *keyNode) ending() *layout {
-	if n.layout != nil {
-		return n.layout
-	}
-	size := 0
-	for key := n; key.parent != nil; key = key.parent {
-		size++
-	}
-	l := &layout{keys: make([]*keyInfo, size), twins: make([]uint16, size)}
-	for key := n; key.parent != nil; key = key.parent {
-		size--
-		if l.keys[size] = &key.keyInfo; key.id != 0 {
-			l.twins[size], l.slots[key.id] = l.slots[key.id], uint16(size+1)
-		}
-	}
-	n.layout = l
-	return l
 }

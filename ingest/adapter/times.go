@@ -56,13 +56,18 @@ func (o *object) requiredTime(f *field) event.Time {
 
 // tryTime reads a time. If near is known, the time is within a day of it, which can settle a date's order.
 func (o *object) tryTime(f *field, near event.Time) (event.Time, error) {
-	text, v := o.typed(f)
-	if v.absent() {
+	text, v := o.scalar(f)
+	if isBlank(text) {
 		return 0, nil
 	}
 	if t, ok := o.r.days.within(text); ok && !v.key().local {
 		return t, nil
 	}
+	return v.parseTime(f, text, near)
+}
+
+func (v value) parseTime(f *field, text []byte, near event.Time) (event.Time, error) {
+	o := v.o
 	t, zoned, ok := event.ParseISO(text)
 	var err error
 	if !ok {

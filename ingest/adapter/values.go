@@ -15,33 +15,39 @@ import (
 
 // scalar returns a field's value as text, whatever its JSON type, and marks it as read.
 func (o *object) scalar(f *field) ([]byte, value) {
-	v := o.find(f)
+	// Nearly every value is in its field's first member, and needs no tidying.
+	if first := int(o.layout.first[f.number]) - 1; first >= 0 && !o.r.row {
+		if m := &o.members[first]; m.kind <= bareValue {
+			if text := o.json[m.from:m.to]; isTrimmed(text) {
+				m.read = true
+				return text, value{o, first}
+			}
+		}
+	}
+	return o.find(f).scalar(f)
+}
+
+func (v value) scalar(f *field) ([]byte, value) {
 	if v.absent() {
 		return nil, v
 	}
 	m := v.member()
 	if m.kind >= objectValue {
-		o.r.fail("%s is an object or a list, not a single value", f.name)
+		v.o.r.fail("%s is an object or a list, not a single value", f.name)
 		return nil, value{}
 	}
 	m.read = true
 	text := v.bytes()
-	if !isGraphic(text[0]) || !isGraphic(text[len(text)-1]) {
+	if !isTrimmed(text) {
 		text = bytes.TrimSpace(bytes.TrimRight(text, "\x00")) // as fixed-width exports pad it
 	}
 	return text, v
 }
 
-func isGraphic(c byte) bool { return '!' <= c && c <= '~' }
+func isTrimmed(text []byte) bool { return text[0]-'!' <= '~'-'!' && text[len(text)-1]-'!' <= '~'-'!' }
 
-// typed is scalar for a field that is not text, where a word for null can only mean null.
-func (o *object) typed(f *field) ([]byte, value) {
-	text, v := o.scalar(f)
-	if len(text) == 0 || v.isNullWord() {
-		return nil, value{}
-	}
-	return text, v
-}
+// isBlank reports whether the scalar of a field that is not text is missing. There, a word for null can only mean null.
+func isBlank(text []byte) bool { return len(text) == 0 || isNullWord(text) }
 
 func (o *object) text(f *field) string {
 	text, _ := o.scalar(f)
@@ -54,10 +60,18 @@ func (o *object) text(f *field) string {
 // name is text for a field with too many values to be worth remembering.
 func (o *object) name(f *field) string {
 	text, _ := o.scalar(f)
-	if utf8.Valid(text) {
-		return string(text)
+	if !utf8.Valid(text) {
+		return validText(string(text))
 	}
-	return validText(string(text))
+	// Many names share one allocation.
+	const shared = 512
+	names := &o.r.names
+	if names.Cap()-names.Len() < len(text) {
+		names.Reset()
+		names.Grow(shared)
+	}
+	names.Write(text)
+	return names.String()[names.Len()-len(text):]
 }
 
 func validText(text string) string { return strings.ToValidUTF8(text, "\ufffd") }
@@ -86,13 +100,13 @@ func (o *object) scope(f *field) string {
 }
 
 func (o *object) flag(f *field) event.Flag {
-	switch text, _ := o.typed(f); string(text) {
-	case "":
-		return 0
-	case "true":
+	switch text, _ := o.scalar(f); {
+	case string(text) == "true":
 		return event.Yes
-	case "false":
+	case string(text) == "false":
 		return event.No
+	case isBlank(text):
+		return 0
 	}
 	switch o.word(f) {
 	case "true", "1", "yes":
@@ -112,8 +126,8 @@ var (
 )
 
 func (o *object) count(f *field) event.Count {
-	text, v := o.typed(f)
-	if v.absent() {
+	text, v := o.scalar(f)
+	if isBlank(text) {
 		return 0
 	}
 	return o.parseCount(f.name, text, v.isString())
@@ -123,6 +137,10 @@ func (o *object) parseCount(name string, text []byte, quoted bool) event.Count {
 	if n, ok := smallNumber(text); ok {
 		return event.CountOf(n)
 	}
+	return o.parseSpelledCount(name, text, quoted)
+}
+
+func (o *object) parseSpelledCount(name string, text []byte, quoted bool) event.Count {
 	spelled := string(text)
 	if quoted {
 		if thousandOrOne.MatchString(spelled) {
@@ -182,8 +200,8 @@ var (
 
 // span reads PT15M, 0:15:00, or a bare number of the given unit.
 func (o *object) span(f *field, unit event.Duration) event.Duration {
-	text, v := o.typed(f)
-	if v.absent() {
+	text, v := o.scalar(f)
+	if isBlank(text) {
 		return 0
 	}
 	spelled := strings.ToLower(string(text))

@@ -15,7 +15,7 @@ import (
 var (
 	errSyntax  = errors.New("the JSON is cut off or malformed")
 	errNotJSON = errors.New("this is not a JSON object")
-	errTooDeep = fmt.Errorf("the JSON is nested deeper than the limit of %d levels", MaxDepth)
+	ErrTooDeep = fmt.Errorf("the JSON is nested deeper than the limit of %d levels", MaxDepth)
 )
 
 // jsonReader finds the records in JSON Lines, arrays, concatenated documents and the wrappers
@@ -102,7 +102,7 @@ func (r *jsonReader) value(depth int, in *wrapper) error {
 	case err != nil:
 		return err
 	case depth > MaxDepth:
-		return errTooDeep
+		return ErrTooDeep
 	case c == '{':
 		return r.object(depth, in)
 	case c != '[':
@@ -238,7 +238,7 @@ func (r *jsonReader) raw() ([]byte, error) {
 				return nil, more
 			}
 		case err != nil && nestsTooDeep(err):
-			return nil, errTooDeep
+			return nil, ErrTooDeep
 		case err != nil:
 			return nil, errSyntax
 		default:

@@ -13,12 +13,12 @@ func (r *jsonReader) recover(cause error) error {
 	switch {
 	case errors.Is(cause, io.EOF):
 		cause = errSyntax
-	case !errors.Is(cause, errSyntax) && !errors.Is(cause, errNotJSON) && !errors.Is(cause, errTooDeep):
+	case !errors.Is(cause, errSyntax) && !errors.Is(cause, errNotJSON) && !errors.Is(cause, ErrTooDeep):
 		return &Fault{r.markLine, cause}
 	}
 	r.sink.Reject(r.markLine, cause.Error())
 	r.pos, r.line, r.marked = r.mark, r.markLine, false
-	if errors.Is(cause, errTooDeep) {
+	if errors.Is(cause, ErrTooDeep) {
 		return r.skipToWholeLine()
 	}
 	if r.skipToTwin() {

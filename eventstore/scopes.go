@@ -1,0 +1,101 @@
+package eventstore
+
+import (
+	"database/sql"
+	"encoding/binary"
+	"fmt"
+	"hash/maphash"
+	"sync"
+	"sync/atomic"
+
+	"github.com/zeebo/xxh3"
+
+	"tidemark/eventstore/event"
+)
+
+// scope is a subject without its pool. Scopes are long and shared, so the index spells each out once.
+type scope struct {
+	system  event.System
+	account string
+}
+
+func scopeOf(s *event.Subject) scope { return scope{s.System, s.Account} }
+
+// scopeID stands for a scope. It is a hash, so writers need not agree on numbers, and no rebuild changes it.
+type scopeID xxh3.Uint128
+
+const scopeIDBytes = 16
+
+func (id scopeID) appendTo(dst []byte) []byte {
+	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, id.Hi), id.Lo)
+}
+
+// recentScopes remembers ids, since every event needs one, and working it out takes several times as long.
+var (
+	recentScopes [1 << 15]atomic.Pointer[identifiedScope]
+	recentSeed   = maphash.MakeSeed()
+)
+
+type identifiedScope struct {
+	scope
+	id scopeID
+}
+
+func (s scope) id() scopeID {
+	slot := &recentScopes[maphash.String(recentSeed, s.account)%uint64(len(recentScopes))]
+	recent := slot.Load()
+	if recent == nil || recent.scope != s {
+		recent = &identifiedScope{s, scopeID(xxh3.HashString128Seed(s.account, xxh3.HashString(string(s.system))))}
+		slot.Store(recent)
+	}
+	return recent.id
+}
+
+func insertScope(tx *sql.Tx, id scopeID, s scope) error {
+	_, err := tx.Exec("INSERT OR IGNORE INTO scopes VALUES (?, ?, ?)", id.appendTo(nil), string(s.system), s.account)
+	return err
+}
+
+// scopeNames keeps the scopes that a Store has read from its index.
+type scopeNames struct {
+	mu   sync.RWMutex
+	byID map[scopeID]scope
+}
+
+// of returns the scope with an id, or ErrIndexDamaged if the index lacks it.
+func (n *scopeNames) of(db querier, id scopeID) (scope, error) {
+	if s, known := n.kept(id); known {
+		return s, nil
+	}
+	err := n.read(db, "id = ?", id.appendTo(nil))
+	s, known := n.kept(id)
+	if err == nil && !known {
+		err = ErrIndexDamaged
+	}
+	return s, err
+}
+
+func (n *scopeNames) kept(id scopeID) (s scope, known bool) {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	s, known = n.byID[id]
+	return s, known
+}
+
+// read keeps the scopes that match a condition. It works out their ids anew, so a damaged row is as good as missing.
+func (n *scopeNames) read(db querier, where string, args ...any) error {
+	scopes, err := queryAll(db, func(s *scope) []any { return []any{(*string)(&s.system), &s.account} },
+		"SELECT system, account FROM scopes WHERE "+where, args...)
+	if unreadable(err) {
+		return fmt.Errorf("%w: %w", ErrIndexDamaged, err)
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.byID == nil {
+		n.byID = make(map[scopeID]scope, len(scopes))
+	}
+	for _, s := range scopes {
+		n.byID[s.id()] = s
+	}
+	return err
+}
