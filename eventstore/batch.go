@@ -18,6 +18,8 @@ type Batch struct {
 	Rejections        []Rejection
 	// Places are committed with the events, so that a live source resumes exactly after them.
 	Places []Place
+	// Release, if set, may be called once the records are no longer needed.
+	Release func()
 
 	*buffers
 }
@@ -36,11 +38,9 @@ type Place struct {
 // buffers are the part of a batch that is worth reusing.
 type buffers struct {
 	subjects subjectTable
-	scopes   numbering
 	items    []item
 	facts    []byte
-	records  []byte
-	scratch  []byte
+	records  [][]byte
 }
 
 type item struct {
@@ -49,7 +49,6 @@ type item struct {
 	milli, line      int64
 	subject          int32
 	factFrom, factTo int32
-	length           int32
 	shard            uint16
 	// always marks an undated start with no token: nothing shows that it repeats another.
 	always bool
@@ -66,7 +65,7 @@ func NewBatch(source string) *Batch {
 	return &Batch{Source: source, buffers: bufferPool.Get().(*buffers)}
 }
 
-// Add copies an event, and the record that it was read from, into the batch.
+// Add adds an event, and the record that it was read from, which must not change until Release is called.
 func (b *Batch) Add(subject event.Subject, e *event.Event, record []byte, line int64) {
 	number, _ := b.subjects.add(&subject, scopeOf(&subject).id())
 	from := len(b.facts)
@@ -75,9 +74,9 @@ func (b *Batch) Add(subject event.Subject, e *event.Event, record []byte, line i
 	it := &b.items[len(b.items)-1]
 	it.key, it.subject, it.shard = keyOf(b.subjects.subjects[number].folded, b.facts[from:]), number, uint16(b.subjects.subjects[number].shard)
 	it.newest, it.milli, it.line = e.Newest(), e.At.Milli(), line
-	it.factFrom, it.factTo, it.length = int32(from), int32(len(b.facts)), int32(len(record))
+	it.factFrom, it.factTo = int32(from), int32(len(b.facts))
 	it.always = e.At == 0 && (e.Extra == nil || e.Extra.Token == "")
-	b.records = append(grow.Doubled(b.records, len(record)), record...)
+	b.records = append(grow.Doubled(b.records, 1), record)
 }
 
 // Empty reports whether appending the batch would record nothing.
@@ -90,37 +89,43 @@ func (b *Batch) Len() int { return len(b.items) }
 
 func (b *buffers) fact(it *item) event.Fact { return b.facts[it.factFrom:it.factTo] }
 
+// packer is the memory that packing needs. There is about one for each core, which so stays in its cache.
+type packer struct {
+	scopes                 numbering
+	facts, records, packed []byte
+}
+
+var packers = sync.Pool{New: func() any { return new(packer) }}
+
 // pack puts the items that are not repeats into an entry.
 func (b *buffers) pack(e *entry) {
 	if e.count == 0 {
 		return
 	}
-	plain := b.subjects.appendTo(b.scratch[:0], &b.scopes)
-	kept, rest := b.records[:0], b.records // kept closes the gaps that duplicates left
+	p := packers.Get().(*packer)
+	defer packers.Put(p)
+	facts, records := b.subjects.appendTo(p.facts[:0], &p.scopes), p.records[:0]
 	var line int64
 	for i := range b.items {
-		it := &b.items[i]
-		record := rest[:it.length]
-		if rest = rest[it.length:]; it.repeat {
-			continue
+		if it, record := &b.items[i], b.records[i]; !it.repeat {
+			facts = appendSized(appendNumber(appendSigned(appendNumber(facts, it.subject), it.line-line), len(record)), b.fact(it))
+			records = append(grow.Doubled(records, len(record)), record...)
+			line, e.newest = it.line, max(e.newest, it.newest)
 		}
-		plain = appendNumber(plain, it.subject)
-		plain = appendSigned(plain, it.line-line)
-		plain = appendNumber(plain, it.length)
-		plain = appendSized(plain, b.fact(it))
-		kept = append(kept, record...)
-		line, e.newest = it.line, max(e.newest, it.newest)
 	}
-	factsFrom := len(plain)
-	plain = compress(plain, plain)
-	recordsFrom := len(plain)
-	b.scratch = compress(plain, kept)
-	packed := slices.Clone(b.scratch[factsFrom:])
-	e.facts, e.records = packed[:recordsFrom-factsFrom], packed[recordsFrom-factsFrom:]
+	packed := compress(p.packed[:0], facts)
+	recordsFrom := len(packed)
+	p.facts, p.records, p.packed = facts, records, compress(packed, records)
+	packed = slices.Clone(p.packed)
+	e.facts, e.records = packed[:recordsFrom], packed[recordsFrom:]
 }
 
-func (b *buffers) recycle() {
+func (b *Batch) recycle() {
+	if b.Release != nil {
+		b.Release()
+	}
 	b.subjects.reset()
+	clear(b.records)
 	b.items, b.facts, b.records = b.items[:0], b.facts[:0], b.records[:0]
-	bufferPool.Put(b)
+	bufferPool.Put(b.buffers)
 }

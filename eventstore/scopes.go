@@ -1,6 +1,7 @@
 package eventstore
 
 import (
+	"cmp"
 	"database/sql"
 	"encoding/binary"
 	"fmt"
@@ -56,30 +57,36 @@ func insertScope(tx *sql.Tx, id scopeID, s scope) error {
 	return err
 }
 
-// scopeNames keeps the scopes that a Store has read from its index.
+// scopeNames keeps the scopes that have been read from the index.
 type scopeNames struct {
 	mu   sync.RWMutex
 	byID map[scopeID]scope
+	// misses counts those that were read one by one since all were.
+	misses int
 }
 
 // of returns the scope with an id, or ErrIndexDamaged if the index lacks it.
-func (n *scopeNames) of(db querier, id scopeID) (scope, error) {
-	if s, known := n.kept(id); known {
+func (n *scopeNames) of(db querier, id scopeID) (s scope, err error) {
+	n.mu.RLock()
+	s, known := n.byID[id]
+	n.mu.RUnlock()
+	if known {
 		return s, nil
 	}
-	err := n.read(db, "id = ?", id.appendTo(nil))
-	s, known := n.kept(id)
-	if err == nil && !known {
-		err = ErrIndexDamaged
-	}
-	return s, err
-}
 
-func (n *scopeNames) kept(id scopeID) (s scope, known bool) {
-	n.mu.RLock()
-	defer n.mu.RUnlock()
-	s, known = n.byID[id]
-	return s, known
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	// One shard has fewer scopes than this. Past it, the question is about many, and one pass is cheaper.
+	const few = 256
+	if n.misses++; n.misses > few+len(n.byID)/8 {
+		n.misses, err = 0, n.read(db, "true")
+	} else {
+		err = n.read(db, "id = ?", id.appendTo(nil))
+	}
+	if s, known = n.byID[id]; !known {
+		return s, cmp.Or(err, ErrIndexDamaged)
+	}
+	return s, nil
 }
 
 // read keeps the scopes that match a condition. It works out their ids anew, so a damaged row is as good as missing.
@@ -89,10 +96,8 @@ func (n *scopeNames) read(db querier, where string, args ...any) error {
 	if unreadable(err) {
 		return fmt.Errorf("%w: %w", ErrIndexDamaged, err)
 	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
 	if n.byID == nil {
-		n.byID = make(map[scopeID]scope, len(scopes))
+		n.byID = map[scopeID]scope{}
 	}
 	for _, s := range scopes {
 		n.byID[s.id()] = s

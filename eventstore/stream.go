@@ -51,9 +51,6 @@ func (v *View) Streams(shard Shard) (streams []Stream, err error) {
 func (v *View) EachShard(use func(Shard, []Stream)) error {
 	var streams [Shards][]Stream
 	err := v.store.withIndex(func() error {
-		if err := v.store.scopes.read(v.store.reads, "true"); err != nil {
-			return err
-		}
 		segments, err := readSegments(v.store.reads, withSmallBodies, "true")
 		if err != nil {
 			return err

@@ -272,5 +272,5 @@ func (s *checkingSink) Record(record container.Record) {
 		}
 		events = append(events, e)
 	}
-	history.Fold(events, history.Everything)
+	new(history.History).Fold(events, history.Everything)
 }

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"errors"
+	"math/bits"
 	"slices"
 	"sync"
 	"time"
@@ -14,20 +15,14 @@ import (
 	"tidemark/ingest/container"
 )
 
-// A piece is large enough to compress well, and small enough to stay in a core's cache.
-const (
-	pieceBytes   = 1 << 20
-	pieceRecords = 16 << 10
-)
-
 // piece is a run of records from one source, which becomes one batch.
 type piece struct {
 	source *source
 	given  adapter.Given
 	*contents
 	timer *time.Timer
-	// content has hashed the first hashed bytes of data, and all of the file's records before them.
-	content *xxh3.Hasher
+	// content has hashed the first hashed spans, and all of the file's records before them.
+	content contentHash
 	hashed  int
 	end     *ending
 
@@ -35,53 +30,38 @@ type piece struct {
 	previous, queued chan struct{}
 }
 
-type contents struct {
-	data  []byte
-	spans []span
-}
-
-// span is a record in data or, if it has a fault, a part of the input that was not one.
-type span struct {
-	from, to       int
-	line           int64
-	context, fault string
-}
-
-var (
-	contentsPool = sync.Pool{New: func() any { return new(contents) }}
-	readerPool   = sync.Pool{New: func() any { return adapter.NewReader() }}
-)
+var readerPool = sync.Pool{New: func() any { return adapter.NewReader() }}
 
 func newPiece(s *source) *piece {
-	return &piece{source: s, given: s.given, contents: contentsPool.Get().(*contents), queued: make(chan struct{})}
+	return &piece{source: s, given: s.given, contents: newContents(), queued: make(chan struct{})}
 }
-
-func (pc *piece) add(record container.Record) {
-	from := len(pc.data)
-	if from > pieceBytes/16 {
-		pc.data = slices.Grow(pc.data, pieceBytes+pieceBytes/16-from) // one step, not many
-	}
-	pc.data = append(pc.data, record.JSON...)
-	pc.spans = append(pc.spans, span{from: from, to: len(pc.data), line: record.Line, context: record.Context})
-}
-
-func (pc *piece) full() bool { return len(pc.data) >= pieceBytes || len(pc.spans) >= pieceRecords }
 
 // token identifies the file's content up to the end of a span. Spans must be asked for in order.
-func (pc *piece) token(s span) string {
-	if pc.content == nil {
-		pc.content = xxh3.New()
+func (pc *piece) token(span int) string {
+	for ; pc.hashed <= span; pc.hashed++ {
+		pc.content.add(pc.spans[pc.hashed].json)
 	}
-	_, _ = pc.content.Write(pc.data[pc.hashed:s.to]) // hashing cannot fail
-	pc.hashed = s.to
-	sum := pc.content.Sum128().Bytes()
+	sum := xxh3.Uint128(pc.content).Bytes()
 	return string(sum[:])
+}
+
+// contentHash identifies a run of records.
+type contentHash xxh3.Uint128
+
+func (h *contentHash) add(record []byte) {
+	if len(record) == 0 {
+		return // a fault
+	}
+	const odd = 0x9e3779b97f4a7c15 // with the rotation, it makes the order count
+	next := xxh3.Hash128(record)
+	h.Hi, h.Lo = bits.RotateLeft64((h.Hi^next.Hi)*odd, 29), bits.RotateLeft64((h.Lo^next.Lo)*odd, 29)
 }
 
 // parsed is what a piece gave. It is a container.Sink, for a line that proves to hold several records.
 type parsed struct {
-	piece  *piece
-	span   span
+	piece *piece
+	// span is the index of the one in hand.
+	span   int
 	reader *adapter.Reader
 	batch  *eventstore.Batch
 
@@ -99,7 +79,7 @@ type listedNode struct {
 	line int64
 }
 
-// parse reads the piece's records, and gives up its contents.
+// parse reads the piece's records, and leaves its contents to the batch.
 func (pc *piece) parse() *parsed { return pc.parseInto(&parsed{waiting: newPiece(pc.source)}) }
 
 func (pc *piece) parseInto(p *parsed) *parsed {
@@ -108,29 +88,23 @@ func (pc *piece) parseInto(p *parsed) *parsed {
 	if pc.given.Order == 0 {
 		pc.given.Order = adapter.DateOrder(pc.source.order.Load())
 	}
-	for _, p.span = range pc.spans {
-		record := container.Record{JSON: pc.data[p.span.from:p.span.to], Line: p.span.line, Context: p.span.context}
-		if p.span.fault != "" {
-			p.Reject(record.Line, p.span.fault)
-		} else if !p.read(record) {
-			if err := container.Split(record.JSON, record.Line, p); err != nil {
-				p.Reject(record.Line, err.Error())
+	for p.span = range pc.spans {
+		span := &pc.spans[p.span]
+		if span.json == nil {
+			p.Reject(span.line, span.text)
+		} else if !p.read(container.Record{JSON: span.json, Line: span.line, Context: span.text}) {
+			if err := container.Split(span.json, span.line, p); err != nil {
+				p.Reject(span.line, err.Error())
 			}
 		}
 	}
 	p.evidence = p.reader.Evidence
-	if len(pc.data) <= 2*pieceBytes { // larger ones would keep their memory
+	if pc.size <= 2*pieceBytes { // larger ones would keep their memory
 		readerPool.Put(p.reader)
-		pc.recycle()
+		p.batch.Release = pc.recycle
 	}
 	pc.contents = nil
 	return p
-}
-
-func (c *contents) recycle() {
-	clear(c.spans)
-	c.data, c.spans = c.data[:0], c.spans[:0]
-	contentsPool.Put(c)
 }
 
 // read adds a record's events to the batch. It returns false if the record is not one JSON value.
@@ -178,6 +152,7 @@ func (p *parsed) read(record container.Record) bool {
 
 // Record implements container.Sink.
 func (p *parsed) Record(record container.Record) {
+	record.JSON = slices.Clone(record.JSON) // the batch keeps it
 	if !p.read(record) {
 		p.Reject(record.Line, adapter.ErrMalformed.Error())
 	}

@@ -83,7 +83,7 @@ type pieceKey struct{}
 
 // publish sends a piece to the router, and tells its load of the outcome.
 func (p *Pipeline) publish(pc *piece) {
-	msg := message.NewMessageWithContext(context.WithValue(context.Background(), pieceKey{}, pc), "", pc.data)
+	msg := message.NewMessageWithContext(context.WithValue(context.Background(), pieceKey{}, pc), "", nil)
 	load := pc.source.load
 	p.room <- struct{}{}
 	load.unacknowledged.Go(func() {
@@ -109,7 +109,6 @@ func handlePiece(msg *message.Message) error {
 			<-load.pipeline.room
 		}()
 		parsed := pc.parse()
-		msg.Payload = nil
 		<-pc.previous
 		receipts = pc.source.queue(parsed, pc.end)
 	}()

@@ -9,8 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/zeebo/xxh3"
-
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
 	"tidemark/ingest/adapter"
@@ -40,8 +38,8 @@ type source struct {
 	mu      sync.Mutex
 	current *piece
 	closed  bool
-	// content hashes the records of all earlier pieces.
-	content *xxh3.Hasher
+	// content hashes all records so far, unless the input is a stream.
+	content contentHash
 
 	// gathered belongs to the piece whose turn it is.
 	gathered gathered
@@ -60,8 +58,7 @@ func (l *Load) newSource(in input) *source {
 	s := &source{input: in, load: l, given: l.given}
 	s.given.At, s.given.NoTime = l.options.pollTime(in.Name, in.Modified, cmp.Or(l.given.At, in.Sent))
 	if in.Salt != "" {
-		s.content = xxh3.New()
-		_, _ = s.content.WriteString(in.Salt) // hashing cannot fail
+		s.content.add([]byte(in.Salt))
 	}
 	return s
 }
@@ -126,9 +123,8 @@ func (s *source) Record(record container.Record) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if pc := s.open(); pc != nil {
-		if pc.add(record); pc.full() {
-			s.cut(nil)
-		}
+		pc.add(record)
+		s.added(record.JSON)
 	}
 }
 
@@ -137,9 +133,17 @@ func (s *source) Reject(line int64, cause string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if pc := s.open(); pc != nil {
-		if pc.spans = append(pc.spans, span{line: line, fault: cause}); pc.full() {
-			s.cut(nil)
-		}
+		pc.addFault(line, cause)
+		s.added(nil)
+	}
+}
+
+func (s *source) added(json []byte) {
+	if !s.stream {
+		s.content.add(json)
+	}
+	if s.current.full() {
+		s.cut(nil)
 	}
 }
 
@@ -152,7 +156,7 @@ func (s *source) open() *piece {
 		return s.current
 	}
 	pc := newPiece(s)
-	s.current = pc
+	s.current, pc.content = pc, s.content
 	if s.stream {
 		if s.load.options.At == "" {
 			pc.given.At = event.Now()
@@ -174,16 +178,6 @@ func (s *source) cut(end *ending) {
 	s.current, pc.end = nil, end
 	if pc.timer != nil {
 		pc.timer.Stop()
-	}
-	if s.content != nil {
-		before := *s.content
-		pc.content = &before
-	}
-	if !s.stream && end == nil {
-		if s.content == nil {
-			s.content = xxh3.New()
-		}
-		_, _ = s.content.Write(pc.data) // hashing cannot fail
 	}
 	pc.previous, s.load.lastQueued = s.load.lastQueued, pc.queued
 	s.load.pipeline.publish(pc)

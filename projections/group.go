@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"tidemark/eventstore/event"
@@ -139,32 +140,54 @@ type aggregation[T any] struct {
 	scope history.Scope
 	// add tallies one pool.
 	add func(f *Folded, into *groups[T]) error
-	// merge adds one tally to another, and finish readies one for its columns.
+	// merge adds one tally to another. finish readies one for its columns, and says whether it is worth a row.
 	merge  func(into, from *T)
-	finish func(*T)
+	finish func(*T) bool
 }
 
 func (a aggregation[T]) finished(list []group[T]) []group[T] {
+	kept := list[:0]
 	for i := range list {
-		a.finish(&list[i].tally)
+		if a.finish(&list[i].tally) {
+			if kept = kept[:len(kept)+1]; len(kept) <= i {
+				kept[len(kept)-1] = list[i]
+			}
+		}
 	}
-	if len(list) > 1 {
-		slices.SortFunc(list, func(a, b group[T]) int { return compareKeys(&a.groupKey, &b.groupKey) })
+	if len(kept) > 1 {
+		slices.SortFunc(kept, func(a, b group[T]) int { return compareKeys(&a.groupKey, &b.groupKey) })
 	}
-	return list
+	return kept
 }
 
+// spareFolds are for histories that are needed only while they are added up.
+var spareFolds = sync.Pool{New: func() any { return newFolded() }}
+
 // grouped streams the groups of one pool after another if it can, and else adds all pools up first.
-// They are always added in the same order, so that sums come out the same to the last digit.
+// A question always adds them in the same order, so that sums come out the same to the last digit.
 func grouped[T any](q *Query, by grouping, a aggregation[T]) (table.Source[group[T]], error) {
-	source, err := perPool(q, a.scope, func(dst []group[T], f *Folded) ([]group[T], error) {
+	list := q.anySets
+	if by.pool {
+		list = q.onePerSet
+	}
+	sets, err := list()
+	source := table.Source[group[T]]{Units: sets.count, Weight: sets.weight, Append: func(dst []group[T], set int) ([]group[T], error) {
+		spare := spareFolds.Get().(*Folded)
+		defer spareFolds.Put(spare)
+		dst = slices.Grow(dst, 1)
 		own := groups[T]{list: dst[len(dst):]}
-		err := a.add(f, &own)
-		if by.pool {
+		pools, err := sets.pools(set)
+		for i := 0; i < len(pools) && err == nil; i++ {
+			var f *Folded
+			if f, err = pools[i].fold(a.scope, q.reader.budget, spare); err == nil {
+				err = a.add(f, &own)
+			}
+		}
+		if spare.Pool = nil; by.pool {
 			own.list = a.finished(own.list)
 		}
 		return append(dst, own.list...), err
-	})
+	}}
 	if err != nil || by.pool {
 		return source, err
 	}

@@ -38,6 +38,8 @@ type Folded struct {
 	first int64
 }
 
+func newFolded() *Folded { return &Folded{History: new(history.History)} }
+
 func comparePools(a, b *Pool) int {
 	if a.Account != b.Account || a.System != b.System {
 		return cmp.Or(cmp.Compare(a.System, b.System), cmp.Compare(a.Account, b.Account))
@@ -166,18 +168,23 @@ func (p *Pool) withEvents(use func(events []event.Event, name string)) error {
 }
 
 // fold returns the pool's history. If the budget allows, it folds everything and keeps it.
-func (p *Pool) fold(scope history.Scope, budget *atomic.Int64) (*Folded, error) {
+// If not, it folds into spare, unless that is nil.
+func (p *Pool) fold(scope history.Scope, budget *atomic.Int64, spare *Folded) (*Folded, error) {
 	if folded := p.folded.Load(); folded != nil {
 		return folded, nil
 	}
-	folded, keep := &Folded{Pool: p}, budget.Load() >= p.weight
+	folded, keep := spare, budget.Load() >= p.weight
 	if keep {
 		scope = history.Everything
 	}
+	if keep || spare == nil {
+		folded = newFolded()
+	}
 	err := p.withEvents(func(events []event.Event, name string) {
-		if folded.Name, folded.History = name, history.Fold(events, scope); len(events) > 0 {
+		if folded.Pool, folded.Name, folded.first = p, name, 0; len(events) > 0 {
 			folded.first = events[0].Position
 		}
+		folded.Fold(events, scope)
 	})
 	if err != nil {
 		return nil, err

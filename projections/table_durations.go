@@ -2,8 +2,8 @@ package projections
 
 import (
 	"fmt"
-	"slices"
 
+	"tidemark/internal/grow"
 	"tidemark/internal/rank"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
@@ -28,8 +28,12 @@ type durationTally struct {
 func durationsRows(q *Query) (table.Source[group[durationTally]], error) {
 	by := q.grouping()
 	keyVaries := by.vmSize || by.direction || by.byTime()
+	scope := history.ResizeTimes
+	if by.vmSize {
+		scope = history.Everything
+	}
 	return grouped(q, by, aggregation[durationTally]{
-		scope: history.Scope(by.vmSize),
+		scope: scope,
 		add: func(f *Folded, into *groups[durationTally]) error {
 			key := by.keyOf(f)
 			var tally *durationTally
@@ -47,7 +51,7 @@ func durationsRows(q *Query) (table.Source[group[durationTally]], error) {
 						key.direction = r.Direction()
 					}
 					if tally = into.at(&key); len(into.list) == 1 && !by.byTime() {
-						tally.millis = slices.Grow(tally.millis, len(resizes)-i)
+						tally.millis = grow.Doubled(tally.millis, len(resizes)-i)
 					}
 				}
 				tally.count++
@@ -63,10 +67,11 @@ func durationsRows(q *Query) (table.Source[group[durationTally]], error) {
 		merge: func(into, from *durationTally) {
 			into.count, into.failed, into.millis = into.count+from.count, into.failed+from.failed, appendAll(into.millis, from.millis)
 		},
-		finish: func(t *durationTally) {
+		finish: func(t *durationTally) bool {
 			if len(t.millis) > 0 {
 				t.millis = rank.Percentiles(t.millis, percents...)
 			}
+			return true
 		},
 	})
 }

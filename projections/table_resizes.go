@@ -30,7 +30,7 @@ type resizesRow struct {
 func (r *resizesRow) remark() *history.Remark { return &r.pool.Remarks[r.Remark] }
 
 func resizesRows(q *Query) (table.Source[resizesRow], error) {
-	return perPool(q, history.Everything, func(dst []resizesRow, f *Folded) ([]resizesRow, error) {
+	return perPool(q, history.Resizes, func(dst []resizesRow, f *Folded) ([]resizesRow, error) {
 		resizes := f.ResizesIn(q.From, q.To)
 		dst = slices.Grow(dst, len(resizes))
 		for i := range resizes {

@@ -44,7 +44,7 @@ func totalsRows(q *Query) (table.Source[totalsRow], error) {
 		merge: func(into, from *totalTally) {
 			*into = totalTally{appendAll(into.size, from.size), appendAll(into.target, from.target), append(into.pools, from.pools...)}
 		},
-		finish: func(*totalTally) {},
+		finish: func(*totalTally) bool { return true },
 	})
 	if err != nil {
 		return table.Source[totalsRow]{}, err

@@ -95,11 +95,13 @@ func usageRows(q *Query) (table.Source[group[usageTally]], error) {
 			}
 			into.changes = appendAll(into.changes, from.changes)
 		},
-		finish: func(t *usageTally) {
+		finish: func(t *usageTally) bool {
 			for _, level := range levels(t.changes) {
 				t.peak = max(t.peak, event.CountOf(level))
 			}
 			t.changes = nil
+			// A pool of which only a poll at the very end is known has nothing to add up.
+			return slices.ContainsFunc(t.sums[:], func(s sum) bool { return s.known })
 		},
 	})
 }
@@ -165,8 +167,6 @@ func (u *usageWalk) walk(from, to event.Time) {
 			start = pieceEnd
 		}
 	}
-	// A pool of which only a poll at the very end is known has nothing to add up.
-	u.into.list = slices.DeleteFunc(u.into.list, func(g group[usageTally]) bool { return g.tally.sums == [sums]sum{} })
 }
 
 func (u *usageWalk) turnTo(p *history.Point, at event.Time) {

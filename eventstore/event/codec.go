@@ -150,22 +150,15 @@ type reader struct {
 
 func (r *reader) rest() []byte { return r.data[r.at:] }
 
-// number is short enough to be inlined for the numbers below 128, which most are.
-func (r *reader) number() uint64 {
-	if r.at < len(r.data) && r.data[r.at] < 0x80 {
+// number is short enough to be inlined.
+func (r *reader) number() (n uint64) {
+	for shift := uint(0); r.at < len(r.data); shift += 7 {
+		b := r.data[r.at]
 		r.at++
-		return uint64(r.data[r.at-1])
+		if n |= uint64(b&0x7f) << (shift % 64); b < 0x80 {
+			break
+		}
 	}
-	return r.longNumber()
-}
-
-func (r *reader) longNumber() uint64 {
-	n, size := binary.Uvarint(r.rest())
-	if size <= 0 {
-		r.bad, r.at = r.bad || r.at < len(r.data), len(r.data)
-		return 0
-	}
-	r.at += size
 	return n
 }
 

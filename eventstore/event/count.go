@@ -17,7 +17,7 @@ const MaxCount = math.MaxInt32
 func CountOf(n int64) Count { return Count(min(n+1, int64(None)-1)) }
 
 // Known reports whether c has a value.
-func (c Count) Known() bool { return c != 0 && c != None }
+func (c Count) Known() bool { return c-1 < None-1 }
 
 // Int returns the value of c, or 0 if it has none.
 func (c Count) Int() int64 {
@@ -45,7 +45,7 @@ type Size struct {
 func Split(dedicated, spot Count) Size {
 	size := Size{Dedicated: dedicated, Spot: spot}
 	if dedicated.Known() && spot.Known() {
-		size.Total = dedicated.Plus(spot)
+		size.Total = Count(min(uint64(dedicated)+uint64(spot)-1, uint64(None-1)))
 	}
 	return size
 }

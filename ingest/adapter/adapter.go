@@ -48,7 +48,8 @@ type Given struct {
 type Found struct {
 	Subject event.Subject
 	Event   event.Event
-	Record  []byte
+	// Record lasts as long as the one that was read.
+	Record []byte
 	// Node is set if this is one node of a list. A Census makes events of those.
 	Node *Node
 }
@@ -91,7 +92,6 @@ type Reader struct {
 	names           strings.Builder
 	days            days
 	decoder         jx.Decoder
-	encoder         jx.Encoder
 }
 
 // NewReader returns a Reader.

@@ -234,10 +234,10 @@ func (o *object) encodeKept(e *jx.Encoder) {
 	e.ObjEnd()
 }
 
-// nonEmpty returns a table's row as one JSON object of its non-empty columns. The result lasts until the next call.
+// nonEmpty returns a table's row as one JSON object of its non-empty columns.
 func (o *object) nonEmpty() []byte {
-	e := &o.r.encoder
-	e.Reset()
+	var e jx.Encoder
+	e.Grow(len(o.json))
 	e.ObjStart()
 	for i, m := range o.members {
 		if v := (value{o, i}); m.kind != absentValue && !v.isNullWord() {

@@ -15,9 +15,10 @@ const (
 
 // Record is one JSON object, or HPC Pack's list of properties. It may yet prove malformed.
 type Record struct {
-	// JSON lasts only until the call that passes it returns.
-	JSON []byte
-	Line int64
+	// JSON lasts until the call that passes it returns or, if it has a Block, while that is held.
+	JSON  []byte
+	Block *Block
+	Line  int64
 	// Context is the odata.metadata of the reply that listed the record. A reply that has
 	// one and lists nothing gives a single empty record.
 	Context string

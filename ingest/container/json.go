@@ -31,9 +31,8 @@ type jsonReader struct {
 }
 
 func readJSON(source io.Reader, line int64, sink Sink) error {
-	buf := windowPool.Get().(*[windowSize]byte)
-	defer windowPool.Put(buf)
-	r := jsonReader{window: window{source: source, buf: buf[:0], line: line}, sink: sink, trustLines: true}
+	r := jsonReader{window: newWindow(source, line), sink: sink, trustLines: true}
+	defer r.close()
 	return r.documents()
 }
 
@@ -89,7 +88,7 @@ func (r *jsonReader) flatLine() bool {
 	if line[len(line)-1] != '}' || bytes.IndexByte(line, '[') >= 0 {
 		return false
 	}
-	r.sink.Record(Record{JSON: line, Line: r.line})
+	r.sink.Record(Record{JSON: line, Block: r.lent, Line: r.line})
 	r.pos += end
 	return true
 }
@@ -129,7 +128,7 @@ func (r *jsonReader) atPropertyList() bool {
 
 // emit passes on the bytes since the mark.
 func (r *jsonReader) emit(in *wrapper) {
-	record := Record{JSON: r.buf[r.mark:r.pos], Line: r.markLine}
+	record := Record{JSON: r.buf[r.mark:r.pos], Block: r.lent, Line: r.markLine}
 	if in == nil {
 		r.sink.Record(record)
 	} else {

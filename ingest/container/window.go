@@ -4,13 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"sync"
 )
-
-// windowSize fits a core's cache, so the bytes are still there when they are scanned.
-const windowSize = 256 << 10
-
-var windowPool = sync.Pool{New: func() any { return new([windowSize]byte) }}
 
 var errTooLong = errors.New("the record is longer than the limit of 64 MiB")
 
@@ -20,9 +14,11 @@ type window struct {
 	// err is why the source has no more: io.EOF at its end.
 	err error
 
-	buf  []byte
-	pos  int
-	line int64
+	// block is the memory of buf, unless that is too long for one. lent is block, if it is full enough to be worth holding.
+	block, lent *Block
+	buf         []byte
+	pos         int
+	line        int64
 	// indent is how much white space precedes pos on its line, or -1 if anything else does.
 	indent int
 
@@ -31,6 +27,17 @@ type window struct {
 	mark       int
 	markLine   int64
 	markIndent int
+}
+
+func newWindow(source io.Reader, line int64) window {
+	block := newBlock()
+	return window{source: source, block: block, buf: block.bytes, line: line}
+}
+
+func (w *window) close() {
+	if w.block != nil {
+		w.block.Release()
+	}
 }
 
 func (w *window) rest() []byte { return w.buf[w.pos:] }
@@ -58,16 +65,23 @@ func (w *window) fill() error {
 	if kept > MaxRecord {
 		return errTooLong
 	}
-	buf := w.buf[:0]
-	if 2*kept > cap(buf) {
-		buf = make([]byte, 0, 2*kept)
+	buf, left := w.buf[:0], w.block
+	switch {
+	case 2*kept > cap(buf):
+		w.block, buf = nil, make([]byte, 0, 2*kept)
+	case w.lent != nil:
+		w.block = newBlock()
+		buf = w.block.bytes
 	}
-	w.buf, w.pos, w.mark = append(buf, w.buf[from:]...), w.pos-from, w.mark-from
+	w.buf, w.pos, w.mark, w.lent = append(buf, w.buf[from:]...), w.pos-from, w.mark-from, nil
+	if left != w.block {
+		left.Release()
+	}
 
 	// A long value is scanned again after each fill, so it must double each time. A short one
 	// must not wait for more than has arrived.
 	want := 1
-	if kept > windowSize/4 {
+	if kept > blockSize/4 {
 		want = min(kept, MaxRecord+1-kept)
 	}
 	for got := 0; got < want && w.err == nil; {
@@ -77,6 +91,9 @@ func (w *window) fill() error {
 	}
 	if len(w.buf) == kept {
 		return w.err
+	}
+	if len(w.buf)-kept > blockSize/4 {
+		w.lent = w.block
 	}
 	return nil
 }

@@ -86,7 +86,7 @@ func (w *wrapper) note(r role, value []byte) {
 func (w *wrapper) add(record Record) {
 	w.added++
 	if w.list == rows && w.table == nil || w.list == values && w.context == "" && w.added < maxHeld {
-		record.JSON = slices.Clone(record.JSON)
+		record.JSON, record.Block = slices.Clone(record.JSON), nil
 		w.held = append(w.held, record)
 		return
 	}
@@ -105,6 +105,7 @@ func (w *wrapper) pass(record Record) {
 	record.Context = w.context
 	if w.list == rows && record.JSON[0] == '[' {
 		var err error
+		record.Block = nil
 		if record.JSON, err = w.table.fromArray(record.JSON); err != nil {
 			w.sink.Reject(record.Line, err.Error())
 			return

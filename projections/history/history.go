@@ -164,17 +164,21 @@ func (h *History) ResizesIn(from, to event.Time) []Resize {
 }
 
 // Scope says how much of a History is wanted.
-type Scope bool
+type Scope uint8
 
-// With ResizesOnly, only the resizes and remarks are made, and a resize lacks its Definition and Ready.
+// The scopes. With any but Everything, only the resizes and remarks may be made.
 const (
-	Everything  Scope = true
-	ResizesOnly Scope = false
+	// ResizeTimes leaves out a resize's Definition and Ready, and Resizes only the first.
+	ResizeTimes Scope = iota
+	Resizes
+	Everything
 )
 
-// Fold returns the history of the pool that the events belong to. It keeps no reference to the slice.
-func Fold(events []event.Event, scope Scope) *History {
-	f := newFold(events)
+// Fold makes h the history of the pool that the events belong to. It reuses the memory
+// of what h was before, and keeps no reference to the slice.
+func (h *History) Fold(events []event.Event, scope Scope) {
+	*h = History{Points: h.Points[:0], Resizes: h.Resizes[:0], Remarks: h.Remarks[:0]}
+	f := newFold(h, events)
 	defer f.recycle()
 	f.sortEvents()
 	f.pairStarts()
@@ -183,9 +187,8 @@ func Fold(events []event.Event, scope Scope) *History {
 	f.addAllocations()
 	sortNearlySorted(f.moments, milliOfMoment, compareMoments)
 	f.listResizes()
-	if scope == Everything {
+	if scope == Everything || scope == Resizes && len(f.snapshots) > 0 {
 		f.sweep()
 		f.relateResizes()
 	}
-	return f.history
 }

@@ -68,10 +68,10 @@ var stepOfKind = [...]step{
 
 var foldPool = sync.Pool{New: func() any { return new(fold) }}
 
-func newFold(events []event.Event) *fold {
+func newFold(h *History, events []event.Event) *fold {
 	f := foldPool.Get().(*fold)
 	*f = fold{
-		history: &History{}, events: events, pending: none,
+		history: h, events: events, pending: none,
 		moments: slices.Grow(f.moments[:0], len(events)), starts: f.starts[:0], completes: f.completes[:0], candidates: f.candidates[:0],
 		partner: slices.Grow(f.partner[:0], len(events))[:len(events)],
 	}

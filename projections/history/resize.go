@@ -123,6 +123,7 @@ func (f *fold) startedBy(e *event.Event, at event.Time, outcome Outcome) Resize 
 // complete fills r from a complete event and its start.
 func (f *fold) complete(r *Resize, index int32) {
 	e := &f.events[index]
+	*r = Resize{}
 	r.Start, r.End, r.CompleteEvent, r.Target, r.To, r.Autoscale = e.Began, e.At, e.Position, e.Target, e.Current, e.Autoscale
 	var errorCode string
 	switch e.Result.Code {
@@ -163,7 +164,7 @@ func (f *fold) nextSize(index int) *moment {
 
 // listResizes makes the resizes from the sorted timeline.
 func (f *fold) listResizes() {
-	resizes := make([]Resize, 0, max(len(f.completes), len(f.starts))+len(f.completes)/32+len(f.polled))
+	resizes := slices.Grow(f.history.Resizes, max(len(f.completes), len(f.starts))+len(f.completes)/32+len(f.polled))
 	var lone []int
 	for i := range f.moments {
 		switch m := &f.moments[i]; {

@@ -33,7 +33,8 @@ var noDefinitions = []Definition{{}}
 
 func (f *fold) sweep() {
 	s := sweeper{History: f.history}
-	s.Definitions, s.Points = noDefinitions, make([]Point, 0, len(f.moments))
+	ownsPoints := cap(s.Points) == 0
+	s.Definitions, s.Points = noDefinitions, slices.Grow(s.Points, len(f.moments))
 	for i := range f.moments {
 		m := &f.moments[i]
 		if m.step == stepNothing {
@@ -46,7 +47,7 @@ func (f *fold) sweep() {
 			s.FirstEventAt, s.LastEventAt = cmp.Or(s.FirstEventAt, s.at), s.at
 		}
 	}
-	if cap(s.Points) > 2*len(s.Points) {
+	if ownsPoints && cap(s.Points) > 2*len(s.Points) {
 		s.Points = slices.Clone(s.Points)
 	}
 	if f.pending != none {
@@ -74,7 +75,8 @@ func (s *sweeper) commit(what step) bool {
 		return true
 	}
 	s.Points = s.Points[:n+1] // there is room for one per moment
-	s.Points[n].At, s.Points[n].Event, s.Points[n].State = s.at, s.position, s.state
+	p := &s.Points[n]
+	p.At, p.Event, p.State, p.Low, p.High, p.OpenAt = s.at, s.position, s.state, 0, 0, 0
 	return true
 }
 
