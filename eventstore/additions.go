@@ -31,6 +31,8 @@ type additions struct {
 	// order and encoded are memory for segments.
 	order   []int32
 	encoded []byte
+	// touched keeps the compiler from dropping the reads that warm the cache.
+	touched uint64
 }
 
 // maxBodies bounds the bytes of events in one commit, should they be very large.
@@ -53,6 +55,14 @@ type adding struct {
 }
 
 func (a *additions) begin(theirs *subjectTable) adding {
+	// Fewer subjects than this stay in a core's cache.
+	const many = 8 << 10
+	if len(a.tallies) > many {
+		for _, hash := range theirs.hashes {
+			number, touched := a.subjects.touch(hash)
+			a.touched += touched + uint64(a.tallies[number].count)
+		}
+	}
 	return adding{a, theirs, make([]int32, len(theirs.subjects))}
 }
 

@@ -289,7 +289,7 @@ func (a *appender) commit(g *group) error {
 			if err := e.insert(tx); err != nil {
 				return err
 			}
-			e.facts, e.records = nil, nil
+			e.dropBlobs()
 		}
 		for _, p := range g.places {
 			if _, err := tx.Exec("INSERT OR REPLACE INTO places VALUES (?, ?)", p.Source, p.Place); err != nil {

@@ -1,7 +1,6 @@
 package eventstore
 
 import (
-	"slices"
 	"sync"
 
 	"tidemark/eventstore/event"
@@ -67,7 +66,7 @@ func NewBatch(source string) *Batch {
 
 // Add adds an event, and the record that it was read from, which must not change until Release is called.
 func (b *Batch) Add(subject event.Subject, e *event.Event, record []byte, line int64) {
-	number, _ := b.subjects.add(&subject, scopeOf(&subject).id())
+	number, _ := b.subjects.add(&subject, scopeOf(&subject).recentID())
 	from := len(b.facts)
 	b.facts = event.Encode(b.facts, e)
 	b.items = append(grow.Doubled(b.items, 1), item{})
@@ -116,8 +115,7 @@ func (b *buffers) pack(e *entry) {
 	packed := compress(p.packed[:0], facts)
 	recordsFrom := len(packed)
 	p.facts, p.records, p.packed = facts, records, compress(packed, records)
-	packed = slices.Clone(p.packed)
-	e.facts, e.records = packed[:recordsFrom], packed[recordsFrom:]
+	e.keepBlobs(p.packed, recordsFrom)
 }
 
 func (b *Batch) recycle() {

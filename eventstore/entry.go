@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -32,6 +33,24 @@ type entry struct {
 	note               string // a note, as JSON
 	hash               []byte
 	facts, records     []byte
+	// blobs, if set, is the memory of facts and records, which came from spareBlobs.
+	blobs *[]byte
+}
+
+var spareBlobs = sync.Pool{New: func() any { return new([]byte) }}
+
+// keepBlobs copies in the facts and, after them, the records.
+func (e *entry) keepBlobs(both []byte, recordsFrom int) {
+	e.blobs = spareBlobs.Get().(*[]byte)
+	*e.blobs = append((*e.blobs)[:0], both...)
+	e.facts, e.records = (*e.blobs)[:recordsFrom], (*e.blobs)[recordsFrom:]
+}
+
+func (e *entry) dropBlobs() {
+	if e.blobs != nil {
+		spareBlobs.Put(e.blobs)
+	}
+	e.facts, e.records, e.blobs = nil, nil, nil
 }
 
 // note holds what an entry says besides its events.

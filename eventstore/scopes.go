@@ -8,6 +8,7 @@ import (
 	"hash/maphash"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/zeebo/xxh3"
 
@@ -27,26 +28,31 @@ type scopeID xxh3.Uint128
 
 const scopeIDBytes = 16
 
+func (s scope) id() scopeID {
+	return scopeID(xxh3.HashString128Seed(s.account, xxh3.HashString(string(s.system))))
+}
+
 func (id scopeID) appendTo(dst []byte) []byte {
 	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, id.Hi), id.Lo)
 }
 
 // recentScopes remembers ids, since every event needs one, and working it out takes several times as long.
-var (
-	recentScopes [1 << 15]atomic.Pointer[identifiedScope]
-	recentSeed   = maphash.MakeSeed()
-)
+// It goes by an account's address, of which ingest keeps one for each, so that the text is not even read.
+var recentScopes [1 << 16]atomic.Pointer[identifiedScope]
+
+var recentSeed = maphash.MakeSeed()
 
 type identifiedScope struct {
 	scope
 	id scopeID
 }
 
-func (s scope) id() scopeID {
-	slot := &recentScopes[maphash.String(recentSeed, s.account)%uint64(len(recentScopes))]
+// recentID is id, for a scope that is likely to come again.
+func (s scope) recentID() scopeID {
+	slot := &recentScopes[maphash.Comparable(recentSeed, unsafe.StringData(s.account))%uint64(len(recentScopes))]
 	recent := slot.Load()
 	if recent == nil || recent.scope != s {
-		recent = &identifiedScope{s, scopeID(xxh3.HashString128Seed(s.account, xxh3.HashString(string(s.system))))}
+		recent = &identifiedScope{s, s.id()}
 		slot.Store(recent)
 	}
 	return recent.id

@@ -64,6 +64,12 @@ func (n *numbering) of(hash subjectHash) (number int32, isNew bool) {
 	}
 }
 
+// touch reads what of would. Done for many hashes first, the cache misses overlap instead of following each other.
+func (n *numbering) touch(hash subjectHash) (number int32, touched uint64) {
+	number = max(n.slots[hash.Lo&uint64(len(n.slots)-1)]-1, 0)
+	return number, n.hashes[number].Lo
+}
+
 func (n *numbering) grow() {
 	hashes := n.hashes
 	n.hashes, n.slots = hashes[:0], make([]int32, max(16, 4*len(n.slots)))

@@ -74,6 +74,16 @@ var vocabulary = [...]string{
 	"", "invalid", "requeue", "terminate", "taskcompletion", "retaineddata", Success, Failure, "The operation succeeded",
 }
 
+// signOf differs for each word of the vocabulary, and likelyWords has their indexes by it.
+func signOf(s string) byte { return s[0] + byte(len(s)) }
+
+var likelyWords = func() (indexes [1 << 8]byte) {
+	for i := 1; i < len(vocabulary); i++ {
+		indexes[signOf(vocabulary[i])] = byte(i)
+	}
+	return indexes
+}()
+
 // writer is passed and returned by value, so that it stays in registers.
 type writer []byte
 
@@ -86,10 +96,11 @@ func (w writer) text(s string) writer {
 	for len(s) > 0 && s[len(s)-1] == 0 {
 		s = s[:len(s)-1]
 	}
-	for i := range &vocabulary {
-		if word := vocabulary[i]; len(s) == len(word) && (s == "" || s[0] == word[0] && s == word) {
-			return w.number(uint64(i))
-		}
+	if s == "" {
+		return append(w, 0)
+	}
+	if i := likelyWords[signOf(s)]; s == vocabulary[i] {
+		return append(w, i)
 	}
 	return append(w.number(uint64(len(vocabulary)+len(s))), s...)
 }

@@ -11,8 +11,10 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	"github.com/go-faster/jx"
+	"github.com/zeebo/xxh3"
 
 	"tidemark/eventstore/event"
 )
@@ -87,16 +89,17 @@ type Reader struct {
 	objectsUsed      int
 	families         [][2]int
 
-	keys            map[string]keyInfo
-	texts, accounts map[string]string
-	names           strings.Builder
-	days            days
-	decoder         jx.Decoder
+	keys     map[string]keyInfo
+	texts    map[string]string
+	accounts map[xxh3.Uint128]unique.Handle[string]
+	names    strings.Builder
+	days     days
+	decoder  jx.Decoder
 }
 
 // NewReader returns a Reader.
 func NewReader() *Reader {
-	return &Reader{keys: map[string]keyInfo{}, texts: map[string]string{}, accounts: map[string]string{}}
+	return &Reader{keys: map[string]keyInfo{}, texts: map[string]string{}, accounts: map[xxh3.Uint128]unique.Handle[string]{}}
 }
 
 // Read returns the events of a record, which last until the next call. It returns none for a

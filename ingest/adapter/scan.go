@@ -124,6 +124,9 @@ const (
 
 func wordAt(data []byte, at int) uint64 { return binary.LittleEndian.Uint64(data[at : at+8]) }
 
+// findQuotes has the top bit set in the first byte of word that is a quote, and in none before it.
+func findQuotes(word uint64) uint64 { return ((word ^ quotes) - ones) &^ word & tops }
+
 // notDigits has the top bit set in the first byte of word that is not a digit, and in none before it.
 func notDigits(word uint64) uint64 { return ((word ^ zeros) + (0x80-10)*ones | word) & tops }
 
@@ -155,9 +158,13 @@ func (o *object) stride(data []byte, node *keyNode, at, escape int) (last *keyNo
 		from, to, kind := at, at, bareValue
 		if word := wordAt(data, at); byte(word) == '"' {
 			from, kind = at+1, plainString
-			for to = from; to < escape; to += 8 {
-				if x := wordAt(data, to) ^ quotes; (x-ones)&^x&tops != 0 {
-					to += bits.TrailingZeros64((x-ones)&^x&tops) / 8
+			for to = from; to < escape; to += 16 {
+				pair := (*[16]byte)(data[to : to+16])[:]
+				if low, high := findQuotes(wordAt(pair, 0)), findQuotes(wordAt(pair, 8)); low|high != 0 {
+					to += bits.TrailingZeros64(low) / 8
+					if low == 0 {
+						to += bits.TrailingZeros64(high) / 8
+					}
 					break
 				}
 			}

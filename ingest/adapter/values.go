@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"math/rand/v2"
 	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 	"unique"
+
+	"github.com/zeebo/xxh3"
 
 	"tidemark/eventstore/event"
 )
@@ -92,11 +95,26 @@ func (o *object) says(f *field, part string) bool {
 	return !v.absent() && v.isString() && strings.Contains(v.key().lower(v.bytes()), part)
 }
 
+// scopeSeed differs in every process, so that collisions cannot be prepared.
+var scopeSeed = rand.Uint64()
+
 // scope returns a field that holds an account, in its normal form.
 func (o *object) scope(f *field) string {
 	text, _ := o.scalar(f)
-	// With one copy of each in the process, equal scopes compare by their address.
-	return interned(o.r.accounts, text, func(scope string) string { return unique.Make(event.NormalAccount(validText(scope))).Value() })
+	// A fleet can have thousands, and comparing their long texts would wait for memory. The hash is long enough to stand for one.
+	key := xxh3.Hash128Seed(text, scopeSeed)
+	scope, known := o.r.accounts[key]
+	if !known {
+		if len(o.r.accounts) >= maxInterned {
+			clear(o.r.accounts)
+		}
+		// With one copy of each in the process, equal scopes compare by their address.
+		scope = unique.Make(event.NormalAccount(validText(string(text))))
+		if len(text) <= maxName {
+			o.r.accounts[key] = scope
+		}
+	}
+	return scope.Value()
 }
 
 func (o *object) flag(f *field) event.Flag {
