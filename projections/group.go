@@ -205,7 +205,7 @@ func appendAll[T any](list, more []T) []T { return append(grow.Doubled(list, len
 // keyColumns has every key. Query.grouping leaves out those that are not asked for.
 func keyColumns[T any]() []table.Column[group[T]] {
 	type row = group[T]
-	return append(subjectColumns(func(r *row) event.Subject { return r.Subject }),
+	return append(subjectColumns(func(r *row) *event.Subject { return &r.Subject }),
 		table.Texts("vm_size", "with --by vm_size: in lower case", func(r *row) string { return r.vmSize }).Shown(),
 		table.Times("month", "with --by month: its start in UTC", func(r *row) event.Time { return r.month }).Shown(),
 		table.Times("week", "with --by week: its Monday in UTC", func(r *row) event.Time { return r.week }).Shown(),

@@ -221,16 +221,17 @@ func (q *Query) anySets() (poolSets, error) {
 
 // poolColumns are the ones that rows begin with.
 func poolColumns[R any](pool func(*R) *Folded) []table.Column[R] {
-	return subjectColumns(func(r *R) event.Subject {
-		f := pool(r)
-		return event.Subject{System: f.System, Account: f.Account, Pool: f.Name}
-	})
+	return nameColumns(func(r *R) string { return string(pool(r).System) }, func(r *R) string { return pool(r).Account }, func(r *R) string { return pool(r).Name })
 }
 
-func subjectColumns[R any](subject func(*R) event.Subject) []table.Column[R] {
+func subjectColumns[R any](subject func(*R) *event.Subject) []table.Column[R] {
+	return nameColumns(func(r *R) string { return string(subject(r).System) }, func(r *R) string { return subject(r).Account }, func(r *R) string { return subject(r).Pool })
+}
+
+func nameColumns[R any](system, account, pool func(*R) string) []table.Column[R] {
 	return []table.Column[R]{
-		table.Texts("system", "batch, aml, vertex, synapse or hpc", func(r *R) string { return string(subject(r).System) }).Shown(),
-		table.Texts("account", "the pool's scope in lower case, as fully as its records name it", func(r *R) string { return subject(r).Account }).As(table.Account).Shown(),
-		table.Texts("pool", "the pool's name; for HPC Pack, the job's id", func(r *R) string { return subject(r).Pool }).Shown(),
+		table.Texts("system", "batch, aml, vertex, synapse or hpc", system).Shown(),
+		table.Texts("account", "the pool's scope in lower case, as fully as its records name it", account).As(table.Account).Shown(),
+		table.Texts("pool", "the pool's name; for HPC Pack, the job's id", pool).Shown(),
 	}
 }

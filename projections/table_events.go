@@ -208,7 +208,7 @@ func (e *eventReader) poolOf(subject event.Subject) (*Folded, error) {
 
 func eventsColumns() []table.Column[eventsRow] {
 	type row = eventsRow
-	return append(subjectColumns(func(r *row) event.Subject { return r.Subject }),
+	return append(subjectColumns(func(r *row) *event.Subject { return &r.Subject }),
 		table.IDs("position", "its place in the log", func(r *row) int64 { return r.Position }).Shown(),
 		table.Times("at", "when it happened; null for an undated start", func(r *row) event.Time { return r.At }).Shown(),
 		table.Times("seen_at", "the poll's own time", func(r *row) event.Time { return r.Seen }),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/term"
 
 	"tidemark/projections/output"
@@ -108,8 +109,25 @@ func (d *destination) write(a *app, produce func(io.Writer) error) error {
 		return fmt.Errorf("write %s: %w", d.path, cmp.Or(errors.Unwrap(err), err))
 	}
 	defer pending.Cleanup() //nolint:errcheck // it does nothing once the file is in place
-	if err := produce(pending); err != nil {
+	file := &earlySyncer{file: pending.File}
+	file.syncing.SetLimit(1)
+	if err := cmp.Or(produce(file), file.syncing.Wait()); err != nil {
 		return err
 	}
 	return pending.CloseAtomicallyReplace()
+}
+
+// earlySyncer has the disk take a long file while it is being made, so that little is left to wait for at its end.
+type earlySyncer struct {
+	file     *os.File
+	unsynced int
+	syncing  errgroup.Group
+}
+
+func (s *earlySyncer) Write(p []byte) (int, error) {
+	const worthSyncing = 8 << 20
+	if s.unsynced += len(p); s.unsynced > worthSyncing && s.syncing.TryGo(s.file.Sync) {
+		s.unsynced = 0
+	}
+	return s.file.Write(p)
 }

@@ -6,14 +6,12 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/ipc"
-	"github.com/apache/arrow/go/v15/parquet"
-	"github.com/apache/arrow/go/v15/parquet/compress"
-	"github.com/apache/arrow/go/v15/parquet/pqarrow"
 
+	"tidemark/projections/output/parquet"
 	"tidemark/projections/table"
 )
 
-// library adapts one of Arrow's own writers.
+// library adapts a writer of another package.
 type library struct {
 	writeRecord func(arrow.Record) error
 	end         func() error
@@ -54,20 +52,10 @@ func (o *offsetWriter) Seek(offset int64, whence int) (int64, error) {
 	return o.offset, nil
 }
 
-// rowGroupRows is what the Parquet writer holds in memory, and what a reader can skip at a time.
-const rowGroupRows = 128 << 10
-
 func newParquet(w io.Writer, rows *table.Rows) (encoder, error) {
-	options := []parquet.WriterProperty{
-		parquet.WithCompression(compress.Codecs.Snappy), parquet.WithMaxRowGroupLength(rowGroupRows),
-		parquet.WithRootRepetition(parquet.Repetitions.Required), parquet.WithDictionaryDefault(false),
-	}
-	for _, field := range rows.Fields {
-		options = append(options, parquet.WithDictionaryFor(field.Name, field.Kind == table.Text || field.Kind == table.Account))
-	}
-	file, err := pqarrow.NewFileWriter(rows.Schema, w, parquet.NewWriterProperties(options...), pqarrow.DefaultWriterProps())
+	file, err := parquet.NewWriter(w, rows.Schema)
 	if err != nil {
 		return nil, err
 	}
-	return library{file.WriteBuffered, file.Close}, nil
+	return library{file.Write, file.Close}, nil
 }

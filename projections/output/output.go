@@ -27,7 +27,7 @@ type Format struct {
 }
 
 // encoder writes one table. close is called only if every batch was written, so that
-// output which was cut short never looks whole.
+// output which was cut short never looks whole. A batch that is kept past write must be retained.
 type encoder interface {
 	write(arrow.Record) error
 	close() error
@@ -110,7 +110,10 @@ func (f *Format) Write(ctx context.Context, w io.Writer, rows *table.Rows, from 
 	next, err := rows.Page(ctx, from, limit, func(record arrow.Record) error {
 		err := encoding.Wait()
 		if err == nil {
-			encoding.Go(func() error { return out.Write(record) })
+			encoding.Go(func() error {
+				defer record.Release()
+				return out.Write(record)
+			})
 		}
 		return err
 	})
@@ -135,7 +138,6 @@ const bufferSize = 64 << 10
 
 // NewWriter returns a writer for batches with the schema of rows.
 func (f *Format) NewWriter(w io.Writer, rows *table.Rows) (*Writer, error) {
-	// The buffer also keeps the first error, which the Parquet writer would drop or panic on.
 	buffer := bufio.NewWriterSize(w, bufferSize)
 	e, err := f.open(buffer, rows)
 	return &Writer{encoder: e, buffer: buffer}, err
@@ -144,11 +146,7 @@ func (f *Format) NewWriter(w io.Writer, rows *table.Rows) (*Writer, error) {
 // Write adds a batch.
 func (w *Writer) Write(record arrow.Record) error {
 	w.rows += record.NumRows()
-	if err := w.encoder.write(record); err != nil {
-		return err
-	}
-	_, err := w.buffer.Write(nil)
-	return err
+	return w.encoder.write(record)
 }
 
 // Close ends the output. Do not call it after a failure.

@@ -46,6 +46,7 @@ func newTerminal(w io.Writer, rows *table.Rows) (encoder, error) {
 }
 
 func (t *terminal) write(record arrow.Record) error {
+	record.Retain()
 	if t.held, t.heldRows = append(t.held, record), t.heldRows+record.NumRows(); t.heldRows < layoutRows {
 		return nil
 	}

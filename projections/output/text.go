@@ -1,15 +1,19 @@
 package output
 
 import (
+	"context"
 	"io"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/bitutil"
 	"github.com/go-faster/jx"
 
 	"tidemark/eventstore/event"
+	"tidemark/internal/inorder"
 	"tidemark/projections/table"
 )
 
@@ -32,7 +36,6 @@ type lines struct {
 	fields  []table.Field
 	labels  []string
 	started bool
-	buf     []byte
 }
 
 func newLines(w io.Writer, rows *table.Rows, d dialect) (encoder, error) {
@@ -93,7 +96,7 @@ type cell func(dst []byte, row int) []byte
 func (l *lines) cellOf(kind table.Kind, column arrow.Array) cell {
 	switch values := column.(type) {
 	case *array.Int64:
-		return func(dst []byte, row int) []byte { return strconv.AppendInt(dst, values.Value(row), 10) }
+		return func(dst []byte, row int) []byte { return appendInteger(dst, values.Value(row)) }
 	case *array.Float64:
 		return func(dst []byte, row int) []byte { return strconv.AppendFloat(dst, values.Value(row), 'f', -1, 64) }
 	case *array.Boolean:
@@ -117,15 +120,30 @@ func (l *lines) cellOf(kind table.Kind, column arrow.Array) cell {
 	if kind == table.JSON && l.nests {
 		return func(dst []byte, row int) []byte { return append(dst, texts.Value(row)...) }
 	}
-	// Neighbouring rows mostly have the same text, which is then escaped once.
-	var last string
-	var escaped []byte
-	return func(dst []byte, row int) []byte {
-		if text := texts.Value(row); text != last {
-			last, escaped = text, l.text(escaped[:0], text)
-		}
-		return append(dst, escaped...)
+	// Most columns repeat a few texts, which are then escaped once. Their length and last byte tell them apart.
+	var recent [16]struct {
+		text    string
+		escaped []byte
 	}
+	return func(dst []byte, row int) []byte {
+		text := texts.Value(row) // an empty one would be null
+		slot := &recent[(len(text)+int(text[len(text)-1]))%len(recent)]
+		if slot.text != text {
+			slot.text, slot.escaped = text, l.text(slot.escaped[:0], text)
+		}
+		return append(dst, slot.escaped...)
+	}
+}
+
+// appendInteger spares the counts of nodes, which are most of all cells, a call and a copy.
+func appendInteger(dst []byte, n int64) []byte {
+	switch {
+	case uint64(n) < 10:
+		return append(dst, '0'+byte(n))
+	case uint64(n) < 100:
+		return append(dst, '0'+byte(n/10), '0'+byte(n%10))
+	}
+	return strconv.AppendInt(dst, n, 10)
 }
 
 func appendList(dst []byte, lists *array.List, row int, separator byte, null string) []byte {
@@ -144,31 +162,63 @@ func appendList(dst []byte, lists *array.List, row int, separator byte, null str
 	return dst
 }
 
+// runRows is how many rows are spelled at a time. They stay in a core's cache until they are written.
+const runRows = 1024
+
+var spareText = sync.Pool{New: func() any { return new([]byte) }}
+
 func (l *lines) write(record arrow.Record) error {
-	columns := record.Columns()
-	cells := make([]cell, len(columns))
-	for i, column := range columns {
-		cells[i] = l.cellOf(l.fields[i].Kind, column)
-	}
-	buf := l.buf[:0]
-	for row := range int(record.NumRows()) {
-		if l.started {
-			buf = append(buf, l.nextRow...)
-		} else {
-			buf, l.started = append(buf, l.firstRow...), true
+	rows, started := int(record.NumRows()), l.started
+	l.started = started || rows > 0
+	starts := func(yield func(int) bool) {
+		for from := 0; from < rows && yield(from); from += runRows { //nolint:revive // yield does the work
 		}
-		for i, column := range columns {
-			if buf = append(buf, l.labels[i]...); column.IsNull(row) {
-				buf = append(buf, l.null...)
+	}
+	return inorder.Map(context.Background(), starts,
+		func(from int) (*[]byte, error) {
+			text := spareText.Get().(*[]byte)
+			*text = l.appendRows((*text)[:0], record, from, min(from+runRows, rows), started || from > 0)
+			return text, nil
+		},
+		func(text *[]byte) error {
+			defer spareText.Put(text)
+			_, err := l.w.Write(*text)
+			return err
+		})
+}
+
+func (l *lines) appendRows(dst []byte, record arrow.Record, from, to int, started bool) []byte {
+	type column struct {
+		label string
+		valid []byte
+		cell  cell
+	}
+	columns := make([]column, record.NumCols())
+	for i, values := range record.Columns() {
+		columns[i] = column{l.labels[i], values.NullBitmapBytes(), l.cellOf(l.fields[i].Kind, values)}
+	}
+	for row := from; row < to; row++ {
+		if started {
+			dst = append(dst, l.nextRow...)
+		} else {
+			dst, started = append(dst, l.firstRow...), true
+		}
+		for i := range columns {
+			c := &columns[i]
+			if len(c.label) == 1 {
+				dst = append(dst, c.label[0]) // far quicker than a copy
 			} else {
-				buf = cells[i](buf, row)
+				dst = append(dst, c.label...)
+			}
+			if c.valid == nil || bitutil.BitIsSet(c.valid, row) {
+				dst = c.cell(dst, row)
+			} else if l.null != "" {
+				dst = append(dst, l.null...)
 			}
 		}
-		buf = append(buf, l.rowEnd...)
+		dst = append(dst, l.rowEnd...)
 	}
-	l.buf = buf
-	_, err := l.w.Write(buf)
-	return err
+	return dst
 }
 
 func (l *lines) close() error {

@@ -45,6 +45,7 @@ type Rows struct {
 }
 
 // Page emits up to limit rows, or all if limit is 0, and returns where the next page begins, if there is one.
+// Releasing a batch lets its memory serve a later one.
 func (r *Rows) Page(ctx context.Context, from Place, limit int, emit func(arrow.Record) error) (next *Place, err error) {
 	return r.stream(ctx, from, limit, emit)
 }
@@ -152,6 +153,7 @@ func (s *streamer[R]) record(rows []R) arrow.Record {
 	arrays := make([]arrow.Array, len(s.columns))
 	for i := range s.columns {
 		arrays[i] = s.columns[i].build(rows)
+		defer arrays[i].Release()
 	}
 	return array.NewRecord(s.schema, arrays, int64(len(rows)))
 }

@@ -12,7 +12,7 @@ import (
 
 // Split emits all rows, in batches that each belong to one part. partOf names a row's part by its time in
 // the given column, or 0 if there is no such column; it returns "" for rows that are not wanted.
-// Within a part the rows keep their order.
+// Within a part the rows keep their order. A batch lasts until emit returns.
 func (r *Rows) Split(ctx context.Context, column string, partOf func(event.Time) string, emit func(part string, record arrow.Record) error) error {
 	return r.split(ctx, column, partOf, emit)
 }
@@ -26,7 +26,9 @@ func (s *streamer[R]) split(ctx context.Context, column string, partOf func(even
 	flush := func(part string) error {
 		rows := waiting[part]
 		delete(waiting, part)
-		return emit(part, s.record(rows))
+		record := s.record(rows)
+		defer record.Release()
+		return emit(part, record)
 	}
 	flushAll := func() error {
 		for part := range waiting {
