@@ -37,29 +37,29 @@ func durationsRows(q *Query) (table.Source[group[durationTally]], error) {
 		add: func(f *Folded, into *groups[durationTally]) error {
 			key := by.keyOf(f)
 			var tally *durationTally
-			resizes := f.ResizesIn(q.From, q.To)
-			for i := range resizes {
-				r := &resizes[i]
-				if r.End == 0 {
+			first, end := f.Started(q.From, q.To)
+			for i, timing := range f.Timings[first:end] {
+				if !timing.Ended() {
 					continue
 				}
 				if tally == nil || keyVaries {
-					if by.setPeriod(&key, r.Start); by.vmSize {
+					r := &f.Resizes[first+i]
+					if by.setPeriod(&key, timing.Start); by.vmSize {
 						by.setVMSize(&key, &f.Definitions[r.Definition])
 					}
 					if by.direction {
 						key.direction = r.Direction()
 					}
 					if tally = into.at(&key); len(into.list) == 1 && !by.byTime() {
-						tally.millis = grow.Doubled(tally.millis, len(resizes)-i)
+						tally.millis = grow.Doubled(tally.millis, end-first-i)
 					}
 				}
 				tally.count++
-				switch r.Outcome {
+				switch timing.Outcome() {
 				case history.Failed:
 					tally.failed++
 				case history.Succeeded:
-					tally.millis = append(tally.millis, r.Duration().Milliseconds())
+					tally.millis = append(tally.millis, timing.Milliseconds())
 				}
 			}
 			return nil

@@ -167,7 +167,7 @@ func (e *explanation) standingError(p *history.Point) {
 			continue
 		}
 		text := fmt.Sprintf("It carries an error that is %s old: %s.", e.now.Sub(s.Since), finding.Cause(s.Error.Code, s.Error.Message))
-		if p.Current.ShortOf(p.Target) == event.CountOf(0) {
+		if p.Short == event.CountOf(0) {
 			text += " It has all that it asks for, so the error is stale."
 		}
 		e.state("error", s.Events, "%s", text)

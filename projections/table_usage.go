@@ -30,9 +30,18 @@ type sum struct {
 
 func (s *sum) add(value float64) { s.value, s.known = s.value+value, true }
 
-func (s *sum) addCount(count event.Count, span float64) {
+func (s *sum) addCount(count event.Count, span float64) { *s = s.plus(count, span) }
+
+func (s sum) plus(count event.Count, span float64) sum {
 	if count.Known() {
-		s.add(float64(count.Int()) * span)
+		return sum{s.value + float64(count.Int())*span, true}
+	}
+	return s
+}
+
+func (s *sum) merge(other sum) {
+	if other.known {
+		s.add(other.value)
 	}
 }
 
@@ -89,9 +98,7 @@ func usageRows(q *Query) (table.Source[group[usageTally]], error) {
 		},
 		merge: func(into, from *usageTally) {
 			for i, s := range from.sums {
-				if s.known {
-					into.sums[i].add(s.value)
-				}
+				into.sums[i].merge(s)
 			}
 			into.changes = appendAll(into.changes, from.changes)
 		},
@@ -133,7 +140,7 @@ func readingSpans(h *history.History, lasts event.Duration, from, to event.Time)
 	return spans
 }
 
-// usageWalk adds up one pool, in pieces of time within which nothing changes.
+// usageWalk adds up one pool, in stretches of time that have one definition and lie in one period.
 type usageWalk struct {
 	*Folded
 	by       grouping
@@ -142,29 +149,29 @@ type usageWalk struct {
 	readings []readingSpan
 
 	// tally serves until periodEnd, while the definition stays.
-	tally      *usageTally
-	periodEnd  event.Time
-	definition int32
+	tally     *usageTally
+	periodEnd event.Time
 	// rates are the hourly prices by priority.
 	rates [event.Spot + 1]sum
 }
 
 func (u *usageWalk) walk(from, to event.Time) {
-	for i := max(0, u.PointAt(from)); i < len(u.Points) && u.Points[i].At < to; i++ {
+	for i := max(0, u.PointAt(from)); i < len(u.Points) && max(from, u.Points[i].At) < to; {
 		p := &u.Points[i]
 		if p.Status == event.Deleted || !p.Current.Total.Known() && u.readings == nil || u.Definitions[p.Definition].Configured {
+			i++
 			continue
 		}
-		for start, end := max(p.At, from), min(u.Until(i), to); start < end; {
-			if u.tally == nil || start >= u.periodEnd || p.Definition != u.definition {
-				u.turnTo(p, start)
+		from = max(from, p.At)
+		u.turnTo(p, from)
+		n, until := u.tally.addSizes(u.Points[i:], from, min(to, u.periodEnd), !u.Definitions[p.Definition].Capped)
+		if !u.by.pool || u.prices != nil || len(u.readings) > 0 {
+			for j := i; j < i+n; j++ {
+				u.addDetails(&u.Points[j], max(from, u.Points[j].At), min(until, u.Until(j)))
 			}
-			pieceEnd := min(end, u.periodEnd)
-			u.addSize(p, start, pieceEnd)
-			if len(u.readings) > 0 {
-				u.addReadings(p, start, pieceEnd)
-			}
-			start = pieceEnd
+		}
+		if from, i = until, i+n; until < u.Until(i-1) {
+			i-- // the point goes on past the period
 		}
 	}
 }
@@ -173,7 +180,7 @@ func (u *usageWalk) turnTo(p *history.Point, at event.Time) {
 	state := poolState{u.Folded, p}
 	key := u.by.keyOf(u.Folded)
 	u.by.setVMSize(&key, state.definition())
-	key.unit, u.definition = state.unit(), p.Definition
+	key.unit = state.unit()
 	u.periodEnd = u.by.setPeriod(&key, at)
 	u.tally = u.into.at(&key)
 	for priority := event.Dedicated; priority <= event.Spot && u.prices != nil; priority++ {
@@ -189,33 +196,47 @@ func nodesOf(size event.Size, priority event.Priority) int64 {
 	return size.Total.Int() - size.Spot.Int()
 }
 
-func (u *usageWalk) addSize(p *history.Point, start, end event.Time) {
-	size := p.Current.Total
-	if !size.Known() {
-		return
+// addSizes adds the first points for as long as the pool lives and keeps its definition, and returns how many it took, and until when.
+// It is most of the work, and calls nothing, so that its sums stay in registers.
+func (t *usageTally) addSizes(points []history.Point, from, to event.Time, hasTarget bool) (n int, until event.Time) {
+	var hours, dedicated, spot, short sum
+	var below, above float64
+	for more := true; more; from = until {
+		p := &points[n]
+		n, until, more = n+1, to, false
+		if n < len(points) && points[n].At < to {
+			until, more = points[n].At, points[n].Definition == p.Definition && points[n].Status != event.Deleted
+		}
+		size := p.Current.Total
+		if !size.Known() {
+			continue
+		}
+		span, open := float64(until-from), until-min(until, max(from, p.OpenAt))
+		if p.OpenAt == 0 {
+			open = 0
+		}
+		hours, dedicated, spot = hours.plus(size, span), dedicated.plus(p.Current.Dedicated, span), spot.plus(p.Current.Spot, span)
+		below, above = below+float64(size-p.Low)*float64(open), above+float64(p.High-size)*float64(open)
+		short, t.peak = short.plus(p.Short, span), max(t.peak, size)
 	}
-	t, span := u.tally, float64(end-start)
-	var open float64
-	if p.OpenAt != 0 && p.OpenAt < end {
-		open = float64(end - max(start, p.OpenAt))
+	short.known = short.known && hasTarget
+	for i, s := range [...]sum{hours, {hours.value - below, hours.known}, {hours.value + above, hours.known}, dedicated, spot, short} {
+		t.sums[sumHours+i].merge(s)
 	}
-	nodes := float64(size.Int())
-	t.sums[sumHours].add(nodes * span)
-	t.sums[sumLow].add(nodes*(span-open) + float64(p.Low.Int())*open)
-	t.sums[sumHigh].add(nodes*(span-open) + float64(p.High.Int())*open)
-	t.sums[sumDedicated].addCount(p.Current.Dedicated, span)
-	t.sums[sumSpot].addCount(p.Current.Spot, span)
-	if !u.Definitions[p.Definition].Capped {
-		t.sums[sumShort].addCount(p.Current.ShortOf(p.Target), span)
-	}
-	if t.peak = max(t.peak, size); !u.by.pool {
-		t.changes = appendStep(t.changes, start, end, size.Int())
-	}
-	if u.prices != nil {
-		for priority := event.Dedicated; priority <= event.Spot; priority++ {
-			u.bill(priority, float64(nodesOf(p.Current, priority))*span)
+	return n, until
+}
+
+// addDetails adds what only some questions need of a point.
+func (u *usageWalk) addDetails(p *history.Point, start, end event.Time) {
+	if size := p.Current.Total; size.Known() {
+		if !u.by.pool {
+			u.tally.changes = appendStep(u.tally.changes, start, end, size.Int())
+		}
+		for priority := event.Dedicated; priority <= event.Spot && u.prices != nil; priority++ {
+			u.bill(priority, float64(nodesOf(p.Current, priority))*float64(end-start))
 		}
 	}
+	u.addReadings(p, start, end)
 }
 
 // bill adds node time, or with a negative amount takes it back.

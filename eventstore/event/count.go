@@ -66,11 +66,14 @@ func (s Size) Updated(report Size) Size {
 // ShortOf returns how many nodes are missing to reach target. A surplus of one priority
 // does not make up for a lack of the other.
 func (s Size) ShortOf(target Size) Count {
-	switch {
-	case !s.Total.Known() || !target.Total.Known():
+	if !s.Total.Known() || !target.Total.Known() {
 		return 0
-	case s.Dedicated.Known() && target.Dedicated.Known():
-		return CountOf(max(0, target.Dedicated.Int()-s.Dedicated.Int()) + max(0, target.Spot.Int()-s.Spot.Int()))
 	}
-	return CountOf(max(0, target.Total.Int()-s.Total.Int()))
+	if s.Dedicated.Known() && target.Dedicated.Known() {
+		return CountOf(lack(s.Dedicated, target.Dedicated) + lack(s.Spot, target.Spot))
+	}
+	return CountOf(lack(s.Total, target.Total))
 }
+
+// lack takes known counts.
+func lack(have, want Count) int64 { return int64(max(have, want) - have) }

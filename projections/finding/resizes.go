@@ -33,7 +33,7 @@ func (c *checker) stuck() {
 	}
 }
 
-func isShort(p *history.Point) bool { return p.Current.ShortOf(p.Target).Int() > 0 }
+func isShort(p *history.Point) bool { return p.Short.Int() > 0 }
 
 func isDeleted(p *history.Point) bool { return p.Status == event.Deleted }
 

@@ -35,7 +35,7 @@ func (c *checker) shortOfTarget() {
 			return
 		}
 		c.raise(c.Points[first].At, c.Until(end-1), c.pointEvents(first, end), "Steady at %d for a target of %d: %s short.",
-			last.Current.Total.Int(), last.Target.Total.Int(), Nodes(last.Current.ShortOf(last.Target)))
+			last.Current.Total.Int(), last.Target.Total.Int(), Nodes(last.Short))
 	})
 }
 
@@ -57,7 +57,7 @@ func (c *checker) autoscaleStalled() {
 		if waited := min(until, c.now.Add(-c.LateLogs)).Sub(since); max(waited, min(until, c.LastSeenAt).Sub(since)) >= patience {
 			reported = until
 			c.raise(since, until, events, "Autoscale made no new attempt within %s of an error, and the pool is %s short: %s.",
-				patience, Nodes(c.Points[i].Current.ShortOf(c.Points[i].Target)), cmp.Or(cause, "the resize failed"))
+				patience, Nodes(c.Points[i].Short), cmp.Or(cause, "the resize failed"))
 		}
 	}
 	// Errors come from failed resizes and from polls, each in order of time.

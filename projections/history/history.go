@@ -19,12 +19,15 @@ type History struct {
 
 	// Points are in order of time. Each differs from the one before, and holds until the next.
 	Points []Point
+	// marks has the time of every pointsPerMark-th point, but for the first.
+	marks []event.Time
 	// Pending is the state under an undated start, which is part of the present and of no past.
 	Pending *Point
 	// Definitions are indexed by points and resizes. The first is empty.
 	Definitions []Definition
-	// Resizes are in order of their start; undated ones come last.
+	// Resizes are in order of their start; undated ones come last. Timings has one for each.
 	Resizes  []Resize
+	Timings  []Timing
 	Remarks  []Remark
 	Readings []Reading
 	Spells   []Spell
@@ -45,6 +48,8 @@ type Point struct {
 	// Event is the position of the event that made the change.
 	Event int64
 	State
+	// Short is how far Current is short of Target.
+	Short event.Count
 	// From OpenAt, if that is known, until the next point, a resize was under way:
 	// the true size was anywhere from Low to High.
 	Low, High event.Count
@@ -101,11 +106,6 @@ type Spell struct {
 	From, To     event.Count
 }
 
-// PointAt returns the index of the point that holds at t, or -1 before the first.
-func (h *History) PointAt(t event.Time) int {
-	return sort.Search(len(h.Points), func(i int) bool { return h.Points[i].At > t }) - 1
-}
-
 // StateAt returns the point that holds at t, or nil. If t is unknown, it returns the present one.
 func (h *History) StateAt(t event.Time) *Point {
 	i := len(h.Points) - 1
@@ -152,23 +152,12 @@ func (h *History) DeletedBetween(from, to event.Time) event.Time {
 	return 0
 }
 
-// ResizesIn returns the resizes that started in [from, to). Undated ones belong only to the whole of time.
-func (h *History) ResizesIn(from, to event.Time) []Resize {
-	if from == 0 && to == event.Forever {
-		return h.Resizes
-	}
-	first := func(t event.Time) int {
-		return sort.Search(len(h.Resizes), func(i int) bool { return h.Resizes[i].order() >= t })
-	}
-	return h.Resizes[first(from):first(max(from, to))]
-}
-
 // Scope says how much of a History is wanted.
 type Scope uint8
 
 // The scopes. With any but Everything, only the resizes and remarks may be made.
 const (
-	// ResizeTimes leaves out a resize's Definition and Ready, and Resizes only the first.
+	// ResizeTimes leaves out a resize's Remark, Ready and Definition, and Resizes only the last.
 	ResizeTimes Scope = iota
 	Resizes
 	Everything
@@ -177,7 +166,7 @@ const (
 // Fold makes h the history of the pool that the events belong to. It reuses the memory
 // of what h was before, and keeps no reference to the slice.
 func (h *History) Fold(events []event.Event, scope Scope) {
-	*h = History{Points: h.Points[:0], Resizes: h.Resizes[:0], Remarks: h.Remarks[:0]}
+	*h = History{Points: h.Points[:0], marks: h.marks[:0], Resizes: h.Resizes[:0], Timings: h.Timings[:0], Remarks: h.Remarks[:0]}
 	f := newFold(h, events)
 	defer f.recycle()
 	f.sortEvents()
@@ -186,9 +175,12 @@ func (h *History) Fold(events []event.Event, scope Scope) {
 	f.datePolls()
 	f.addAllocations()
 	sortNearlySorted(f.moments, milliOfMoment, compareMoments)
+	f.skipRemarks = scope == ResizeTimes && len(f.snapshots) == 0
 	f.listResizes()
+	h.listTimings()
 	if scope == Everything || scope == Resizes && len(f.snapshots) > 0 {
 		f.sweep()
+		h.listMarks()
 		f.relateResizes()
 	}
 }

@@ -28,8 +28,9 @@ type fold struct {
 	// polledErrors are the steady snapshots that show an error.
 	polledErrors []*event.Event
 	// unfinished has, for each resize with no end, the moment that next gave the size.
-	unfinished []bound
-	pending    int32
+	unfinished  []bound
+	pending     int32
+	skipRemarks bool
 }
 
 const none = -1

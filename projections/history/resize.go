@@ -135,7 +135,9 @@ func (f *fold) complete(r *Resize, index int32) {
 	default:
 		r.Outcome, errorCode = Failed, e.Result.Code
 	}
-	r.Remark = f.history.remark(e.Deallocation, errorCode, e.Result.Message)
+	if !f.skipRemarks {
+		r.Remark = f.history.remark(e.Deallocation, errorCode, e.Result.Message)
+	}
 	if start := f.partner[index]; start != none {
 		r.From, r.StartEvent = f.events[start].Current, f.events[start].Position
 	}

@@ -55,7 +55,8 @@ func (f *fold) sweep() {
 		s.revive()
 		s.state.Current, s.state.Target, s.state.Status = e.Current, e.Target, event.Resizing
 		s.state.Autoscale = cmp.Or(e.Autoscale, s.state.Autoscale)
-		s.Pending = &Point{Event: e.Position, State: s.state}
+		s.Pending = &Point{}
+		s.Pending.set(&s.state, e.Position)
 	}
 }
 
@@ -70,14 +71,19 @@ func (s *sweeper) commit(what step) bool {
 		if n > 1 && s.Points[n-2].State == s.state {
 			s.Points = s.Points[:n-1]
 		} else {
-			s.Points[n-1].State, s.Points[n-1].Event = s.state, s.position
+			s.Points[n-1].set(&s.state, s.position)
 		}
 		return true
 	}
 	s.Points = s.Points[:n+1] // there is room for one per moment
 	p := &s.Points[n]
-	p.At, p.Event, p.State, p.Low, p.High, p.OpenAt = s.at, s.position, s.state, 0, 0, 0
+	p.At, p.Low, p.High, p.OpenAt = s.at, 0, 0, 0
+	p.set(&s.state, s.position)
 	return true
+}
+
+func (p *Point) set(state *State, position int64) {
+	p.State, p.Event, p.Short = *state, position, state.Current.ShortOf(state.Target)
 }
 
 // apply changes the state. It reports whether the moment is news even if the state stays.
