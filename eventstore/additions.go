@@ -55,13 +55,9 @@ type adding struct {
 }
 
 func (a *additions) begin(theirs *subjectTable) adding {
-	// Fewer subjects than this stay in a core's cache.
-	const many = 8 << 10
-	if len(a.tallies) > many {
-		for _, hash := range theirs.hashes {
-			number, touched := a.subjects.touch(hash)
-			a.touched += touched + uint64(a.tallies[number].count)
-		}
+	for i := 0; i < len(theirs.hashes) && len(a.tallies) > 0; i++ {
+		number, touched := a.subjects.touch(theirs.hashes[i])
+		a.touched += touched + uint64(a.tallies[number].count+a.shards[theirs.subjects[i].shard].size)
 	}
 	return adding{a, theirs, make([]int32, len(theirs.subjects))}
 }

@@ -89,6 +89,14 @@ func (l *keyList) add(milli int64, k key, position int64) {
 	*l = append(grow.Doubled(*l, 1), timedKey{milli, k.at(position)})
 }
 
+// touch reads the end of the list, where add will write and find will look first.
+func (l keyList) touch() uint64 {
+	if cap(l) == 0 {
+		return 0
+	}
+	return l[:cap(l)][min(len(l), cap(l)-1)].low
+}
+
 // upTo returns how many of the keys lie at or before a position.
 func (l keyList) upTo(position int64) int {
 	return sort.Search(len(l), func(i int) bool { return l[i].position() > position })

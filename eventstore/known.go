@@ -161,8 +161,9 @@ func (k *known) readBack(number Shard, fromMilli int64) error {
 func (k *known) admit(b *Batch, importID int64, index *additions) (repeats []int64) {
 	k.keys.reserve(len(b.items))
 	for i := range b.items {
-		if b.items[i].late {
-			k.touched += k.keys.touch(b.items[i].key)
+		it := &b.items[i]
+		if k.touched += k.shards[it.shard].inOrder.touch(); it.late {
+			k.touched += k.keys.touch(it.key)
 		}
 	}
 	position, added := k.head.position, index.begin(&b.subjects)

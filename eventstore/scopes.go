@@ -5,10 +5,7 @@ import (
 	"database/sql"
 	"encoding/binary"
 	"fmt"
-	"hash/maphash"
 	"sync"
-	"sync/atomic"
-	"unsafe"
 
 	"github.com/zeebo/xxh3"
 
@@ -34,28 +31,6 @@ func (s scope) id() scopeID {
 
 func (id scopeID) appendTo(dst []byte) []byte {
 	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, id.Hi), id.Lo)
-}
-
-// recentScopes remembers ids, since every event needs one, and working it out takes several times as long.
-// It goes by an account's address, of which ingest keeps one for each, so that the text is not even read.
-var recentScopes [1 << 16]atomic.Pointer[identifiedScope]
-
-var recentSeed = maphash.MakeSeed()
-
-type identifiedScope struct {
-	scope
-	id scopeID
-}
-
-// recentID is id, for a scope that is likely to come again.
-func (s scope) recentID() scopeID {
-	slot := &recentScopes[maphash.Comparable(recentSeed, unsafe.StringData(s.account))%uint64(len(recentScopes))]
-	recent := slot.Load()
-	if recent == nil || recent.scope != s {
-		recent = &identifiedScope{s, s.id()}
-		slot.Store(recent)
-	}
-	return recent.id
 }
 
 func insertScope(tx *sql.Tx, id scopeID, s scope) error {

@@ -69,7 +69,7 @@ func (p *Pipeline) Consume(messages <-chan *message.Message, handler message.NoP
 	var handling sync.WaitGroup
 	defer handling.Wait()
 	defer close(counted)
-	p.router.AddConsumerHandler(fmt.Sprint("source ", p.consumers.Add(1)), "", channelSubscriber{messages: counted}, func(msg *message.Message) error {
+	p.router.AddConsumerHandler(fmt.Sprint("source ", p.consumers.Add(1)), "", channelSubscriber(counted), func(msg *message.Message) error {
 		defer handling.Done()
 		return handler(msg)
 	})

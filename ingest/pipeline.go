@@ -45,7 +45,7 @@ func Start(store *eventstore.Store) (*Pipeline, error) {
 		pieces: make(chan *message.Message),
 		room:   make(chan struct{}, 4*runtime.GOMAXPROCS(0)),
 	}
-	router.AddConsumerHandler("store", "pieces", channelSubscriber{messages: p.pieces, owned: true}, handlePiece)
+	router.AddConsumerHandler("store", "pieces", channelSubscriber(p.pieces), handlePiece)
 
 	failed := make(chan error, 1)
 	go func() { failed <- router.Run(context.Background()) }()
@@ -58,26 +58,22 @@ func Start(store *eventstore.Store) (*Pipeline, error) {
 }
 
 // Close stops the pipeline. Every load must have finished.
-func (p *Pipeline) Close() error { return p.router.Close() }
+func (p *Pipeline) Close() error {
+	// The router would wait for the channel's end, and does not always ask its subscriber for that.
+	close(p.pieces)
+	return p.router.Close()
+}
 
 // channelSubscriber delivers messages without waiting for the acknowledgement of the one before,
 // as watermill's GoChannel would: that comes only with a commit, which many pieces share.
-type channelSubscriber struct {
-	messages chan *message.Message
-	// owned says that the channel is to be closed with the router.
-	owned bool
-}
+type channelSubscriber <-chan *message.Message
 
 func (c channelSubscriber) Subscribe(context.Context, string) (<-chan *message.Message, error) {
-	return c.messages, nil
+	return c, nil
 }
 
-func (c channelSubscriber) Close() error {
-	if c.owned {
-		close(c.messages)
-	}
-	return nil
-}
+// Close leaves the channel to its sender.
+func (channelSubscriber) Close() error { return nil }
 
 type pieceKey struct{}
 
