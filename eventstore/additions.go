@@ -22,11 +22,6 @@ type additions struct {
 	events []struct{ subject, size int32 }
 	// bodies has each event as a section's body will.
 	bodies []byte
-	// shards has what the additions make of each shard's segment.
-	shards [Shards]struct {
-		last, latestMilli int64
-		subjects, size    int32
-	}
 
 	// order and encoded are memory for segments.
 	order   []int32
@@ -40,10 +35,10 @@ const maxBodies = 64 << 20
 
 // tally is what the additions have of one subject.
 type tally struct {
-	first            int64
-	headFrom, headTo int32
-	count, size      int32
-	shard            int32
+	first, last, latestMilli int64
+	headFrom, headTo         int32
+	count, size              int32
+	shard                    int32
 }
 
 // adding adds the events of one batch, which numbers its subjects in its own way.
@@ -57,7 +52,7 @@ type adding struct {
 func (a *additions) begin(theirs *subjectTable) adding {
 	for i := 0; i < len(theirs.hashes) && len(a.tallies) > 0; i++ {
 		number, touched := a.subjects.touch(theirs.hashes[i])
-		a.touched += touched + uint64(a.tallies[number].count+a.shards[theirs.subjects[i].shard].size)
+		a.touched += touched + uint64(a.tallies[number].count)
 	}
 	return adding{a, theirs, make([]int32, len(theirs.subjects))}
 }
@@ -70,9 +65,7 @@ func (a *adding) add(subject int32, position, importID, milli int64, fact event.
 	a.bodies = appendSized(appendNumber(appendNumber(grow.Doubled(a.bodies, len(fact)+3*binary.MaxVarintLen64), position), importID), fact)
 	size, t := int32(len(a.bodies)-from), &a.tallies[number]
 	a.events = append(grow.Doubled(a.events, 1), struct{ subject, size int32 }{number, size})
-	t.count, t.size = t.count+1, t.size+size
-	shard := &a.shards[t.shard]
-	shard.last, shard.latestMilli, shard.size = position, max(shard.latestMilli, milli), shard.size+size
+	t.count, t.size, t.last, t.latestMilli = t.count+1, t.size+size, position, max(t.latestMilli, milli)
 }
 
 func (a *additions) numberOf(s *subject, hash subjectHash, position int64) int32 {
@@ -81,7 +74,6 @@ func (a *additions) numberOf(s *subject, hash subjectHash, position int64) int32
 		from := len(a.heads)
 		a.heads = appendHead(grow.Doubled(a.heads, len(s.Pool)+2*scopeIDBytes), s.scope, s.Pool)
 		a.tallies = append(grow.Doubled(a.tallies, 1), tally{first: position, headFrom: int32(from), headTo: int32(len(a.heads)), shard: int32(s.shard)})
-		a.shards[s.shard].subjects++
 		if _, isNew := a.scopes.of(subjectHash(s.scope)); isNew {
 			a.names = append(a.names, scopeOf(&s.Subject))
 		}
@@ -92,9 +84,12 @@ func (a *additions) numberOf(s *subject, hash subjectHash, position int64) int32
 // segments encodes the additions, in the order of their keys. They last until the next call.
 func (a *additions) segments() []segment {
 	// Sorted by shard, the subjects of each stay in the order of their arrival.
-	var next [Shards]int32
-	for shard := 1; shard < Shards; shard++ {
-		next[shard] = next[shard-1] + a.shards[shard-1].subjects
+	var next [Shards + 1]int32
+	for i := range a.tallies {
+		next[a.tallies[i].shard+1]++
+	}
+	for shard := range Shards {
+		next[shard+1] += next[shard]
 	}
 	a.order = slices.Grow(a.order[:0], len(a.tallies))[:len(a.tallies)]
 	for number := range a.tallies {
@@ -106,17 +101,19 @@ func (a *additions) segments() []segment {
 	// All bodies come first, then all directories.
 	a.encoded = slices.Grow(a.encoded[:0], len(a.bodies)+len(a.heads)+len(a.tallies)*maxCountsBytes)[:len(a.bodies)]
 	var segments []segment
-	var filled int32
-	for order := a.order; len(order) > 0; {
-		number := a.tallies[order[0]].shard
-		shard, directoryFrom := &a.shards[number], len(a.encoded)
-		seg := segment{last: shard.last, shard: Shard(number), latestMilli: shard.latestMilli, body: a.encoded[filled:][:shard.size]}
-		for _, subject := range order[:shard.subjects] {
+	var filled, done int32
+	for shard := Shard(0); int(done) < len(a.order); shard++ {
+		if done == next[shard] {
+			continue
+		}
+		seg, bodyFrom, directoryFrom := segment{shard: shard}, filled, len(a.encoded)
+		for _, subject := range a.order[done:next[shard]] {
 			t := &a.tallies[subject]
 			a.encoded = appendCounts(append(a.encoded, a.heads[t.headFrom:t.headTo]...), int64(t.count), t.first, int(t.size))
+			seg.last, seg.latestMilli = max(seg.last, t.last), max(seg.latestMilli, t.latestMilli)
 			t.size, filled = filled, filled+t.size // from here on, it is where the subject's next event goes
 		}
-		seg.directory, order = a.encoded[directoryFrom:], order[shard.subjects:]
+		seg.body, seg.directory, done = a.encoded[bodyFrom:filled], a.encoded[directoryFrom:], next[shard]
 		segments = append(segments, seg)
 	}
 	rest := a.bodies
@@ -134,6 +131,5 @@ func (a *additions) segments() []segment {
 func (a *additions) reset() {
 	a.subjects.reset()
 	a.scopes.reset()
-	clear(a.shards[:])
 	a.heads, a.tallies, a.names, a.events, a.bodies = a.heads[:0], a.tallies[:0], a.names[:0], a.events[:0], a.bodies[:0]
 }

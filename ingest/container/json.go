@@ -85,7 +85,7 @@ func (r *jsonReader) flatLine() bool {
 		return false
 	}
 	line := bytes.TrimSuffix(rest[:end], []byte{'\r'})
-	if line[len(line)-1] != '}' || bytes.IndexByte(line, '[') >= 0 {
+	if line[len(line)-1] != '}' || r.pos+end > r.listless() {
 		return false
 	}
 	r.sink.Record(Record{JSON: line, Block: r.lent, Line: r.line})

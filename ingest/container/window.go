@@ -22,6 +22,9 @@ type window struct {
 	// indent is how much white space precedes pos on its line, or -1 if anything else does.
 	indent int
 
+	// noList, if it is past pos, is how far the buffer is known to have no opening bracket.
+	noList int
+
 	// The bytes from mark on stay in the buffer while marked is true.
 	marked     bool
 	mark       int
@@ -41,6 +44,15 @@ func (w *window) close() {
 }
 
 func (w *window) rest() []byte { return w.buf[w.pos:] }
+
+// listless returns where the next opening bracket is, or the end of the buffer. One search serves many lines.
+func (w *window) listless() int {
+	if w.noList <= w.pos {
+		before, _, _ := bytes.Cut(w.rest(), []byte{'['})
+		w.noList = w.pos + len(before)
+	}
+	return w.noList
+}
 
 func (w *window) setMark() {
 	w.marked, w.mark, w.markLine, w.markIndent = true, w.pos, w.line, w.indent
@@ -73,7 +85,7 @@ func (w *window) fill() error {
 		w.block = newBlock()
 		buf = w.block.bytes
 	}
-	w.buf, w.pos, w.mark, w.lent = append(buf, w.buf[from:]...), w.pos-from, w.mark-from, nil
+	w.buf, w.pos, w.mark, w.lent, w.noList = append(buf, w.buf[from:]...), w.pos-from, w.mark-from, nil, 0
 	if left != w.block {
 		left.Release()
 	}

@@ -1,6 +1,6 @@
 // Package parquet writes Arrow record batches as a Parquet file.
 //
-// Arrow gives the schema, the page headers, the statistics' form and the footer. The contents of the pages
+// Arrow writes the page headers and the footer. The contents of the pages
 // are made here, a whole column at a time: Arrow's own column writers go value by value, and take several times as long.
 // They use only what every reader knows: version 1 data pages, plain and dictionary encoding, and Snappy.
 package parquet
@@ -14,7 +14,6 @@ import (
 	"github.com/apache/arrow/go/v15/parquet"
 	"github.com/apache/arrow/go/v15/parquet/compress"
 	"github.com/apache/arrow/go/v15/parquet/metadata"
-	"github.com/apache/arrow/go/v15/parquet/pqarrow"
 )
 
 const (
@@ -23,7 +22,7 @@ const (
 	rowGroupRows, rowGroupBytes = 128 << 10, 32 << 20
 )
 
-// Writer writes one file. It takes columns of strings, 64-bit integers and floats, timestamps,
+// Writer writes one file. It takes columns of strings, 64-bit integers and floats, microseconds in UTC,
 // booleans, and lists of 64-bit integers. All are nullable.
 type Writer struct {
 	out    counter
@@ -35,8 +34,8 @@ type Writer struct {
 
 // NewWriter returns a writer for batches with the given schema.
 func NewWriter(w io.Writer, schema *arrow.Schema) (*Writer, error) {
-	properties := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Snappy), parquet.WithRootRepetition(parquet.Repetitions.Required))
-	converted, err := pqarrow.ToParquet(schema, properties, pqarrow.DefaultWriterProps())
+	properties := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Snappy))
+	converted, err := schemaOf(schema)
 	if err != nil {
 		return nil, err
 	}
