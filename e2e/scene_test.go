@@ -63,15 +63,16 @@ func filesIn(t *testing.T, dir string) map[string]string {
 // scene is a store that holds the first part of a log, and what it would say after each kind of work.
 type scene struct {
 	*testing.T
-	dir        string
-	rest       []simulate.Line
-	part, full []string
+	dir  string
+	rest []simulate.Line
+	// These are the answers after the first part, after both, and after only the rest.
+	part, full, restAlone []string
 }
 
 func newScene(t *testing.T, seed uint64, events int) *scene {
 	lines := fleetLines(seed, events, 20)
 	s := &scene{T: t, dir: loaded(t, lines[:len(lines)/4]), rest: lines[len(lines)/4:], full: answers(t, loaded(t, lines))}
-	s.part = answers(t, s.dir)
+	s.part, s.restAlone = answers(t, s.dir), answers(t, loaded(t, s.rest))
 	must(t, os.WriteFile(filepath.Join(s.dir, "rest.jsonl"), textOf(t, s.rest), 0o600))
 	return s
 }
@@ -105,6 +106,13 @@ var works = []struct {
 			tidemark(s.T, s.dir, "ingest", "rest.jsonl")
 		}
 		s.expect("after the load", s.full)
+	}},
+	{args: []string{"ingest", "rest.jsonl", "--db", "copy/tidemark.db"}, check: func(s *scene, acknowledged bool) { // into a new store
+		dir := filepath.Join(s.dir, "copy")
+		if !acknowledged {
+			tidemark(s.T, dir, "ingest", "../rest.jsonl")
+		}
+		harness.Same(s, "the new store", answers(s.T, dir), s.restAlone)
 	}},
 	{args: []string{"rebuild"}, check: func(s *scene, _ bool) { s.expect("after the rebuild", s.part) }},
 	{args: []string{"retract", "2", "--reason", "test"}, prepare: []string{"ingest", "rest.jsonl"}, check: func(s *scene, acknowledged bool) {

@@ -90,10 +90,11 @@ func (a *appender) enqueue(r *Receipt) bool {
 // appender is the one writer of a Store. It works in three overlapping stages: its own goroutine
 // drops duplicates and gives positions, helpers compress and hash, and another commits.
 type appender struct {
-	store   *Store
-	queue   chan *Receipt
-	sealers chan struct{}
-	stopped chan struct{}
+	store *Store
+	queue chan *Receipt
+	// unsealed feeds the sealers, which live on, so that their stacks and memory are made once.
+	unsealed chan func()
+	stopped  chan struct{}
 
 	mu     sync.RWMutex
 	closed bool
@@ -105,10 +106,10 @@ type appender struct {
 
 func newAppender(s *Store) *appender {
 	a := &appender{
-		store:   s,
-		queue:   make(chan *Receipt, 2*runtime.GOMAXPROCS(0)),
-		sealers: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
-		stopped: make(chan struct{}),
+		store:    s,
+		queue:    make(chan *Receipt, 2*runtime.GOMAXPROCS(0)),
+		unsealed: make(chan func(), runtime.GOMAXPROCS(0)),
+		stopped:  make(chan struct{}),
 	}
 	go a.run()
 	return a
@@ -126,6 +127,14 @@ func (a *appender) close() {
 
 func (a *appender) run() {
 	defer close(a.stopped)
+	defer close(a.unsealed)
+	for range runtime.GOMAXPROCS(0) {
+		go func() {
+			for seal := range a.unsealed {
+				seal()
+			}
+		}()
+	}
 	lock := newWriteLock(a.store.path)
 	for first := range a.queue {
 		if first == nil {
@@ -140,6 +149,7 @@ func (a *appender) run() {
 		} else {
 			a.turn(first, lock)
 		}
+		_ = a.store.useWAL() // the next turn, or the next to open the store, tries again
 		lock.release()
 	}
 }
@@ -264,9 +274,9 @@ func (a *appender) admit(r *Receipt, g *group) {
 	g.receipts, g.entries, g.places = append(g.receipts, r), append(g.entries, e), append(g.places, b.Places...)
 	g.events, g.end = g.events+b.Len(), k.head
 
-	a.sealers <- struct{}{}
-	g.sealing.Go(func() {
-		defer func() { <-a.sealers }()
+	g.sealing.Add(1)
+	a.unsealed <- func() {
+		defer g.sealing.Done()
 		e.source = b.Source
 		e.note = (&note{
 			Duplicates: int64(len(repeats)), Repeats: RangesOf(repeats),
@@ -275,7 +285,7 @@ func (a *appender) admit(r *Receipt, g *group) {
 		b.pack(e)
 		b.recycle()
 		e.seal()
-	})
+	}
 }
 
 // commit writes a group's rows, index and places in one transaction. Should another writer have
@@ -284,7 +294,7 @@ func (a *appender) commit(g *group) error {
 	defer spareAdditions.Put(g.index)
 	defer g.index.reset()
 	g.sealing.Wait()
-	err := a.store.transact(func(tx *sql.Tx) error {
+	err := a.store.transactAsItIs(func(tx *sql.Tx) error {
 		for _, e := range g.entries {
 			if err := e.insert(tx); err != nil {
 				return err

@@ -13,8 +13,8 @@ import (
 // Backup copies the store, as of one commit, to a new file at path, and verifies the copy before it
 // gives it that name. Others may go on reading and writing meanwhile.
 func (s *Store) Backup(ctx context.Context, path string) (Checkpoint, error) {
-	// A WAL that another database left there would be replayed into the copy.
-	for _, taken := range []string{path, path + "-wal"} {
+	// A WAL or a journal that another database left there would be replayed into the copy.
+	for _, taken := range []string{path, path + "-wal", path + "-journal"} {
 		if _, err := os.Lstat(taken); !errors.Is(err, fs.ErrNotExist) {
 			return Checkpoint{}, cmp.Or(err, fmt.Errorf("%s exists, and a backup replaces nothing", taken))
 		}
@@ -49,10 +49,7 @@ func (s *Store) Backup(ctx context.Context, path string) (Checkpoint, error) {
 }
 
 func (s *Store) copyTo(ctx context.Context, path string) error {
-	source, copied := connect(s.path, "", 1), connect(path, "", 1) // the pool of reads may write no file at all
+	source := connect(s.path, "", 1) // the pool of reads may write no file at all
 	_, err := source.ExecContext(ctx, "VACUUM INTO ?", path)
-	if err == nil {
-		_, err = copied.Exec("PRAGMA journal_mode = WAL")
-	}
-	return errors.Join(err, source.Close(), copied.Close())
+	return errors.Join(err, source.Close())
 }

@@ -6,6 +6,7 @@
 package eventstore
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -72,14 +73,25 @@ type Store struct {
 	// writes has one connection, and is only used under the write lock.
 	writes *sql.DB
 
-	appender     *appender
-	indexChecked atomic.Bool
-	commits      broadcast
-	scopes       scopeNames
+	appender               *appender
+	indexChecked, lacksWAL atomic.Bool
+	commits                broadcast
+	scopes                 scopeNames
 }
 
 // Open opens the store at path. If there is none, it returns ErrNoStore and creates nothing.
 func Open(path string) (*Store, error) {
+	s, err := openAsItIs(path)
+	if err == nil && s.lacksWAL.Load() {
+		// A load gives way after its next commit. If this fails, reading still works, and a write tries again.
+		ctx, cancel := context.WithTimeout(context.Background(), 4*maxLinger)
+		defer cancel()
+		_ = s.exclusively(ctx, s.useWAL)
+	}
+	return s, err
+}
+
+func openAsItIs(path string) (*Store, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0:
@@ -107,18 +119,6 @@ func Open(path string) (*Store, error) {
 	return s, nil
 }
 
-// OpenOrCreate opens the store at path, and first creates it, readable by its owner only, if there is none.
-func OpenOrCreate(path string) (*Store, error) {
-	s, err := Open(path)
-	if !errors.Is(err, ErrNoStore) {
-		return s, err
-	}
-	if err := create(path); err != nil {
-		return nil, fmt.Errorf("create a store at %s: %w", path, err)
-	}
-	return Open(path)
-}
-
 // Path returns the name of the store's file.
 func (s *Store) Path() string { return s.path }
 
@@ -139,8 +139,8 @@ func init() {
 }
 
 func connect(path, options string, connections int) *sql.DB {
-	// The driver's default, NORMAL, can lose acknowledged commits at a power cut.
-	const common = "mode=rw&_synchronous=FULL&_busy_timeout=60000&_mutex=no&_stmt_cache_size=32&"
+	// The driver's default, NORMAL, can lose acknowledged commits at a power cut. EXTRA is FULL, and also covers a rollback journal.
+	const common = "mode=rw&_synchronous=EXTRA&_busy_timeout=60000&_mutex=no&_stmt_cache_size=32&"
 	db, _ := sql.Open(driver, "file:"+url.PathEscape(path)+"?"+common+options) // fails only for an unknown driver
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
@@ -149,7 +149,9 @@ func connect(path, options string, connections int) *sql.DB {
 
 func (s *Store) checkFormat() error {
 	var application, version int
-	err := s.reads.QueryRow("SELECT * FROM pragma_application_id, pragma_user_version").Scan(&application, &version)
+	var journal string
+	err := s.reads.QueryRow("SELECT * FROM pragma_application_id, pragma_user_version, pragma_journal_mode").Scan(&application, &version, &journal)
+	s.lacksWAL.Store(journal != "wal")
 	switch {
 	case hasCode(err, sqlite3.ErrNotADB) || err == nil && application != applicationID:
 		return fmt.Errorf("is %w", ErrNotAStore)
@@ -166,54 +168,26 @@ func hasCode(err error, code sqlite3.ErrNo) bool {
 	return errors.As(err, &failure) && failure.Code == code
 }
 
-// create builds the store under another name, so that a crash leaves either a whole store or none.
-func create(path string) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
+// useWAL lets readers and a writer work side by side, for good.
+func (s *Store) useWAL() (err error) {
+	if s.lacksWAL.Load() {
+		_, err = s.writes.Exec("PRAGMA journal_mode = WAL")
+		s.lacksWAL.Store(err != nil)
 	}
-	lock := newWriteLock(path)
-	if err := lock.acquire(nil); err != nil {
-		return err
-	}
-	defer lock.release()
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		return nil // another process was first
-	}
-
-	// A WAL left by a deleted store would be replayed into the new one.
-	draft := path + "-new"
-	for _, stale := range []string{path + "-wal", path + "-shm", draft + "-journal"} {
-		if err := os.Remove(stale); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	if err := os.WriteFile(draft, nil, 0o600); err != nil {
-		return err
-	}
-	db := connect(draft, "", 1)
-	_, err := db.Exec(fmt.Sprintf(
-		"PRAGMA page_size = %d; BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s COMMIT; PRAGMA journal_mode = WAL;",
-		pageSize, applicationID, FormatVersion, logSchema, indexSchema))
-	if err := errors.Join(err, db.Close()); err != nil {
-		return errors.Join(err, os.Remove(draft))
-	}
-	return renameDurably(draft, path)
+	return err
 }
 
-func renameDurably(from, to string) error {
-	if err := os.Rename(from, to); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(to))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
-}
-
-// transact runs change in a write transaction. The caller holds the write lock.
-// No request's context reaches it, since cancelling one statement would undo everyone's work.
+// transact runs change in a write transaction, during which it may read. The caller holds the write lock.
 func (s *Store) transact(change func(*sql.Tx) error) error {
+	if err := s.useWAL(); err != nil {
+		return err
+	}
+	return s.transactAsItIs(change)
+}
+
+// transactAsItIs is transact for a change that reads only through its transaction.
+// No request's context reaches it, since cancelling one statement would undo everyone's work.
+func (s *Store) transactAsItIs(change func(*sql.Tx) error) error {
 	tx, err := s.writes.Begin()
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -106,12 +107,47 @@ func TestSQLiteRefusesToChangeTheLog(t *testing.T) {
 }
 
 func TestCommitsAreSynced(t *testing.T) {
-	const full = 2
+	const extra = 3
 	var level int
 	must(t, newStore(t).writes.QueryRow("PRAGMA synchronous").Scan(&level))
-	if level != full {
+	if level != extra {
 		t.Errorf("synchronous is %d", level)
 	}
+}
+
+func TestALoadLeavesANewStoreInWALMode(t *testing.T) {
+	journalOf := func(s *Store) (mode string) {
+		must(t, s.reads.QueryRow("SELECT journal_mode FROM pragma_journal_mode, (SELECT count(*) FROM log)").Scan(&mode))
+		return mode
+	}
+	for name, end := range map[string]func(*Store){
+		"the appends pause": func(s *Store) {
+			s.Flush()
+			must(t, s.exclusively(t.Context(), func() error { return nil }))
+		},
+		"another opens it": func(s *Store) { expectSeconds(t, present(t, openAt(t, s.path)), 1) },
+	} {
+		s, err := OpenToLoad(filepath.Join(t.TempDir(), "new.db"))
+		if must(t, err); journalOf(s) == "wal" {
+			t.Error("a new store already has a WAL")
+		}
+		receipt := s.Append(&Import{}, batchOf("web", 1))
+		for present(t, s).Position() == 0 && !lockedElsewhere(t, s) {
+			runtime.Gosched()
+		}
+		end(s)
+		if _, err := receipt.Wait(); err != nil || journalOf(s) != "wal" {
+			t.Errorf("once %s, the journal is %q: %v", name, journalOf(s), err)
+		}
+		must(t, s.Close())
+	}
+}
+
+func lockedElsewhere(t *testing.T, s *Store) bool {
+	lock := newWriteLock(s.path)
+	got, err := lock.file.TryLock()
+	must(t, errors.Join(err, lock.file.Unlock()))
+	return !got
 }
 
 func TestOpenCreatesNothingAndCreateIsPrivate(t *testing.T) {
@@ -244,6 +280,28 @@ func TestRepeatsAreFoundHoweverFarBackAndWhateverWasForgotten(t *testing.T) {
 			}
 			return nil
 		}))
+	}
+}
+
+func TestRepeatsAreFoundAfterOldKeysAreDropped(t *testing.T) {
+	const events, apart = 200, 100_000
+	seconds := make([]int, events)
+	for i := range seconds {
+		seconds[i] = (i + 1) * apart
+	}
+	for _, repeated := range []int{0, 98, 99, 100, events - 1} {
+		s := newStore(t)
+		appendTo(t, s, "web", seconds...)
+		must(t, s.exclusively(t.Context(), func() error {
+			s.appender.known.trim(recentEvents + events/2)
+			if held := s.appender.known.held; held != events/2 {
+				t.Errorf("%d keys are held", held)
+			}
+			return nil
+		}))
+		if got := appendTo(t, s, "web", seconds[repeated], seconds[repeated]+1); got.Duplicates != 1 || got.Accepted != 1 {
+			t.Errorf("event %d again, and one just after it, give %+v", repeated, got)
+		}
 	}
 }
 

@@ -50,7 +50,7 @@ func (a *app) demo(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return a.withPipeline(func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
+	return a.withPipeline(eventstore.OpenOrCreate, func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
 		summary, err := a.load(ctx, pipeline, []string{inputs}, ingest.Options{At: "name"})
 		if err != nil || summary.Rejected > 0 {
 			return a.reportLoad(summary, err, &reportFormat{})

@@ -54,7 +54,7 @@ func (a *app) ingestCommand() *cobra.Command {
 			}
 		}
 		debug.SetGCPercent(loadGCPercent)
-		return a.withPipeline(func(_ *eventstore.Store, pipeline *ingest.Pipeline) error {
+		return a.withPipeline(eventstore.OpenToLoad, func(_ *eventstore.Store, pipeline *ingest.Pipeline) error {
 			if len(wanted) > 0 {
 				summary, err := runSources(cmd.Context(), a.runners(wanted, pipeline, *options), *follow)
 				return a.reportLoad(summary, err, format)
@@ -77,9 +77,9 @@ func addIngestOptions(cmd *cobra.Command) *ingest.Options {
 // loadGCPercent trades more collections for less memory. They are cheap, since a load's buffers hold no pointers.
 const loadGCPercent = 80
 
-// withPipeline runs use on a store that it creates if need be.
-func (a *app) withPipeline(use func(*eventstore.Store, *ingest.Pipeline) error) error {
-	return a.withStore(eventstore.OpenOrCreate, func(store *eventstore.Store) error {
+// withPipeline runs use on the store, which open opens, and a pipeline into it.
+func (a *app) withPipeline(open func(string) (*eventstore.Store, error), use func(*eventstore.Store, *ingest.Pipeline) error) error {
+	return a.withStore(open, func(store *eventstore.Store) error {
 		pipeline, err := ingest.Start(store)
 		if err != nil {
 			return err

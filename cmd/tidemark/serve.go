@@ -61,7 +61,7 @@ func (a *app) serveCommand() *cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		return a.withPipeline(func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
+		return a.withPipeline(eventstore.OpenOrCreate, func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
 			reader := projections.NewReader(store, projections.Config{KeepEvents: keptEvents, Prices: prices})
 			return a.serve(cmd.Context(), server, web.Backend{Store: store, Pipeline: pipeline, Reader: reader, Sources: a.runners(wanted, pipeline, *options)})
 		})

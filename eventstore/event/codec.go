@@ -40,7 +40,7 @@ func (f Fact) Identity() []byte {
 // Milli returns the event's At in milliseconds.
 func (f Fact) Milli() int64 {
 	r := reader{data: f.Identity()}
-	return int64(r.number())
+	return r.milli()
 }
 
 // Decode sets every field of e but its position and import.
@@ -48,7 +48,7 @@ func (f Fact) Decode(e *Event) error {
 	const ms = uint64(Millisecond)
 	r := reader{data: f}
 	fine := r.number()
-	milli := int64(r.number())
+	milli := r.milli()
 	e.At = Time(uint64(milli)*ms + fine%ms)
 	kind := r.number()
 	e.Kind, e.Autoscale = Kind(kind&0xf), Flag(kind>>4)
@@ -171,6 +171,19 @@ func (r *reader) number() (n uint64) {
 		}
 	}
 	return n
+}
+
+// milli reads a time. Those from 1971 to 2109 take six bytes, which need no loop.
+func (r *reader) milli() int64 {
+	const continued = 0x0080_8080_8080
+	if rest := r.rest(); len(rest) >= 8 {
+		if w := binary.LittleEndian.Uint64(rest); w&0x8080_8080_8080 == continued {
+			r.at += 6
+			w = w&0x007f_007f_007f | w&0x7f00_7f00_7f00>>1
+			return int64(w&0x3fff | w>>2&(0x3fff<<14) | w>>4&(0x3fff<<28))
+		}
+	}
+	return int64(r.number())
 }
 
 // length reads the length of a list, which a damaged fact must not make huge.

@@ -25,8 +25,8 @@ type keyNode struct {
 }
 
 const (
-	// leadBytes holds the longest keys of Azure's logs, with their indentation.
-	leadBytes = 40
+	// leadBytes holds the longest keys of Azure's logs.
+	leadBytes = 32
 	// maxBranches and maxKeyNodes bound the tree. Orders of keys beyond them are read, only slower.
 	maxBranches = 16
 	maxKeyNodes = 1 << 14

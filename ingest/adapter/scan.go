@@ -134,62 +134,70 @@ func notDigits(word uint64) uint64 { return ((word ^ zeros) + (0x80-10)*ones | w
 // and there is room. It returns the last key that it passed, where it stopped, and whether that key's value is there.
 // It is most of a load's parsing, and calls nothing, so that its variables stay in registers.
 func (o *object) stride(data []byte, node *keyNode, at, escape int) (last *keyNode, stop int, atValue bool) {
-	for len(o.members) < cap(o.members) {
+	members, n := o.members[:cap(o.members)], len(o.members)
+	for ; n < len(members); n++ {
 		next, text := node.first, (*[leadBytes]byte)(data[at : at+leadBytes])[:]
 		for ; next != nil; next = next.sibling {
 			w, m := &next.words, &next.masks
-			if (wordAt(text, 0)^w[0])&m[0]|(wordAt(text, 8)^w[1])&m[1]|(wordAt(text, 16)^w[2])&m[2]|
-				(wordAt(text, 24)^w[3])&m[3]|(wordAt(text, 32)^w[4])&m[4] != 0 || at+len(next.lead) > len(data) {
-				continue
-			}
-			same := leadBytes
-			for same < len(next.lead) && data[at+same] == next.lead[same] {
-				same++
-			}
-			if same >= len(next.lead) {
+			if (wordAt(text, 0)^w[0])&m[0]|(wordAt(text, 8)^w[1])&m[1]|(wordAt(text, 16)^w[2])&m[2]|(wordAt(text, 24)^w[3])&m[3] == 0 &&
+				at+len(next.lead) <= len(data) && (len(next.lead) <= leadBytes || startsWith(data[at:], next.lead)) {
 				break
 			}
 		}
 		if next == nil {
 			break
 		}
-		node, at = next, skipSpace(data, at+len(next.lead))
+		node, at = next, at+len(next.lead)
+		word := wordAt(data, at)
+		if byte(word) <= ' ' {
+			at = skipSpace(data, at)
+			word = wordAt(data, at)
+		}
 
-		from, to, kind := at, at, bareValue
-		if word := wordAt(data, at); byte(word) == '"' {
-			from, kind = at+1, plainString
-			for to = from; to < escape; to += 16 {
+		if byte(word) == '"' {
+			to := at + 1
+			for ; to < escape; to += 16 {
 				pair := (*[16]byte)(data[to : to+16])[:]
-				if low, high := findQuotes(wordAt(pair, 0)), findQuotes(wordAt(pair, 8)); low|high != 0 {
+				if low := findQuotes(wordAt(pair, 0)); low != 0 {
 					to += bits.TrailingZeros64(low) / 8
-					if low == 0 {
-						to += bits.TrailingZeros64(high) / 8
-					}
+					break
+				}
+				if high := findQuotes(wordAt(pair, 8)); high != 0 {
+					to += 8 + bits.TrailingZeros64(high)/8
 					break
 				}
 			}
-			if to >= escape || to == from {
-				return node, at, true
+			if atValue = to >= escape || to == at+1; atValue {
+				break
 			}
-			at = to + 1
-		} else {
-			length := bits.TrailingZeros64(notDigits(word)) / 8
-			if uint32(word) == 't'|'r'<<8|'u'<<16|'e'<<24 {
-				length = len("true")
-			}
-			if word<<24 == ('f'|'a'<<8|'l'<<16|'s'<<24|'e'<<32)<<24 {
-				length = len("false")
-			}
-			if to += length; length == 0 || to >= len(data) || data[to] != ',' && data[to] != '}' {
-				return node, at, true
-			}
-			at = to
+			members[n], at = member{from: int32(at + 1), to: int32(to), kind: plainString}, to+1
+			continue
 		}
-		n := len(o.members)
-		o.members = o.members[:n+1]
-		o.members[n] = member{from: int32(from), to: int32(to), kind: kind}
+		to := at + bits.TrailingZeros64(notDigits(word))/8
+		switch {
+		case to > at:
+		case uint32(word) == 't'|'r'<<8|'u'<<16|'e'<<24:
+			to += len("true")
+		case word<<24 == ('f'|'a'<<8|'l'<<16|'s'<<24|'e'<<32)<<24:
+			to += len("false")
+		}
+		if atValue = to == at || to >= len(data) || data[to] != ',' && data[to] != '}'; atValue {
+			break
+		}
+		members[n], at = member{from: int32(at), to: int32(to), kind: bareValue}, to
 	}
-	return node, at, false
+	o.members = o.members[:n]
+	return node, at, atValue
+}
+
+// startsWith is bytes.HasPrefix without a call, for what follows leadBytes.
+func startsWith(data []byte, lead string) bool {
+	for i := leadBytes; i < len(lead); i++ {
+		if data[i] != lead[i] {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *Reader) skipValue(data []byte) (length int, kind valueKind, err error) {
