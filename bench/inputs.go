@@ -51,6 +51,14 @@ func (b *bench) generate(name string, events, pools int, form string) string {
 	return in.Path
 }
 
+// cached reads a file, so that the next reader finds it in memory. Making a large input pushes files out of it, itself too.
+func cached(path string) string {
+	file := must(os.Open(path))
+	must(io.Copy(io.Discard, file))
+	check(file.Close())
+	return path
+}
+
 // standardLog returns the path of the fleet that most parts use.
 func (b *bench) standardLog() string {
 	if b.log == "" {

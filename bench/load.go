@@ -116,12 +116,14 @@ func (b *bench) upkeep() {
 	}
 }
 
-// large runs once, since its input alone takes 12 GB.
+// large takes 12 GB of input.
 func (b *bench) large() {
 	const times = 10
-	standard := alternate(b.runs, func() cost { return b.loadOurs(b.path("scratch.db"), b.standardLog()) })[0]
 	input, store := b.generate("large.jsonl", times*b.events, times*b.pools, "JSON Lines"), b.path("large.db")
-	took := b.loadOurs(store, input)
+	costs := alternate(b.runs,
+		func() cost { return b.loadOurs(store, cached(input)) },
+		func() cost { return b.loadOurs(b.path("scratch.db"), cached(b.standardLog())) })
+	took, standard := costs[0], costs[1]
 	remove(input)
 	fmt.Printf("| Load: %d events in %d pools | %s | a tenth of that: %s | takes %.1f× |\n", times*b.events, times*b.pools, took, standard, float64(took.time)/float64(standard.time))
 

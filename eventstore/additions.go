@@ -1,7 +1,6 @@
 package eventstore
 
 import (
-	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -22,6 +21,7 @@ type additions struct {
 	events []struct{ subject, size int32 }
 	// bodies has each event as a section's body will.
 	bodies []byte
+	last   int64
 
 	// order and encoded are memory for segments.
 	order   []int32
@@ -35,10 +35,10 @@ const maxBodies = 64 << 20
 
 // tally is what the additions have of one subject.
 type tally struct {
-	first, last, latestMilli int64
-	headFrom, headTo         int32
-	count, size              int32
-	shard                    int32
+	first, latestMilli int64
+	headFrom, headTo   int32
+	count, size        int32
+	shard              int32
 }
 
 // adding adds the events of one batch, which numbers its subjects in its own way.
@@ -65,7 +65,7 @@ func (a *adding) add(subject int32, position, importID, milli int64, fact event.
 	a.bodies = appendSized(appendNumber(appendNumber(grow.Doubled(a.bodies, len(fact)+3*binary.MaxVarintLen64), position), importID), fact)
 	size, t := int32(len(a.bodies)-from), &a.tallies[number]
 	a.events = append(grow.Doubled(a.events, 1), struct{ subject, size int32 }{number, size})
-	t.count, t.size, t.last, t.latestMilli = t.count+1, t.size+size, position, max(t.latestMilli, milli)
+	t.count, t.size, t.latestMilli, a.last = t.count+1, t.size+size, max(t.latestMilli, milli), position
 }
 
 func (a *additions) numberOf(s *subject, hash subjectHash, position int64) int32 {
@@ -106,11 +106,11 @@ func (a *additions) segments() []segment {
 		if done == next[shard] {
 			continue
 		}
-		seg, bodyFrom, directoryFrom := segment{shard: shard}, filled, len(a.encoded)
+		seg, bodyFrom, directoryFrom := segment{key: segmentKey(a.last, shard)}, filled, len(a.encoded)
 		for _, subject := range a.order[done:next[shard]] {
 			t := &a.tallies[subject]
 			a.encoded = appendCounts(append(a.encoded, a.heads[t.headFrom:t.headTo]...), int64(t.count), t.first, int(t.size))
-			seg.last, seg.latestMilli = max(seg.last, t.last), max(seg.latestMilli, t.latestMilli)
+			seg.latestMilli = max(seg.latestMilli, t.latestMilli)
 			t.size, filled = filled, filled+t.size // from here on, it is where the subject's next event goes
 		}
 		seg.body, seg.directory, done = a.encoded[bodyFrom:filled], a.encoded[directoryFrom:], next[shard]
@@ -124,7 +124,6 @@ func (a *additions) segments() []segment {
 	for i := range segments {
 		segments[i].seal()
 	}
-	slices.SortFunc(segments, func(a, b segment) int { return cmp.Compare(a.last, b.last) })
 	return segments
 }
 

@@ -15,8 +15,8 @@ DROP TABLE IF EXISTS segments;
 DROP TABLE IF EXISTS scopes;
 DROP TABLE IF EXISTS projection;
 CREATE TABLE segments (
-	last          INTEGER PRIMARY KEY,
-	shard         INTEGER NOT NULL,
+	key           INTEGER PRIMARY KEY,
+	shard         INTEGER AS (key %% %d),
 	latest        INTEGER NOT NULL,
 	directory_sum INTEGER NOT NULL,
 	body_sum      INTEGER NOT NULL,
@@ -27,7 +27,7 @@ CREATE INDEX segments_by_shard ON segments (shard);
 CREATE TABLE scopes (id BLOB PRIMARY KEY, system TEXT NOT NULL, account TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE projection (version INTEGER NOT NULL, log_rows INTEGER NOT NULL, position INTEGER NOT NULL, segments INTEGER NOT NULL);
 INSERT INTO projection VALUES (%d, 0, 0, 0);
-`, indexVersion)
+`, Shards, indexVersion)
 
 var errIndexVersion = fmt.Errorf("%w: they are of another version", ErrIndexDamaged)
 
@@ -68,7 +68,7 @@ func (w *indexWriter) write(tx *sql.Tx, from *additions, covered head) error {
 		if err := segments[i].insert(tx); err != nil {
 			return err
 		}
-		shard, limit := segments[i].shard, maxSegments
+		shard, limit := segments[i].shard(), maxSegments
 		if len(segments[i].body) >= bulkBody {
 			limit = maxBulkSegments
 		}
@@ -89,9 +89,9 @@ func (w *indexWriter) write(tx *sql.Tx, from *additions, covered head) error {
 // tidy counts a shard's segments and merges the newest if there are too many. A segment joins a merge
 // only if it is small beside the rest, so an event is rewritten a logarithmic number of times.
 func (w *indexWriter) tidy(tx *sql.Tx, shard Shard, limit int) (removed int, err error) {
-	type row struct{ last, size int64 }
-	rows, err := queryAll(tx, func(r *row) []any { return []any{&r.last, &r.size} },
-		"SELECT last, length(body) FROM segments WHERE shard = ? ORDER BY last DESC", int(shard))
+	type row struct{ key, size int64 }
+	rows, err := queryAll(tx, func(r *row) []any { return []any{&r.key, &r.size} },
+		"SELECT key, length(body) FROM segments WHERE shard = ? ORDER BY key DESC", int(shard))
 	if w.rows[shard] = len(rows); err != nil || len(rows) <= limit {
 		return 0, err
 	}
@@ -101,9 +101,9 @@ func (w *indexWriter) tidy(tx *sql.Tx, shard Shard, limit int) (removed int, err
 		size += rows[merged].size
 		merged++
 	}
-	const newest = "shard = ? AND last >= ?"
+	const newest = "shard = ? AND key >= ?"
 	var joined segment
-	segments, err := readSegments(tx, withBodies, newest, int(shard), rows[merged-1].last)
+	segments, err := readSegments(tx, withBodies, newest, int(shard), rows[merged-1].key)
 	if err == nil {
 		joined, err = merge(segments)
 	}
@@ -112,7 +112,7 @@ func (w *indexWriter) tidy(tx *sql.Tx, shard Shard, limit int) (removed int, err
 	} else if err != nil {
 		return 0, err
 	}
-	if _, err := tx.Exec("DELETE FROM segments WHERE "+newest, int(shard), rows[merged-1].last); err != nil {
+	if _, err := tx.Exec("DELETE FROM segments WHERE "+newest, int(shard), rows[merged-1].key); err != nil {
 		return 0, err
 	}
 	w.rows[shard] -= merged - 1

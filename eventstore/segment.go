@@ -65,14 +65,20 @@ func (s *section) each(upTo int64, visit func(position, importID int64, fact eve
 
 // segment is one row of the index: what one commit, or several merged, added to one shard.
 type segment struct {
-	last  int64 // its greatest position, which no other segment has
-	shard Shard
+	key int64
 	// latestMilli is the greatest At among its events.
 	latestMilli int64
 	// The directory has a head and counts for each section. It can be read and checked without the larger body.
 	directorySum, bodySum int64
 	directory, body       []byte
 }
+
+// segmentKey puts a commit's segments in the order of their shards, so that a reader of all finds the next on the same page.
+// last is the commit's last position.
+func segmentKey(last int64, shard Shard) int64 { return last*Shards + int64(shard) }
+
+func (seg *segment) last() int64  { return seg.key / Shards }
+func (seg *segment) shard() Shard { return Shard(uint64(seg.key) % Shards) }
 
 func appendHead(directory []byte, scope scopeID, pool string) []byte {
 	return appendSized(scope.appendTo(directory), pool)
@@ -86,7 +92,7 @@ func appendCounts(directory []byte, count, first int64, size int) []byte {
 
 // sum also covers the segment's other columns.
 func (seg *segment) sum(data []byte) int64 {
-	return int64(xxh3.HashSeed(data, uint64(seg.last)*Shards+uint64(seg.shard))) ^ seg.latestMilli
+	return int64(xxh3.HashSeed(data, uint64(seg.key))) ^ seg.latestMilli
 }
 
 func (seg *segment) seal() { seg.directorySum, seg.bodySum = seg.sum(seg.directory), seg.sum(seg.body) }
@@ -96,8 +102,7 @@ func (seg *segment) sound() bool {
 }
 
 func (seg *segment) insert(tx *sql.Tx) error {
-	_, err := tx.Exec("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?)",
-		seg.last, int(seg.shard), seg.latestMilli, seg.directorySum, seg.bodySum, seg.directory, seg.body)
+	_, err := tx.Exec("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?)", seg.key, seg.latestMilli, seg.directorySum, seg.bodySum, seg.directory, seg.body)
 	return err
 }
 
@@ -106,7 +111,7 @@ func merge(segments []segment) (segment, error) {
 	sections, err := sectionsOf(segments)
 	var merged segment
 	for i := range segments {
-		merged.last, merged.shard, merged.latestMilli = segments[i].last, segments[i].shard, max(merged.latestMilli, segments[i].latestMilli)
+		merged.key, merged.latestMilli = segments[i].key, max(merged.latestMilli, segments[i].latestMilli)
 	}
 	for i := range sections {
 		s, from := &sections[i], len(merged.body)
@@ -190,8 +195,8 @@ const (
 // readSegments returns the segments that match a condition, oldest first, or ErrIndexDamaged if one is not as it was written.
 func readSegments(db querier, depth readDepth, where string, args ...any) ([]segment, error) {
 	segments, err := queryAll(db, func(seg *segment) []any {
-		return []any{&seg.last, (*int)(&seg.shard), &seg.latestMilli, &seg.directorySum, &seg.bodySum, (*blob)(&seg.directory), (*blob)(&seg.body)}
-	}, "SELECT last, shard, latest, directory_sum, body_sum, directory, "+string(depth)+" FROM segments WHERE "+where+" ORDER BY last", args...)
+		return []any{&seg.key, &seg.latestMilli, &seg.directorySum, &seg.bodySum, (*blob)(&seg.directory), (*blob)(&seg.body)}
+	}, "SELECT key, latest, directory_sum, body_sum, directory, "+string(depth)+" FROM segments WHERE "+where+" ORDER BY key", args...)
 	if slices.ContainsFunc(segments, func(seg segment) bool { return !seg.sound() || depth == withBodies && lacksBody(seg) }) {
 		return nil, ErrIndexDamaged
 	}

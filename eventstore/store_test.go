@@ -239,7 +239,7 @@ func TestBrokenProjectionsAreRebuiltByThemselves(t *testing.T) {
 		"UPDATE scopes SET account = 'another'",
 		"UPDATE segments SET latest = 0",
 		"DELETE FROM projection",
-		"DELETE FROM segments WHERE last = 2",
+		"DELETE FROM segments WHERE key / 2048 = 2",
 		"UPDATE segments SET body = zeroblob(length(body))",
 		"UPDATE segments SET directory = 'junk'",
 		"UPDATE segments SET body_sum = 'junk'",

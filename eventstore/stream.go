@@ -57,10 +57,7 @@ func (v *View) EachShard(use func(Shard, []Stream)) error {
 		}
 		var byShard [Shards][]segment
 		for _, seg := range segments {
-			if seg.shard < 0 || seg.shard >= Shards {
-				return ErrIndexDamaged
-			}
-			byShard[seg.shard] = append(byShard[seg.shard], seg)
+			byShard[seg.shard()] = append(byShard[seg.shard()], seg)
 		}
 		return eachShard(func(shard Shard) error {
 			sections, err := sectionsOf(byShard[shard])

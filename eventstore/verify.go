@@ -95,7 +95,7 @@ func (s *Store) compareIndex(expected []uint64) error {
 					compareSection(&sections[j], &segments[i], previous, expected, bad)
 				}
 			}
-			previous = segments[i].last
+			previous = segments[i].last()
 		}
 		if errors.Is(err, ErrIndexDamaged) {
 			return nil // its events are missed below
@@ -114,7 +114,7 @@ func (s *Store) compareIndex(expected []uint64) error {
 // compareSection is compareIndex for one section of a segment, whose positions must all follow previous.
 func compareSection(sec *section, seg *segment, previous int64, expected []uint64, bad func(position int64)) {
 	seed, left := hashOf(sec.scope, sec.pool).Lo, sec.count
-	err := sec.each(seg.last, func(position, importID int64, fact event.Fact) error {
+	err := sec.each(seg.last(), func(position, importID int64, fact event.Fact) error {
 		switch {
 		case position >= int64(len(expected)): // committed since the scan
 		case position <= previous || left == sec.count && position != sec.first || fact.Milli() > seg.latestMilli ||
@@ -124,7 +124,7 @@ func compareSection(sec *section, seg *segment, previous int64, expected []uint6
 		previous, left = position, left-1
 		return nil
 	})
-	if err != nil || left != 0 || ShardOf(sec.pool) != seg.shard {
+	if err != nil || left != 0 || ShardOf(sec.pool) != seg.shard() {
 		bad(sec.first)
 	}
 }

@@ -170,7 +170,7 @@ func (v *View) ChangedSince(earlier *View) (shards []Shard, all bool, err error)
 		return nil, true, nil
 	}
 	shards, err = queryAll(v.store.reads, func(s *Shard) []any { return []any{(*int)(s)} },
-		"SELECT DISTINCT shard FROM segments NOT INDEXED WHERE last > ?", earlier.head.position)
+		"SELECT DISTINCT shard FROM segments NOT INDEXED WHERE key >= ?", segmentKey(earlier.head.position+1, 0))
 	if unreadable(err) {
 		return nil, true, nil
 	}
