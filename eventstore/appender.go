@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	// maxGroupEvents and maxGroupRows bound one commit, and so the memory of a load.
-	maxGroupEvents = 256 << 10
-	maxGroupRows   = 4096
+	// A load commits after minGroupEvents at first, and after more as it goes on, since each commit adds a row to every shard.
+	// maxGroupEvents and maxGroupRows bound its memory.
+	minGroupEvents, maxGroupEvents = 256 << 10, 1 << 20
+	maxGroupRows                   = 4096
 	// maxLinger is how long a commit waits for more batches when nobody calls Flush.
 	maxLinger = 500 * time.Millisecond
 )
@@ -176,8 +177,9 @@ type group struct {
 	entries  []*entry
 	places   []Place
 	index    *additions
-	events   int
-	sealing  sync.WaitGroup
+	// room is how many more events it takes.
+	room    int
+	sealing sync.WaitGroup
 	// end is the head after the group, and due says that someone is waiting for it.
 	end head
 	due bool
@@ -185,10 +187,13 @@ type group struct {
 
 var spareAdditions = sync.Pool{New: func() any { return new(additions) }}
 
-func newGroup() *group { return &group{index: spareAdditions.Get().(*additions)} }
+// newGroup returns a group that follows so many events of one turn.
+func newGroup(after int64) *group {
+	return &group{index: spareAdditions.Get().(*additions), room: int(min(max(after/6, minGroupEvents), maxGroupEvents))}
+}
 
 func (g *group) full() bool {
-	return g.events >= maxGroupEvents || len(g.entries) >= maxGroupRows || len(g.index.bodies) >= maxBodies
+	return g.room <= 0 || len(g.entries) >= maxGroupRows || len(g.index.bodies) >= maxBodies
 }
 
 func (g *group) settle(err error) {
@@ -200,7 +205,8 @@ func (g *group) settle(err error) {
 // turn appends first and what follows it, until the queue is idle or another writer wants the lock.
 func (a *appender) turn(first *Receipt, lock writeLock) {
 	var (
-		open       = newGroup()
+		began      = a.known.head.position
+		open       = newGroup(0)
 		committing *group
 		committed  = make(chan error, 1)
 		linger     = time.NewTimer(maxLinger)
@@ -210,7 +216,7 @@ func (a *appender) turn(first *Receipt, lock writeLock) {
 	a.admit(first, open)
 	for committing != nil || len(open.receipts) > 0 {
 		if committing == nil && (open.full() || queue == nil || open.due && len(queue) == 0) {
-			committing, open = open, newGroup()
+			committing, open = open, newGroup(open.end.position-began)
 			go func(g *group) { committed <- a.commit(g) }(committing)
 			linger.Reset(maxLinger)
 			if a.known.full() || lock.wanted() {
@@ -272,7 +278,7 @@ func (a *appender) admit(r *Receipt, g *group) {
 	r.stored = Stored{Accepted: e.count, Duplicates: int64(len(repeats)), Import: r.load.id, Position: e.position}
 	r.batch = nil
 	g.receipts, g.entries, g.places = append(g.receipts, r), append(g.entries, e), append(g.places, b.Places...)
-	g.events, g.end = g.events+b.Len(), k.head
+	g.room, g.end = g.room-b.Len(), k.head
 
 	g.sealing.Add(1)
 	a.unsealed <- func() {

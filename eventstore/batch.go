@@ -61,7 +61,9 @@ var bufferPool = sync.Pool{New: func() any { return new(buffers) }}
 
 // NewBatch returns an empty batch.
 func NewBatch(source string) *Batch {
-	return &Batch{Source: source, buffers: bufferPool.Get().(*buffers)}
+	b := &Batch{Source: source, buffers: bufferPool.Get().(*buffers)}
+	b.subjects.reset() // only now, since that brings its table into the cache
+	return b
 }
 
 // Add adds an event, and the record that it was read from, which must not change until Release is called.
@@ -122,7 +124,6 @@ func (b *Batch) recycle() {
 	if b.Release != nil {
 		b.Release()
 	}
-	b.subjects.reset()
 	clear(b.records)
 	b.items, b.facts, b.records = b.items[:0], b.facts[:0], b.records[:0]
 	bufferPool.Put(b.buffers)
