@@ -42,6 +42,23 @@ type section struct {
 	rest [][]byte
 }
 
+func (s *section) appendBodies(dst []byte) []byte {
+	dst = append(dst, s.body...)
+	for _, body := range s.rest {
+		dst = append(dst, body...)
+	}
+	return dst
+}
+
+// clone shares no body with s.
+func (s *section) clone() *section {
+	size := len(s.body)
+	for _, body := range s.rest {
+		size += len(body)
+	}
+	return &section{scope: s.scope, pool: s.pool, count: s.count, first: s.first, body: s.appendBodies(make([]byte, 0, size))}
+}
+
 // each calls visit for the section's events up to a position.
 func (s *section) each(upTo int64, visit func(position, importID int64, fact event.Fact) error) error {
 	c, rest := cursor{data: s.body}, s.rest
@@ -115,10 +132,7 @@ func merge(segments []segment) (segment, error) {
 	}
 	for i := range sections {
 		s, from := &sections[i], len(merged.body)
-		merged.body = append(merged.body, s.body...)
-		for _, body := range s.rest {
-			merged.body = append(merged.body, body...)
-		}
+		merged.body = s.appendBodies(merged.body)
 		merged.directory = appendCounts(appendHead(merged.directory, s.scope, s.pool), s.count, s.first, len(merged.body)-from)
 	}
 	merged.seal()

@@ -70,7 +70,7 @@ func secondsOf(tb testing.TB, v *View, pool string) (seconds []int) {
 	streams, err := v.Streams(ShardOf(pool))
 	must(tb, err)
 	for _, stream := range streams {
-		events, err := stream.AppendEvents(nil)
+		events, err := stream.AppendEvents(nil, slices.Values([]*Stream{}))
 		must(tb, err)
 		for _, e := range events {
 			if stream.Pool == pool {

@@ -1,6 +1,7 @@
 package eventstore
 
 import (
+	"iter"
 	"slices"
 	"sync"
 
@@ -20,15 +21,15 @@ type Stream struct {
 	first int64
 }
 
-// shardReader reads a shard once for all its streams, and lets go of it when each has had its part.
+// shardReader reads a shard once for several of its streams, and holds each one's section until it is taken.
 type shardReader struct {
-	view    *View
-	shard   Shard
-	streams int
+	view  *View
+	shard Shard
 
-	mu       sync.Mutex
-	sections []section
-	unread   int
+	mu sync.Mutex
+	// fresh is all that the last read gave. The first stream to be taken from it says which are to be held.
+	fresh []section
+	held  []*section
 }
 
 // Streams returns the streams of a shard that have a standing event.
@@ -93,22 +94,28 @@ func (v *View) streamsOf(shard Shard, sections []section, whole bool) ([]Stream,
 			streams = append(streams, Stream{Subject: subject, Weight: s.count, shard: reader, number: i, first: s.first})
 		}
 	}
-	if reader.streams = len(streams); whole && len(streams) > 0 {
-		reader.sections, reader.unread = sections, len(streams)
+	if whole {
+		reader.fresh = sections
 	}
 	return streams, nil
 }
 
 // standing drops those of a shard's streams whose events are all withdrawn.
 func (v *View) standing(streams []Stream) ([]Stream, error) {
-	if len(v.withdrawn) == 0 || len(streams) == 0 {
+	if len(v.withdrawn) == 0 {
 		return streams, nil
 	}
-	reader, kept := streams[0].shard, streams[:0]
-	reader.streams, reader.unread = len(streams)+1, len(streams)+1 // these reads must not use the sections up
+	var kept []Stream
+	all := func(yield func(*Stream) bool) {
+		for i := range streams {
+			if !yield(&streams[i]) {
+				return
+			}
+		}
+	}
 	for _, s := range streams {
 		if v.Withdrawn(s.first) {
-			events, err := s.AppendEvents(nil)
+			events, err := s.AppendEvents(nil, all)
 			if err != nil {
 				return nil, err
 			}
@@ -118,13 +125,13 @@ func (v *View) standing(streams []Stream) ([]Stream, error) {
 		}
 		kept = append(kept, s)
 	}
-	reader.streams, reader.unread = len(kept), len(kept)
 	return kept, nil
 }
 
 // AppendEvents appends the stream's events to dst, in the order of their positions.
-func (s *Stream) AppendEvents(dst []event.Event) ([]event.Event, error) {
-	section, err := s.shard.take(s)
+// If that takes a read of the shard, what it has of the streams in soon is held for them. They must have been listed with this one.
+func (s *Stream) AppendEvents(dst []event.Event, soon iter.Seq[*Stream]) ([]event.Event, error) {
+	section, err := s.shard.take(s, soon)
 	if err != nil {
 		return nil, err
 	}
@@ -142,12 +149,22 @@ func (s *Stream) AppendEvents(dst []event.Event) ([]event.Event, error) {
 	return dst, err
 }
 
-func (r *shardReader) take(s *Stream) (*section, error) {
+func (r *shardReader) take(s *Stream, soon iter.Seq[*Stream]) (*section, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	sections := r.sections
-	if sections == nil {
-		store := r.view.store
+	if s.number >= len(r.held) || r.held[s.number] == nil {
+		if err := r.read(s, soon); err != nil {
+			return nil, err
+		}
+	}
+	taken := r.held[s.number]
+	r.held[s.number] = nil
+	return taken, nil
+}
+
+func (r *shardReader) read(s *Stream, soon iter.Seq[*Stream]) error {
+	sections, store := r.fresh, r.view.store
+	if r.fresh = nil; sections == nil {
 		err := store.withIndex(func() (err error) {
 			if sections, err = readShard(store.reads, r.shard); err == nil && !s.isIn(sections) {
 				return ErrIndexDamaged
@@ -155,17 +172,24 @@ func (r *shardReader) take(s *Stream) (*section, error) {
 			return err
 		})
 		if err != nil {
-			return nil, err
+			return err
 		}
-		r.sections, r.unread = sections, r.streams
 	}
-	if r.unread--; r.unread <= 0 {
-		r.sections = nil
+	r.held = append(r.held, make([]*section, max(0, len(sections)-len(r.held)))...)
+	var others []int
+	for other := range soon {
+		if other.number != s.number && other.isIn(sections) && r.held[other.number] == nil {
+			others = append(others, other.number)
+		}
 	}
-	if !s.isIn(sections) {
-		return nil, ErrIndexDamaged
+	for _, number := range others {
+		// Any part of what was read keeps all of it in memory.
+		if r.held[number] = &sections[number]; len(others) < len(sections)-1 {
+			r.held[number] = sections[number].clone()
+		}
 	}
-	return &sections[s.number], nil
+	r.held[s.number] = &sections[s.number]
+	return nil
 }
 
 func (s *Stream) isIn(sections []section) bool {

@@ -176,13 +176,7 @@ func grouped[T any](q *Query, by grouping, a aggregation[T]) (table.Source[group
 		defer spareFolds.Put(spare)
 		dst = slices.Grow(dst, 1)
 		own := groups[T]{list: dst[len(dst):]}
-		pools, err := sets.pools(set)
-		for i := 0; i < len(pools) && err == nil; i++ {
-			var f *Folded
-			if f, err = pools[i].fold(a.scope, q.reader.budget, spare); err == nil {
-				err = a.add(f, &own)
-			}
-		}
+		err := sets.fold(q, set, a.scope, spare, func(f *Folded) error { return a.add(f, &own) })
 		if spare.Pool = nil; by.pool {
 			own.list = a.finished(own.list)
 		}

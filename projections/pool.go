@@ -146,14 +146,27 @@ func joinScopes(named []*Pool) []*Pool {
 var eventBuffers = sync.Pool{New: func() any { return new([]event.Event) }}
 
 // withEvents calls use with the pool's events, which last until it returns, and its name.
-func (p *Pool) withEvents(use func(events []event.Event, name string)) error {
+// If it must read the pool's shard, it has the events held of those pools for which soon is true.
+func (p *Pool) withEvents(soon func(*Pool) bool, use func(events []event.Event, name string)) error {
+	wanted := func(yield func(*eventstore.Stream) bool) {
+		for _, other := range p.shelf.pools {
+			if other != p && (other.folded.Load() != nil || !soon(other)) {
+				continue
+			}
+			for _, stream := range other.streams {
+				if !yield(stream) {
+					return
+				}
+			}
+		}
+	}
 	buffer := eventBuffers.Get().(*[]event.Event)
 	defer eventBuffers.Put(buffer)
 	events, name, earliest := (*buffer)[:0], p.streams[0].Pool, event.Forever.Milli()+1
 	for _, stream := range p.streams {
 		from := len(events)
 		var err error
-		if events, err = stream.AppendEvents(events); err != nil {
+		if events, err = stream.AppendEvents(events, wanted); err != nil {
 			return err
 		}
 		for i := from; i < len(events) && len(p.streams) > 1; i++ {
@@ -169,7 +182,7 @@ func (p *Pool) withEvents(use func(events []event.Event, name string)) error {
 
 // fold returns the pool's history. If the budget allows, it folds everything and keeps it.
 // If not, it folds into spare, unless that is nil.
-func (p *Pool) fold(scope history.Scope, budget *atomic.Int64, spare *Folded) (*Folded, error) {
+func (p *Pool) fold(scope history.Scope, budget *atomic.Int64, spare *Folded, soon func(*Pool) bool) (*Folded, error) {
 	if folded := p.folded.Load(); folded != nil {
 		return folded, nil
 	}
@@ -180,7 +193,7 @@ func (p *Pool) fold(scope history.Scope, budget *atomic.Int64, spare *Folded) (*
 	if keep || spare == nil {
 		folded = newFolded()
 	}
-	err := p.withEvents(func(events []event.Event, name string) {
+	err := p.withEvents(soon, func(events []event.Event, name string) {
 		if folded.Pool, folded.Name, folded.first = p, name, 0; len(events) > 0 {
 			folded.first = events[0].Position
 		}

@@ -10,7 +10,6 @@ import (
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
-	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
 
@@ -165,58 +164,6 @@ func (q *Query) suggest(selected []*Pool) error {
 		}
 	}
 	return nil
-}
-
-// perPool returns a source that has the rows of each selected pool in turn.
-func perPool[R any](q *Query, scope history.Scope, appendRows func(dst []R, f *Folded) ([]R, error)) (table.Source[R], error) {
-	pools, err := q.pools()
-	return table.Source[R]{
-		Units:  len(pools),
-		Weight: func(unit int) int64 { return pools[unit].work() },
-		Append: func(dst []R, unit int) ([]R, error) {
-			folded, err := pools[unit].fold(scope, q.reader.budget, nil)
-			if err != nil {
-				return dst, err
-			}
-			return appendRows(dst, folded)
-		},
-	}, err
-}
-
-// poolSets is the selected pools, in sets that can be read apart.
-type poolSets struct {
-	count  int
-	weight func(set int) int64
-	pools  func(set int) ([]*Pool, error)
-}
-
-// onePerSet keeps the pools in their order.
-func (q *Query) onePerSet() (poolSets, error) {
-	pools, err := q.pools()
-	return poolSets{
-		len(pools),
-		func(set int) int64 { return pools[set].work() },
-		func(set int) ([]*Pool, error) { return pools[set : set+1], nil },
-	}, err
-}
-
-// anySets is for an answer to which the order of pools does not matter. If it has all, they come shard by shard,
-// so that they need not be listed and sorted first, and each shard is read once and soon done with.
-func (q *Query) anySets() (poolSets, error) {
-	if q.filtered() {
-		return q.onePerSet()
-	}
-	return poolSets{
-		eventstore.Shards,
-		func(int) int64 { return 1 + q.view.Position()/eventstore.Shards },
-		func(set int) ([]*Pool, error) {
-			s, err := q.catalog.shelf(eventstore.Shard(set))
-			if err != nil {
-				return nil, err
-			}
-			return s.pools, nil
-		},
-	}, nil
 }
 
 // poolColumns are the ones that rows begin with.

@@ -118,7 +118,7 @@ func (e *eventReader) rowsToRead() ([]int64, error) {
 		if len(positions)+int(p.weight) > maxLookedUp {
 			return everything, nil
 		}
-		err = cmp.Or(err, p.withEvents(func(events []event.Event, _ string) {
+		err = cmp.Or(err, p.withEvents(q.selects, func(events []event.Event, _ string) {
 			for i := range events {
 				if q.inWindow(events[i].At) {
 					positions = append(positions, events[i].Position)
@@ -193,7 +193,7 @@ func (e *eventReader) poolOf(subject event.Subject) (*Folded, error) {
 			continue
 		}
 		if alone.Pool = p; len(p.streams) > 1 {
-			err = p.withEvents(func(_ []event.Event, name string) { alone.Name = name })
+			err = p.withEvents(func(*Pool) bool { return false }, func(_ []event.Event, name string) { alone.Name = name })
 		}
 	}
 	if e.noIndex = isDamage(err); e.noIndex {

@@ -1,0 +1,94 @@
+package projections
+
+import (
+	"sort"
+
+	"tidemark/eventstore"
+	"tidemark/projections/history"
+	"tidemark/projections/table"
+)
+
+// poolSets is the selected pools, in sets that can be computed apart.
+type poolSets struct {
+	count  int
+	weight func(set int) int64
+	// pools returns a set, and a test for the pools that are due about then.
+	pools func(set int) (pools []*Pool, soon func(*Pool) bool, err error)
+}
+
+// The pools of a shard lie far apart in the order of an answer. Holding each shard until its last pool is due would hold
+// the whole index, so pools are taken in rounds, each of which reads the shards anew and holds only its own.
+const (
+	roundEvents = 2 << 20
+	maxRounds   = 16
+)
+
+// onePerSet keeps the pools in their order.
+func (q *Query) onePerSet() (poolSets, error) {
+	pools, err := q.pools()
+	var (
+		ends []int
+		due  []func(*Pool) bool
+	)
+	size := max(roundEvents, q.view.Position()/maxRounds)
+	for end := 0; end < len(pools); {
+		first := pools[end]
+		for events := int64(0); end < len(pools) && events < size; end++ {
+			events += pools[end].weight
+		}
+		last := pools[end-1]
+		ends, due = append(ends, end), append(due, func(p *Pool) bool {
+			return comparePools(first, p) <= 0 && comparePools(p, last) <= 0 && q.selects(p)
+		})
+	}
+	return poolSets{
+		len(pools),
+		func(set int) int64 { return pools[set].work() },
+		func(set int) ([]*Pool, func(*Pool) bool, error) {
+			return pools[set : set+1], due[sort.SearchInts(ends, set+1)], nil
+		},
+	}, err
+}
+
+// anySets is for an answer to which the order of pools does not matter. If it has all, they come shard by shard,
+// so that they need not be listed and sorted first, and each shard is read once and soon done with.
+func (q *Query) anySets() (poolSets, error) {
+	if q.filtered() {
+		return q.onePerSet()
+	}
+	return poolSets{
+		eventstore.Shards,
+		func(int) int64 { return 1 + q.view.Position()/eventstore.Shards },
+		func(set int) ([]*Pool, func(*Pool) bool, error) {
+			s, err := q.catalog.shelf(eventstore.Shard(set))
+			if err != nil {
+				return nil, nil, err
+			}
+			return s.pools, func(*Pool) bool { return true }, nil
+		},
+	}, nil
+}
+
+// fold calls use with the history of each pool in a set. Unless spare is nil, that may last only until use returns.
+func (s poolSets) fold(q *Query, set int, scope history.Scope, spare *Folded, use func(*Folded) error) error {
+	pools, soon, err := s.pools(set)
+	for i := 0; i < len(pools) && err == nil; i++ {
+		var folded *Folded
+		if folded, err = pools[i].fold(scope, q.reader.budget, spare, soon); err == nil {
+			err = use(folded)
+		}
+	}
+	return err
+}
+
+// perPool returns a source that has the rows of each selected pool in turn.
+func perPool[R any](q *Query, scope history.Scope, appendRows func(dst []R, f *Folded) ([]R, error)) (table.Source[R], error) {
+	sets, err := q.onePerSet()
+	return table.Source[R]{Units: sets.count, Weight: sets.weight, Append: func(dst []R, set int) ([]R, error) {
+		err := sets.fold(q, set, scope, nil, func(f *Folded) (err error) {
+			dst, err = appendRows(dst, f)
+			return err
+		})
+		return dst, err
+	}}, err
+}
