@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"tidemark/internal/harness"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -79,11 +81,11 @@ func TestWorkGoesOnOnceThereIsRoom(t *testing.T) {
 		t.Error("a post was acknowledged")
 	}
 	must(t, os.WriteFile(filepath.Join(s.dir, "watched", "log.jsonl"), textOf(t, halves[1]), 0o600))
-	eventually(t, "a failing source", func() bool { return server.status(t).Sources[0].Failing })
+	harness.Eventually(t, "a failing source", func() bool { return server.status(t).Sources[0].Failing })
 	setRoom(unix.RLIM_INFINITY)
 	if !post(server.address, textOf(t, halves[0])) {
 		t.Error("a post failed with room to spare")
 	}
-	eventually(t, "recovery", func() bool { return !server.status(t).Sources[0].Failing })
+	harness.Eventually(t, "recovery", func() bool { return !server.status(t).Sources[0].Failing })
 	s.expect("with room again", s.full)
 }

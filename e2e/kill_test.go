@@ -96,7 +96,7 @@ func TestCtrlCSaysHowFarItGot(t *testing.T) {
 	p, before := start(t, cmd, false), len(ask(t, s.dir, "events"))
 	_, err = stdin.Write(textOf(t, s.rest[:1]))
 	must(t, err)
-	eventually(t, "the first line", func() bool { return len(ask(t, s.dir, "events")) > before })
+	harness.Eventually(t, "the first line", func() bool { return len(ask(t, s.dir, "events")) > before })
 	if p.stop(syscall.SIGINT); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(p.output(), "interrupted after storing 1 event") {
 		t.Errorf("%s: %s", cmd.ProcessState, p.output())
 	}

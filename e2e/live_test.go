@@ -30,15 +30,6 @@ import (
 	"tidemark/internal/simulate"
 )
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("never: " + what)
-		}
-	}
-}
-
 func (p *process) get(t *testing.T, path string) string {
 	t.Helper()
 	reply, err := http.Get(p.address + path)
@@ -102,15 +93,15 @@ func TestEventHubsThroughKillsAndAnOutage(t *testing.T) {
 
 	// A new group starts at the oldest message. Tidemark is killed as soon as it has stored some.
 	server := serve(t, dir, broker.Flags()...)
-	eventually(t, "a first event", func() bool { return server.status(t).Position > 0 })
+	harness.Eventually(t, "a first event", func() bool { return server.status(t).Position > 0 })
 	server.stop(syscall.SIGKILL)
 	tidemark(t, dir, "backup", "early.db")
 
 	server = serve(t, dir, broker.Flags()...)
 	must(t, broker.Send(t.Context(), messages[third:2*third]...))
-	eventually(t, "the second third", func() bool { return server.status(t).Position > len(lines)/2 })
+	harness.Eventually(t, "the second third", func() bool { return server.status(t).Position > len(lines)/2 })
 	broker.Stop()
-	eventually(t, "a failure", func() bool {
+	harness.Eventually(t, "a failure", func() bool {
 		return strings.Contains(server.get(t, "/metrics"), `batch-logs"} 1`) && server.status(t).Sources[0].Failing
 	})
 	must(t, broker.Resume())
@@ -119,7 +110,7 @@ func TestEventHubsThroughKillsAndAnOutage(t *testing.T) {
 		s := server.status(t)
 		return s.Position == distinct(lines) && !s.Sources[0].Failing && s.Sources[0].Backlog == 0
 	}
-	eventually(t, "catching up", caughtUp)
+	harness.Eventually(t, "catching up", caughtUp)
 	said := server.get(t, "/metrics") + server.get(t, "/api/v1/status")
 	if server.stop(syscall.SIGTERM); strings.Contains(said+server.output(), kafkatest.Key) || !strings.Contains(server.output(), "works again") {
 		t.Error(said, server.output())
@@ -132,7 +123,7 @@ func TestEventHubsThroughKillsAndAnOutage(t *testing.T) {
 	// The group's offsets are now ahead of the backup, whose own place counts.
 	must(t, os.Rename(filepath.Join(dir, "early.db"), filepath.Join(dir, "tidemark.db")))
 	server = serve(t, dir, broker.Flags()...)
-	eventually(t, "catching up from the backup", caughtUp)
+	harness.Eventually(t, "catching up from the backup", caughtUp)
 }
 
 // The account and key of Azurite are made up for this test.
@@ -198,15 +189,15 @@ func TestBlobsThroughKillsAndAnOutage(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(dir, "connection.txt"), []byte(connection), 0o600))
 	flags := []string{"--blob", "insights-logs-servicelog", "--blob-secret-file", "connection.txt", "--interval", "100ms"}
 	server := serve(t, dir, flags...)
-	eventually(t, "a first event", func() bool { return server.status(t).Position > 0 })
+	harness.Eventually(t, "a first event", func() bool { return server.status(t).Position > 0 })
 	server.stop(syscall.SIGKILL)
 
 	server = serve(t, dir, flags...)
 	storage.stop(syscall.SIGTERM)
-	eventually(t, "a failure", func() bool { return server.status(t).Sources[0].Failing })
+	harness.Eventually(t, "a failure", func() bool { return server.status(t).Sources[0].Failing })
 	storage.resume(t)
 	writeParts(false)
-	eventually(t, "catching up", func() bool { return server.status(t).Position == distinct(lines) })
+	harness.Eventually(t, "catching up", func() bool { return server.status(t).Position == distinct(lines) })
 	server.stop(syscall.SIGTERM)
 	expectSameAs(t, dir, lines, azuriteKey)
 	if rejections := ask(t, dir, "rejections"); len(rejections) > 0 {

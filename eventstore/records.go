@@ -112,7 +112,7 @@ func (v *View) readRecords(row int64, detail Detail, want func(*Record) bool) ([
 
 	var picked []Record
 	var texts []byte
-	for _, p := range e.events {
+	for i, p := range e.events {
 		if p.position > v.head.position {
 			break
 		}
@@ -133,7 +133,7 @@ func (v *View) readRecords(row int64, detail Detail, want func(*Record) bool) ([
 			r.Text = string(texts[p.recordFrom:p.recordTo])
 		}
 		if len(picked) == 1 {
-			picked = slices.Grow(picked, len(e.events)/2) // it is not a search for one
+			picked = slices.Grow(picked, len(e.events)-i) // it is not a search for one
 		}
 		picked = append(picked, r)
 	}

@@ -305,6 +305,33 @@ func TestRepeatsAreFoundAfterOldKeysAreDropped(t *testing.T) {
 	}
 }
 
+func TestAStreamHasItsEventsWhateverIsHeldForOthers(t *testing.T) {
+	const accounts = 6
+	s, random := newStore(t), rand.New(rand.NewPCG(9, 10))
+	for commit := range 3 {
+		b := NewBatch("test")
+		for account := range accounts { // one name, and so one shard
+			e := event.Event{Kind: event.ResizeStart, At: event.Time(1+commit*accounts+account) * event.Time(event.Second)}
+			b.Add(event.Subject{System: event.Batch, Account: fmt.Sprint(account), Pool: "web"}, &e, nil, 1)
+		}
+		_, err := tryAppend(s, b)
+		must(t, err)
+	}
+	streams, err := present(t, s).Streams(ShardOf("web"))
+	must(t, err)
+	for range 200 {
+		var soon []*Stream
+		for range random.IntN(3 * accounts) {
+			soon = append(soon, &streams[random.IntN(accounts)])
+		}
+		account := random.IntN(accounts)
+		events, err := streams[account].AppendEvents(nil, slices.Values(soon))
+		if must(t, err); len(events) != 3 || streams[account].Account != fmt.Sprint(account) || events[2].Position != int64(1+2*accounts+account) {
+			t.Fatalf("account %d has %+v", account, events)
+		}
+	}
+}
+
 func TestKeySetAgreesWithAMap(t *testing.T) {
 	for _, spread := range []int64{1, 10, 500, 1 << 20} {
 		random := rand.New(rand.NewPCG(uint64(spread), 0))

@@ -56,6 +56,12 @@ func (q *Query) anySets() (poolSets, error) {
 	if q.filtered() {
 		return q.onePerSet()
 	}
+	// The shards of a small store are mostly empty, and one read of all is quicker than asking for each.
+	if q.view.Position() < 128*eventstore.Shards {
+		if _, err := q.catalog.all(); err != nil {
+			return poolSets{}, err
+		}
+	}
 	return poolSets{
 		eventstore.Shards,
 		func(int) int64 { return 1 + q.view.Position()/eventstore.Shards },

@@ -142,7 +142,7 @@ func (q *Query) inWindow(t event.Time) bool {
 func (e *eventReader) append(dst []eventsRow, row int64) ([]eventsRow, error) {
 	q := e.q
 	var lookupErr error
-	local := map[event.Subject]*Folded{}
+	local := make(map[event.Subject]*Folded, eventBatchRows)
 	records, err := q.view.Records(row, eventstore.Detail(!q.omits["record"]), func(r *eventstore.Record) bool {
 		standing := "standing"
 		if r.Retraction || q.view.Withdrawn(r.Position) {
@@ -166,6 +166,7 @@ func (e *eventReader) append(dst []eventsRow, row int64) ([]eventsRow, error) {
 		r.Account, r.Pool = pool.Account, pool.Name
 		return !q.filtered() || q.selects(pool.Pool)
 	})
+	dst = slices.Grow(dst, len(records))
 	for i := range records {
 		dst = append(dst, eventsRow{records[i], q.view.Withdrawn(records[i].Position)})
 	}

@@ -3,6 +3,7 @@ package projections
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
@@ -34,7 +35,12 @@ func (q *Query) loads() ([]*eventstore.Load, error) {
 }
 
 // validText mends a file's name, which can be any bytes.
-func validText(text string) string { return strings.ToValidUTF8(text, "\ufffd") }
+func validText(text string) string {
+	if utf8.ValidString(text) { // several times quicker
+		return text
+	}
+	return strings.ToValidUTF8(text, "\ufffd")
+}
 
 func importsColumns() []table.Column[*eventstore.Load] {
 	type row = *eventstore.Load

@@ -45,6 +45,14 @@ func TestEncodingRoundTrips(t *testing.T) {
 	}
 }
 
+func TestEachWordOfTheVocabularyIsStoredAsItsIndex(t *testing.T) {
+	for i, word := range vocabulary {
+		if got := writer(nil).text(word); len(got) != 1 || int(got[0]) != i {
+			t.Errorf("%q is stored as %v", word, got)
+		}
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 20 {

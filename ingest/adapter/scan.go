@@ -155,6 +155,11 @@ func (o *object) stride(data []byte, node *keyNode, at, escape int) (last *keyNo
 		}
 
 		if byte(word) == '"' {
+			if escape < at { // it was in a key
+				for escape = at; escape < len(data) && data[escape] != '\\'; {
+					escape++
+				}
+			}
 			to := at + 1
 			for ; to < escape; to += 16 {
 				pair := (*[16]byte)(data[to : to+16])[:]

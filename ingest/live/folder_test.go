@@ -75,15 +75,6 @@ func TestOnlyWhatIsNewIsReadAcrossRestarts(t *testing.T) {
 	site.Expect("resizes --pool web", "to", "1", "2", "3", "4", "5", "6")
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("never: " + what)
-		}
-	}
-}
-
 func TestFollowingOutlastsAnOutageInOneImport(t *testing.T) {
 	site, dir := harness.New(t), filepath.Join(t.TempDir(), "logs")
 	must(t, os.Mkdir(dir, 0o700))
@@ -94,19 +85,19 @@ func TestFollowingOutlastsAnOutageInOneImport(t *testing.T) {
 	stored := func(n int) func() bool { return func() bool { return len(site.Ask("events")) == n } }
 
 	appendTo(t, filepath.Join(dir, "log.json"), complete(1)+"\n")
-	eventually(t, "the first event", stored(1))
+	harness.Eventually(t, "the first event", stored(1))
 	must(t, os.Rename(dir, dir+".away"))
-	eventually(t, "a failure", func() bool { return runner.Status().Failing })
+	harness.Eventually(t, "a failure", func() bool { return runner.Status().Failing })
 	appendTo(t, filepath.Join(dir+".away", "log.json"), complete(2)+"\n")
 	must(t, os.Rename(dir+".away", dir))
-	eventually(t, "recovery", func() bool { return !runner.Status().Failing })
+	harness.Eventually(t, "recovery", func() bool { return !runner.Status().Failing })
 
 	// A document is not read while it is being written.
 	appendTo(t, filepath.Join(dir, "array.json"), "[\n"+complete(3)[:20])
 	appendTo(t, filepath.Join(dir, "log.json"), complete(4)+"\n")
-	eventually(t, "the line after it", stored(3))
+	harness.Eventually(t, "the line after it", stored(3))
 	appendTo(t, filepath.Join(dir, "array.json"), complete(3)[20:]+"]")
-	eventually(t, "the document", stored(4))
+	harness.Eventually(t, "the document", stored(4))
 
 	stop()
 	must(t, <-ended)

@@ -3,6 +3,7 @@ package output
 import (
 	"context"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -80,14 +81,20 @@ func newCSV(w io.Writer, rows *table.Rows) (encoder, error) {
 
 // appendCSVText puts an apostrophe before text that a spreadsheet would run as a formula.
 func appendCSVText(dst []byte, text string) []byte {
-	if strings.IndexAny(strings.TrimLeft(text, " "), "=+-@\t\r") == 0 {
+	if start := strings.TrimLeft(text, " "); start != "" && strings.Contains("=+-@\t\r", start[:1]) {
 		text = "'" + text
 	}
 	// Spreadsheets of many locales split at semicolons.
 	if !strings.ContainsAny(text, ",\"\r\n;\t") {
 		return append(dst, text...)
 	}
-	return append(append(append(dst, '"'), strings.ReplaceAll(text, `"`, `""`)...), '"')
+	dst = append(slices.Grow(dst, 2*len(text)+2), '"')
+	for i := range len(text) {
+		if dst = append(dst, text[i]); text[i] == '"' {
+			dst = append(dst, '"')
+		}
+	}
+	return append(dst, '"')
 }
 
 // cell appends the value of one column in a row, which is not null.
