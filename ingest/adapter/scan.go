@@ -96,7 +96,8 @@ func (r *Reader) scan(data []byte, node *keyNode, escape, depth int) (*object, e
 			continue
 		}
 
-		m, length := member{kind: objectValue}, 0
+		m := member{kind: objectValue}
+		var length int
 		if data[from] == '{' && node.uses != nil {
 			child, err := r.scan(data[from:], node.within(), escape-from, depth+1)
 			if err != nil {

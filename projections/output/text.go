@@ -81,7 +81,7 @@ func newCSV(w io.Writer, rows *table.Rows) (encoder, error) {
 
 // appendCSVText puts an apostrophe before text that a spreadsheet would run as a formula.
 func appendCSVText(dst []byte, text string) []byte {
-	if start := strings.TrimLeft(text, " "); start != "" && strings.Contains("=+-@\t\r", start[:1]) {
+	if start := strings.TrimLeft(text, " "); start != "" && strings.ContainsAny(start[:1], "=+-@\t\r") {
 		text = "'" + text
 	}
 	// Spreadsheets of many locales split at semicolons.
