@@ -2,6 +2,7 @@ package eventstore
 
 import (
 	"math/bits"
+	"slices"
 	"sort"
 
 	"github.com/zeebo/xxh3"
@@ -75,6 +76,20 @@ func (s *keySet) add(k key, position int64) (earlier int64) {
 			return slot.position()
 		}
 	}
+}
+
+// addAll adds keys that have their positions, and returns what it touched.
+func (s *keySet) addAll(keys []key) (touched uint64) {
+	s.reserve(len(keys))
+	for some := range slices.Chunk(keys, 1024) {
+		for _, k := range some {
+			touched += s.touch(k)
+		}
+		for _, k := range some {
+			s.add(k.bare(), k.position())
+		}
+	}
+	return touched
 }
 
 // keyList has keys in the strict order of their times. Adding to its end is far cheaper than adding to a keySet.

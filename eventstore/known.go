@@ -28,6 +28,8 @@ type known struct {
 	shards [Shards]knownShard
 	// held counts the keys that were admitted and not dropped, and trimmedAt is the position of the last trim.
 	held, trimmedAt int64
+	// found is memory for readBack.
+	found []key
 	// touched keeps the compiler from dropping the reads that warm the cache.
 	touched uint64
 }
@@ -139,18 +141,19 @@ func (k *known) readBack(number Shard, fromMilli int64) error {
 	}
 	shard := &k.shards[number]
 	sections, err := sectionsOf(segments)
+	found := k.found[:0]
 	for i := 0; i < len(sections) && err == nil; i++ {
 		s := &sections[i]
 		folded, _ := identify(s.scope, s.pool, hashOf(s.scope, s.pool))
-		k.keys.reserve(int(s.count))
 		err = s.each(k.head.position, func(position, _ int64, fact event.Fact) error {
 			if milli := fact.Milli(); milli >= fromMilli && milli < shard.fromMilli && !k.withdrawn.Contains(position) {
-				k.keys.add(keyOf(folded, fact), position)
+				found = append(found, keyOf(folded, fact).at(position))
 			}
 			return nil
 		})
 	}
-	if err == nil {
+	if k.found = found; err == nil {
+		k.touched += k.keys.addAll(found)
 		shard.fromMilli, shard.wasReadBack = fromMilli, true
 	}
 	return err

@@ -132,8 +132,8 @@ func (v *View) readRecords(row int64, detail Detail, want func(*Record) bool) ([
 			}
 			r.Text = string(texts[p.recordFrom:p.recordTo])
 		}
-		if len(picked) == 1 {
-			picked = slices.Grow(picked, len(e.events)-i) // it is not a search for one
+		if i == 8 && len(picked) == i {
+			picked = slices.Grow(picked, len(e.events)-i) // it is not a search for a few
 		}
 		picked = append(picked, r)
 	}

@@ -142,7 +142,7 @@ func (q *Query) inWindow(t event.Time) bool {
 func (e *eventReader) append(dst []eventsRow, row int64) ([]eventsRow, error) {
 	q := e.q
 	var lookupErr error
-	local := make(map[event.Subject]*Folded, eventBatchRows)
+	local := map[event.Subject]*Folded{}
 	records, err := q.view.Records(row, eventstore.Detail(!q.omits["record"]), func(r *eventstore.Record) bool {
 		standing := "standing"
 		if r.Retraction || q.view.Withdrawn(r.Position) {
