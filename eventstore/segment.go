@@ -40,6 +40,8 @@ type section struct {
 	body []byte
 	// rest has the bodies of later segments, which are not copied to be read.
 	rest [][]byte
+	// kept says that it stays in memory after it is read.
+	kept bool
 }
 
 func (s *section) appendBodies(dst []byte) []byte {

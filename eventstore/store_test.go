@@ -325,6 +325,9 @@ func TestAStreamHasItsEventsWhateverIsHeldForOthers(t *testing.T) {
 			soon = append(soon, &streams[random.IntN(accounts)])
 		}
 		account := random.IntN(accounts)
+		if random.IntN(50) == 0 {
+			must(t, streams[account].Keep(slices.Values(soon)))
+		}
 		events, err := streams[account].AppendEvents(nil, slices.Values(soon))
 		if must(t, err); len(events) != 3 || streams[account].Account != fmt.Sprint(account) || events[2].Position != int64(1+2*accounts+account) {
 			t.Fatalf("account %d has %+v", account, events)

@@ -131,7 +131,7 @@ func (v *View) standing(streams []Stream) ([]Stream, error) {
 // AppendEvents appends the stream's events to dst, in the order of their positions.
 // If that takes a read of the shard, what it has of the streams in soon is held for them. They must have been listed with this one.
 func (s *Stream) AppendEvents(dst []event.Event, soon iter.Seq[*Stream]) ([]event.Event, error) {
-	section, err := s.shard.take(s, soon)
+	section, err := s.shard.take(s, soon, false)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +149,13 @@ func (s *Stream) AppendEvents(dst []event.Event, soon iter.Seq[*Stream]) ([]even
 	return dst, err
 }
 
-func (r *shardReader) take(s *Stream, soon iter.Seq[*Stream]) (*section, error) {
+// Keep holds the stream's events in memory for as long as the stream lives, at about 25 bytes each. soon is as for AppendEvents.
+func (s *Stream) Keep(soon iter.Seq[*Stream]) error {
+	_, err := s.shard.take(s, soon, true)
+	return err
+}
+
+func (r *shardReader) take(s *Stream, soon iter.Seq[*Stream], keep bool) (*section, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if s.number >= len(r.held) || r.held[s.number] == nil {
@@ -158,7 +164,14 @@ func (r *shardReader) take(s *Stream, soon iter.Seq[*Stream]) (*section, error) 
 		}
 	}
 	taken := r.held[s.number]
-	r.held[s.number] = nil
+	switch {
+	case taken.kept:
+	case keep:
+		r.held[s.number] = taken.clone()
+		r.held[s.number].kept = true
+	default:
+		r.held[s.number] = nil
+	}
 	return taken, nil
 }
 

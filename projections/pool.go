@@ -2,10 +2,8 @@ package projections
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"tidemark/eventstore"
@@ -25,7 +23,9 @@ type Pool struct {
 	streams []*eventstore.Stream
 	weight  int64
 	shelf   *shelf
-	folded  atomic.Pointer[Folded]
+	// A Reader may keep the history or, failing that, the events.
+	folded      atomic.Pointer[Folded]
+	keepsEvents atomic.Bool
 }
 
 // Folded is a pool with its history.
@@ -141,79 +141,4 @@ func joinScopes(named []*Pool) []*Pool {
 		pools = append(pools, p)
 	}
 	return pools
-}
-
-var eventBuffers = sync.Pool{New: func() any { return new([]event.Event) }}
-
-// withEvents calls use with the pool's events, which last until it returns, and its name.
-// If it must read the pool's shard, it has the events held of those pools for which soon is true.
-func (p *Pool) withEvents(soon func(*Pool) bool, use func(events []event.Event, name string)) error {
-	wanted := func(yield func(*eventstore.Stream) bool) {
-		for _, other := range p.shelf.pools {
-			if other != p && (other.folded.Load() != nil || !soon(other)) {
-				continue
-			}
-			for _, stream := range other.streams {
-				if !yield(stream) {
-					return
-				}
-			}
-		}
-	}
-	buffer := eventBuffers.Get().(*[]event.Event)
-	defer eventBuffers.Put(buffer)
-	events, name, earliest := (*buffer)[:0], p.streams[0].Pool, event.Forever.Milli()+1
-	for _, stream := range p.streams {
-		from := len(events)
-		var err error
-		if events, err = stream.AppendEvents(events, wanted); err != nil {
-			return err
-		}
-		for i := from; i < len(events) && len(p.streams) > 1; i++ {
-			if at := cmp.Or(events[i].At, event.Forever).Milli(); at < earliest || at == earliest && stream.Pool < name {
-				name, earliest = stream.Pool, at
-			}
-		}
-	}
-	*buffer = events
-	use(events, name)
-	return nil
-}
-
-// fold returns the pool's history. If the budget allows, it folds everything and keeps it.
-// If not, it folds into spare, unless that is nil.
-func (p *Pool) fold(scope history.Scope, budget *atomic.Int64, spare *Folded, soon func(*Pool) bool) (*Folded, error) {
-	if folded := p.folded.Load(); folded != nil {
-		return folded, nil
-	}
-	folded, keep := spare, budget.Load() >= p.weight
-	if keep {
-		scope = history.Everything
-	}
-	if keep || spare == nil {
-		folded = newFolded()
-	}
-	err := p.withEvents(soon, func(events []event.Event, name string) {
-		if folded.Pool, folded.Name, folded.first = p, name, 0; len(events) > 0 {
-			folded.first = events[0].Position
-		}
-		folded.Fold(events, scope)
-	})
-	if err != nil {
-		return nil, err
-	}
-	if weight := p.weight; keep && p.folded.CompareAndSwap(nil, folded) {
-		budget.Add(-weight)
-		runtime.AddCleanup(folded.History, func(weight int64) { budget.Add(weight) }, weight)
-	}
-	return folded, nil
-}
-
-// work estimates the cost of a question about the pool, in events to fold.
-func (p *Pool) work() int64 {
-	const perPool = 16
-	if p.folded.Load() != nil {
-		return perPool + p.weight/8
-	}
-	return perPool + p.weight
 }

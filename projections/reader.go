@@ -83,7 +83,7 @@ func TableNamed(name string) *Table {
 
 // Config tunes a Reader. The zero value suits a single question.
 type Config struct {
-	// KeepEvents is how many events' worth of folded histories stay in memory between questions.
+	// KeepEvents bounds what stays in memory between questions: the histories of so many events, or five times as many unfolded.
 	KeepEvents int64
 	Prices     Prices
 }
@@ -169,7 +169,7 @@ func (r *Reader) View(ctx context.Context, params url.Values) (*eventstore.View,
 	return q.view, nil
 }
 
-// Warm folds as many histories as the Reader keeps, so that the first question is as quick as the next.
+// Warm reads and folds as much as the Reader keeps, so that the first question is as quick as the next.
 func (r *Reader) Warm(ctx context.Context) error {
 	q, err := r.prepare(ctx, nil, nil, nil)
 	if err != nil {
@@ -177,7 +177,7 @@ func (r *Reader) Warm(ctx context.Context) error {
 	}
 	errFull := errors.New("the budget is spent")
 	source, err := perPool(q, history.Everything, func(dst []struct{}, f *Folded) ([]struct{}, error) {
-		if f.folded.Load() == nil {
+		if f.folded.Load() == nil && !f.keepsEvents.Load() {
 			return dst, errFull
 		}
 		return dst, nil

@@ -80,7 +80,7 @@ func (s poolSets) fold(q *Query, set int, scope history.Scope, spare *Folded, us
 	pools, soon, err := s.pools(set)
 	for i := 0; i < len(pools) && err == nil; i++ {
 		var folded *Folded
-		if folded, err = pools[i].fold(scope, q.reader.budget, spare, soon); err == nil {
+		if folded, err = q.fold(pools[i], scope, spare, soon); err == nil {
 			err = use(folded)
 		}
 	}

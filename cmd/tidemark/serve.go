@@ -15,7 +15,7 @@ import (
 	"tidemark/web"
 )
 
-// keptEvents is how many events' worth of history a server keeps folded, at about 120 bytes each.
+// keptEvents is how many events' worth of history a server keeps folded, at about 130 bytes each.
 const keptEvents = 6 << 20
 
 func (a *app) serveCommand() *cobra.Command {

@@ -14,6 +14,7 @@ import (
 	"tidemark/ingest"
 	"tidemark/internal/harness"
 	"tidemark/internal/simulate"
+	"tidemark/projections"
 )
 
 var epoch = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
@@ -98,6 +99,21 @@ func TestAnyOrderSplitAndRepetitionGivesTheSameTables(t *testing.T) {
 
 // Loads overlap, and some are retracted. An event stands while any load that brought it does,
 // and every earlier answer can be had again.
+func TestAnswersDoNotDependOnWhatIsKeptInMemory(t *testing.T) {
+	questions := []string{"state", "resizes", "durations --by system", "usage --by day", "sizes --pool *1", "findings"}
+	lines := lossyLog(1, 72*time.Hour)
+	for _, kept := range []int{0, len(lines) / 10, len(lines) / 3, len(lines) - 1} {
+		site, whole := harness.New(t), harness.New(t)
+		site.Reader = projections.NewReader(site.Store, projections.Config{KeepEvents: int64(kept)})
+		for part := range slices.Chunk(lines, len(lines)/3) {
+			site.Load(textOf(part), ingest.Options{})
+			whole.Load(textOf(part), ingest.Options{})
+			harness.Must(t, site.Reader.Warm(t.Context()))
+			harness.Same(t, fmt.Sprint("with room for ", kept), site.Tables(questions...), whole.Tables(questions...))
+		}
+	}
+}
+
 func TestKnownAtGivesWhatTheStoreSaidThen(t *testing.T) {
 	const span = 48 * time.Hour
 	for seed := range uint64(6) {
