@@ -67,8 +67,8 @@ func NewBatch(source string) *Batch {
 }
 
 // Add adds an event, and the record that it was read from, which must not change until Release is called.
-func (b *Batch) Add(subject event.Subject, e *event.Event, record []byte, line int64) {
-	number, _ := b.subjects.add(&subject, scopeOf(&subject).id())
+func (b *Batch) Add(subject *event.Subject, e *event.Event, record []byte, line int64) {
+	number, _ := b.subjects.add(subject, scopeOf(subject).id())
 	from := len(b.facts)
 	b.facts = event.Encode(b.facts, e)
 	b.items = append(grow.Doubled(b.items, 1), item{})

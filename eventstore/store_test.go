@@ -39,7 +39,7 @@ func batchOf(pool string, seconds ...int) *Batch {
 	b := NewBatch("test")
 	for _, second := range seconds {
 		e := event.Event{Kind: event.ResizeStart, At: event.Time(second) * event.Time(event.Second)}
-		b.Add(event.Subject{System: event.Batch, Pool: pool}, &e, fmt.Appendf(nil, "%s at %d", pool, second), int64(second))
+		b.Add(&event.Subject{System: event.Batch, Pool: pool}, &e, fmt.Appendf(nil, "%s at %d", pool, second), int64(second))
 	}
 	return b
 }
@@ -312,7 +312,7 @@ func TestAStreamHasItsEventsWhateverIsHeldForOthers(t *testing.T) {
 		b := NewBatch("test")
 		for account := range accounts { // one name, and so one shard
 			e := event.Event{Kind: event.ResizeStart, At: event.Time(1+commit*accounts+account) * event.Time(event.Second)}
-			b.Add(event.Subject{System: event.Batch, Account: fmt.Sprint(account), Pool: "web"}, &e, nil, 1)
+			b.Add(&event.Subject{System: event.Batch, Account: fmt.Sprint(account), Pool: "web"}, &e, nil, 1)
 		}
 		_, err := tryAppend(s, b)
 		must(t, err)

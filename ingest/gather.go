@@ -36,7 +36,7 @@ func (s *source) queue(p *parsed, end *ending) (receipts []*eventstore.Receipt) 
 
 	submit := func(p *parsed, last bool) {
 		b := p.batch
-		count := func(found *adapter.Found, line int64) { b.Add(found.Subject, &found.Event, found.Record, line) }
+		count := func(found *adapter.Found, line int64) { b.Add(&found.Subject, &found.Event, found.Record, line) }
 		for i := range p.nodes {
 			g.census.Add(&p.nodes[i].Found, p.nodes[i].line, count)
 		}

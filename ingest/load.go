@@ -230,7 +230,7 @@ func (l *Load) Finish() (Summary, error) {
 }
 
 // wants applies the option only_account. A short name matches a full scope of that name, either way round.
-func (l *Load) wants(subject event.Subject) bool {
+func (l *Load) wants(subject *event.Subject) bool {
 	if l.only == nil {
 		return true
 	}

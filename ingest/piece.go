@@ -89,12 +89,11 @@ func (pc *piece) parseInto(p *parsed) *parsed {
 		pc.given.Order = adapter.DateOrder(pc.source.order.Load())
 	}
 	for p.span = range pc.spans {
-		span := &pc.spans[p.span]
-		if span.json == nil {
-			p.Reject(span.line, span.text)
-		} else if !p.read(container.Record{JSON: span.json, Line: span.line, Context: span.text}) {
-			if err := container.Split(span.json, span.line, p); err != nil {
-				p.Reject(span.line, err.Error())
+		if s := &pc.spans[p.span]; s.json == nil {
+			p.Reject(s.line, s.text)
+		} else if !p.read(s) {
+			if err := container.Split(s.json, s.line, p); err != nil {
+				p.Reject(s.line, err.Error())
 			}
 		}
 	}
@@ -108,10 +107,10 @@ func (pc *piece) parseInto(p *parsed) *parsed {
 }
 
 // read adds a record's events to the batch. It returns false if the record is not one JSON value.
-func (p *parsed) read(record container.Record) bool {
+func (p *parsed) read(record *span) bool {
 	given := &p.piece.given
-	given.Context = record.Context
-	found, err := p.reader.Read(record.JSON, given)
+	given.Context = record.text
+	found, err := p.reader.Read(record.json, given)
 	switch {
 	case err == nil:
 		if len(found) == 0 {
@@ -126,34 +125,34 @@ func (p *parsed) read(record container.Record) bool {
 		return true
 	case errors.Is(err, adapter.ErrDateOrder) && p.waiting != nil:
 		p.waiting.given = *given
-		p.waiting.add(record)
+		p.waiting.add(container.Record{JSON: record.json, Line: record.line, Context: record.text})
 		found = nil
 	default:
-		p.Reject(record.Line, err.Error())
+		p.Reject(record.line, err.Error())
 	}
 	p.recognised = true
 	for i := range found {
 		f := &found[i]
-		if !p.piece.source.load.wants(f.Subject) {
+		if !p.piece.source.load.wants(&f.Subject) {
 			p.batch.Skipped++
 			continue
 		}
 		if f.Node != nil {
-			p.nodes = append(p.nodes, listedNode{*f, record.Line})
+			p.nodes = append(p.nodes, listedNode{*f, record.line})
 			continue
 		}
 		if f.Event.At == 0 && !p.piece.source.stream {
 			f.Event.Extra = &event.Extra{Token: p.piece.token(p.span)}
 		}
-		p.batch.Add(f.Subject, &f.Event, f.Record, record.Line)
+		p.batch.Add(&f.Subject, &f.Event, f.Record, record.line)
 	}
 	return true
 }
 
 // Record implements container.Sink.
 func (p *parsed) Record(record container.Record) {
-	record.JSON = slices.Clone(record.JSON) // the batch keeps it
-	if !p.read(record) {
+	// The batch keeps the JSON.
+	if !p.read(&span{slices.Clone(record.JSON), record.Line, record.Context}) {
 		p.Reject(record.Line, adapter.ErrMalformed.Error())
 	}
 }

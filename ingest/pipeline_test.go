@@ -17,7 +17,7 @@ func TestEachRecordOfALongInputIsStoredAsReceived(t *testing.T) {
 	for i := range 12_000 {
 		padding := random.IntN(1500)
 		if i%3000 == 100 {
-			padding = 300 << 10 // more than a block
+			padding = 600 << 10 // more than a block
 		}
 		record := strings.Replace(complete(1), `"web"`, fmt.Sprintf(`"p%d","note":"%s"`, i, strings.Repeat(fmt.Sprint(i%10), padding)), 1)
 		if records, withRepeats = append(records, record), append(withRepeats, record); random.IntN(20) == 0 {

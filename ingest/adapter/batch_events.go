@@ -53,7 +53,8 @@ var batchEventForms = []form{
 	{
 		matches: func(o *object) bool { return bareKind(o) != 0 },
 		read: func(r *Reader, o *object) {
-			e := readBatchEvent(o, bareKind(o))
+			e := event.Event{Kind: bareKind(o)}
+			readBatchEvent(o, &e)
 			if e.At == 0 && e.Kind != event.ResizeStart {
 				e.At = r.pollTime("a " + e.Kind.String() + " event without its envelope")
 			}
@@ -99,7 +100,8 @@ func readBatchLog(r *Reader, l logged) {
 	if ofOtherProvider(account, "microsoft.batch/batchaccounts") {
 		return
 	}
-	e := readBatchEvent(l.body, kind)
+	e := event.Event{Kind: kind}
+	readBatchEvent(l.body, &e)
 	switch {
 	case e.At == 0 && (kind != event.ResizeStart || l.envelope.has(fLogTime)):
 		e.At = l.requiredTime()
@@ -116,9 +118,9 @@ func ofOtherProvider(scope, resourceType string) bool {
 	return !strings.HasSuffix(kind, resourceType) && strings.Contains(scope, "/providers/") && !strings.Contains(scope, resourceType)
 }
 
-// readBatchEvent reads a body. The event's time is unknown if the body has none.
-func readBatchEvent(body *object, kind event.Kind) event.Event {
-	e := event.Event{Kind: kind}
+// readBatchEvent reads a body into an event that has its kind. Its time stays unknown if the body has none.
+func readBatchEvent(body *object, e *event.Event) {
+	kind := e.Kind
 	switch kind {
 	case event.ResizeStart, event.ResizeComplete:
 		e.Current = event.Split(body.requiredCount(fCurrentDedicated), orZero(body.count(fCurrentSpot)))
@@ -140,7 +142,6 @@ func readBatchEvent(body *object, kind event.Kind) event.Event {
 	if kind == event.ResizeComplete {
 		e.Result = event.Result{Code: resultCode(body), Message: body.text(fResultMessage)}
 	}
-	return e
 }
 
 func resultCode(body *object) string {

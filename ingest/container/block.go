@@ -5,8 +5,12 @@ import (
 	"sync/atomic"
 )
 
-// blockSize fits a core's cache, so the bytes are still there when they are scanned.
-const blockSize = 256 << 10
+const (
+	// blockSize fits a core's cache, so the bytes are still there when they are scanned.
+	blockSize = 512 << 10
+	// minLent is the least that a read must bring for its block to be worth holding. A pipe brings no more.
+	minLent = 64 << 10
+)
 
 // Block is memory that input was read into. Holding it keeps the records in it valid, which saves copying them.
 type Block struct {

@@ -93,7 +93,7 @@ func (w *window) fill() error {
 	// A long value is scanned again after each fill, so it must double each time. A short one
 	// must not wait for more than has arrived.
 	want := 1
-	if kept > blockSize/4 {
+	if kept > blockSize/8 {
 		want = min(kept, MaxRecord+1-kept)
 	}
 	for got := 0; got < want && w.err == nil; {
@@ -104,7 +104,7 @@ func (w *window) fill() error {
 	if len(w.buf) == kept {
 		return w.err
 	}
-	if len(w.buf)-kept > blockSize/4 {
+	if len(w.buf)-kept > minLent {
 		w.lent = w.block
 	}
 	return nil
