@@ -123,12 +123,12 @@ func (f *fold) sortEvents() {
 	})
 
 	distinct := f.moments[:0]
-	for _, m := range f.moments {
-		index := int32(len(distinct))
-		if index > 0 && distinct[index-1].milli == m.milli && tie(&distinct[index-1], &m) == 0 {
+	for i := range f.moments {
+		m, index := &f.moments[i], int32(len(distinct))
+		if index > 0 && distinct[index-1].milli == m.milli && tie(&distinct[index-1], m) == 0 {
 			continue
 		}
-		switch m.rank = index; m.step {
+		switch m.step {
 		case stepStart:
 			f.starts = append(f.starts, index)
 		case stepComplete:
@@ -139,7 +139,8 @@ func (f *fold) sortEvents() {
 			f.allocations = append(f.allocations, m.event)
 			continue
 		}
-		distinct = append(distinct, m)
+		distinct = append(distinct, *m)
+		distinct[index].rank = index
 	}
 	f.moments = distinct
 }
