@@ -45,8 +45,8 @@ func (b *bench) single() {
 		compare("One "+when.name+" event over HTTP, durable and visible", costs[0], "into an empty store", costs[1])
 	}
 
-	rate := func(clients int) float64 {
-		const posts = 3200
+	const posts = 3200
+	postAll := func(clients int) cost {
 		bodies := make([]string, posts)
 		for i := range bodies {
 			bodies[i] = newEvent(time.Now()).String()
@@ -61,9 +61,10 @@ func (b *bench) single() {
 			})
 		}
 		posting.Wait()
-		return posts / time.Since(start).Seconds()
+		return cost{time: time.Since(start)}
 	}
-	one, many := rate(1), rate(clients)
+	took := alternate(b.runs, func() cost { return postAll(1) }, func() cost { return postAll(clients) })
+	one, many := posts/took[0].time.Seconds(), posts/took[1].time.Seconds()
 	fmt.Printf("| %d clients posting single events | %.0f a second | one client: %.0f a second | %.1f× |\n", clients, many, one, many/one)
 	servers[0].stop()
 	servers[1].stop()

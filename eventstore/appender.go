@@ -12,7 +12,7 @@ import (
 const (
 	// A load commits after minGroupEvents at first, and after more as it goes on, since each commit adds a row to every shard.
 	// maxGroupEvents and maxGroupRows bound its memory.
-	minGroupEvents, maxGroupEvents = 256 << 10, 1 << 20
+	minGroupEvents, maxGroupEvents = 256 << 10, 512 << 10
 	maxGroupRows                   = 4096
 	// maxLinger is how long a commit waits for more batches when nobody calls Flush.
 	maxLinger = 500 * time.Millisecond

@@ -114,7 +114,7 @@ func charge[T any](budget *atomic.Int64, cost int64, owner *T) {
 func (p *Pool) work() int64 {
 	const perPool = 16
 	if p.folded.Load() != nil {
-		return perPool + p.weight/8
+		return perPool + p.weight/4
 	}
 	return perPool + p.weight
 }

@@ -199,8 +199,9 @@ func nodesOf(size event.Size, priority event.Priority) int64 {
 // addSizes adds the first points for as long as the pool lives and keeps its definition, and returns how many it took, and until when.
 // It is most of the work, and calls nothing, so that its sums stay in registers.
 func (t *usageTally) addSizes(points []history.Point, from, to event.Time, hasTarget bool) (n int, until event.Time) {
-	var hours, dedicated, spot, short sum
-	var below, above float64
+	var dedicated, spot, short sum
+	var hours, below, above float64
+	var peak event.Count
 	for more := true; more; from = until {
 		p := &points[n]
 		n, until, more = n+1, to, false
@@ -215,12 +216,13 @@ func (t *usageTally) addSizes(points []history.Point, from, to event.Time, hasTa
 		if p.OpenAt == 0 {
 			open = 0
 		}
-		hours, dedicated, spot = hours.plus(size, span), dedicated.plus(p.Current.Dedicated, span), spot.plus(p.Current.Spot, span)
+		hours, dedicated, spot = hours+float64(size.Int())*span, dedicated.plus(p.Current.Dedicated, span), spot.plus(p.Current.Spot, span)
 		below, above = below+float64(size-p.Low)*float64(open), above+float64(p.High-size)*float64(open)
-		short, t.peak = short.plus(p.Short, span), max(t.peak, size)
+		short, peak = short.plus(p.Short, span), max(peak, size)
 	}
-	short.known = short.known && hasTarget
-	for i, s := range [...]sum{hours, {hours.value - below, hours.known}, {hours.value + above, hours.known}, dedicated, spot, short} {
+	sized := peak.Known()
+	t.peak, short.known = max(t.peak, peak), short.known && hasTarget
+	for i, s := range [...]sum{{hours, sized}, {hours - below, sized}, {hours + above, sized}, dedicated, spot, short} {
 		t.sums[sumHours+i].merge(s)
 	}
 	return n, until
