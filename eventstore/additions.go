@@ -15,13 +15,15 @@ type additions struct {
 	// heads has the start of each subject's entry in a directory, and tallies says where.
 	heads   []byte
 	tallies []tally
-	scopes  numbering
-	names   []scope
+	// scopes has the ids of the subjects' scopes, and names the scopes themselves.
+	scopes numbering
+	names  []scope
 
 	events []struct{ subject, size int32 }
 	// bodies has each event as a section's body will.
 	bodies []byte
-	last   int64
+	// last is the position of the last event.
+	last int64
 
 	// order and encoded are memory for segments.
 	order   []int32
@@ -50,6 +52,7 @@ type adding struct {
 }
 
 func (a *additions) begin(theirs *subjectTable) adding {
+	// Read ahead, the subjects' cache misses overlap.
 	for i := 0; i < len(theirs.hashes) && len(a.tallies) > 0; i++ {
 		number, touched := a.subjects.touch(theirs.hashes[i])
 		a.touched += touched + uint64(a.tallies[number].count)

@@ -164,7 +164,9 @@ func (a *appender) refresh() error {
 	switch {
 	case err != nil:
 	case a.known == nil || a.known.head != end:
-		a.known, err = newKnown(a.store, end)
+		if a.known, err = newKnown(a.store, end); end.position == 0 {
+			a.index.noteEmpty()
+		}
 	case a.known.full():
 		a.known.forget()
 	}

@@ -47,6 +47,13 @@ type indexWriter struct {
 	scopes numbering
 }
 
+// noteEmpty spares a writer that fills an empty index the counting of each shard.
+func (w *indexWriter) noteEmpty() {
+	for shard := range w.rows {
+		w.rows[shard] = 1
+	}
+}
+
 // maxNotedScopes bounds the memory of an indexWriter.
 const maxNotedScopes = 1 << 18
 
@@ -180,6 +187,7 @@ func (s *Store) rebuild(ctx context.Context) error {
 			return err
 		}
 		var w indexWriter
+		w.noteEmpty()
 		var pending additions
 		err = s.scanLog(ctx, end, func(e *unpacked) error {
 			added := pending.begin(&e.subjects)

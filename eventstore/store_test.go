@@ -308,11 +308,12 @@ func TestRepeatsAreFoundAfterOldKeysAreDropped(t *testing.T) {
 func TestAStreamHasItsEventsWhateverIsHeldForOthers(t *testing.T) {
 	const accounts = 6
 	s, random := newStore(t), rand.New(rand.NewPCG(9, 10))
+	accountOf := func(n int) string { return [accounts]string{"", "1", "1.0", "a\x00b", "\xff", "2026-01-01"}[n] }
 	for commit := range 3 {
 		b := NewBatch("test")
 		for account := range accounts { // one name, and so one shard
 			e := event.Event{Kind: event.ResizeStart, At: event.Time(1+commit*accounts+account) * event.Time(event.Second)}
-			b.Add(&event.Subject{System: event.Batch, Account: fmt.Sprint(account), Pool: "web"}, &e, nil, 1)
+			b.Add(&event.Subject{System: event.Batch, Account: accountOf(account), Pool: "web"}, &e, nil, 1)
 		}
 		_, err := tryAppend(s, b)
 		must(t, err)
@@ -329,7 +330,7 @@ func TestAStreamHasItsEventsWhateverIsHeldForOthers(t *testing.T) {
 			must(t, streams[account].Keep(slices.Values(soon)))
 		}
 		events, err := streams[account].AppendEvents(nil, slices.Values(soon))
-		if must(t, err); len(events) != 3 || streams[account].Account != fmt.Sprint(account) || events[2].Position != int64(1+2*accounts+account) {
+		if must(t, err); len(events) != 3 || streams[account].Account != accountOf(account) || events[2].Position != int64(1+2*accounts+account) {
 			t.Fatalf("account %d has %+v", account, events)
 		}
 	}

@@ -149,9 +149,7 @@ func (a aggregation[T]) finished(list []group[T]) []group[T] {
 	kept := list[:0]
 	for i := range list {
 		if a.finish(&list[i].tally) {
-			if kept = kept[:len(kept)+1]; len(kept) <= i {
-				kept[len(kept)-1] = list[i]
-			}
+			kept = append(kept, list[i])
 		}
 	}
 	if len(kept) > 1 {
