@@ -1,12 +1,12 @@
 package output
 
 import (
-	"errors"
 	"io"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 
+	"tidemark/internal/offset"
 	"tidemark/projections/output/parquet"
 	"tidemark/projections/table"
 )
@@ -26,30 +26,11 @@ func newArrowStream(w io.Writer, rows *table.Rows) (encoder, error) {
 }
 
 func newArrowFile(w io.Writer, rows *table.Rows) (encoder, error) {
-	file, err := ipc.NewFileWriter(&offsetWriter{Writer: w}, ipc.WithSchema(rows.Schema))
+	file, err := ipc.NewFileWriter(&offset.Writer{Writer: w}, ipc.WithSchema(rows.Schema))
 	if err != nil {
 		return nil, err
 	}
 	return library{file.Write, file.Close}, nil
-}
-
-// offsetWriter answers the one seek that the IPC file writer makes, which asks where it is.
-type offsetWriter struct {
-	io.Writer
-	offset int64
-}
-
-func (o *offsetWriter) Write(p []byte) (int, error) {
-	n, err := o.Writer.Write(p)
-	o.offset += int64(n)
-	return n, err
-}
-
-func (o *offsetWriter) Seek(offset int64, whence int) (int64, error) {
-	if offset != 0 || whence != io.SeekCurrent {
-		return 0, errors.ErrUnsupported
-	}
-	return o.offset, nil
 }
 
 func newParquet(w io.Writer, rows *table.Rows) (encoder, error) {

@@ -13,6 +13,8 @@ import (
 	"github.com/apache/arrow/go/v15/parquet/file"
 	"github.com/apache/arrow/go/v15/parquet/metadata"
 	"github.com/klauspost/compress/s2"
+
+	"tidemark/internal/offset"
 )
 
 // chunk is one column of a row group. Each batch adds a page.
@@ -135,7 +137,7 @@ func (c *chunk) statistics() (s metadata.EncodedStatistics) {
 }
 
 // writeTo writes the chunk, describes it in meta, and returns its size before compression.
-func (c *chunk) writeTo(out *counter, meta *metadata.ColumnChunkMetaDataBuilder) (size int64, err error) {
+func (c *chunk) writeTo(out *offset.Writer, meta *metadata.ColumnChunkMetaDataBuilder) (size int64, err error) {
 	pages, err := file.NewPageWriter(out, compress.Codecs.Snappy, compress.DefaultCompressionLevel, meta, 0, 0, memory.DefaultAllocator, false, nil, nil)
 	if err == nil && c.indexed {
 		size = int64(len(c.values))

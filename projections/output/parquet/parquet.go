@@ -14,6 +14,8 @@ import (
 	"github.com/apache/arrow/go/v15/parquet"
 	"github.com/apache/arrow/go/v15/parquet/compress"
 	"github.com/apache/arrow/go/v15/parquet/metadata"
+
+	"tidemark/internal/offset"
 )
 
 const (
@@ -25,7 +27,7 @@ const (
 // Writer writes one file. It takes columns of strings, 64-bit integers and floats, microseconds in UTC,
 // booleans, and lists of 64-bit integers. All are nullable.
 type Writer struct {
-	out    counter
+	out    offset.Writer
 	footer *metadata.FileMetaDataBuilder
 	chunks []chunk
 	// rows are in the chunks, and groups have been written.
@@ -39,7 +41,7 @@ func NewWriter(w io.Writer, schema *arrow.Schema) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := &Writer{out: counter{Writer: w}, footer: metadata.NewFileMetadataBuilder(converted, properties, nil), chunks: make([]chunk, schema.NumFields())}
+	file := &Writer{out: offset.Writer{Writer: w}, footer: metadata.NewFileMetadataBuilder(converted, properties, nil), chunks: make([]chunk, schema.NumFields())}
 	_, err = io.WriteString(&file.out, magic)
 	return file, err
 }
@@ -95,17 +97,3 @@ func (w *Writer) Close() error {
 	}
 	return err
 }
-
-// counter tells Arrow's page writer where in the file it is.
-type counter struct {
-	io.Writer
-	offset int64
-}
-
-func (c *counter) Write(p []byte) (int, error) {
-	n, err := c.Writer.Write(p)
-	c.offset += int64(n)
-	return n, err
-}
-
-func (c *counter) Tell() int64 { return c.offset }
