@@ -88,14 +88,19 @@ func (s *Store) compareIndex(expected []uint64) error {
 		segments, err := readSegments(s.reads, withBodies, "shard = ?", int(shard))
 		var previous int64
 		for i := 0; i < len(segments) && err == nil; i++ {
+			seg := &segments[i]
 			var sections []section
+			var latestMilli int64
 			sections, err = sectionsOf(segments[i : i+1])
 			for j := 0; j < len(sections) && err == nil; j++ {
 				if _, err = scopes.of(s.reads, sections[j].scope); err == nil {
-					compareSection(&sections[j], &segments[i], previous, expected, bad)
+					latestMilli = max(latestMilli, compareSection(&sections[j], seg, previous, expected, bad))
 				}
 			}
-			previous = segments[i].last()
+			if err == nil && latestMilli != seg.latestMilli {
+				bad(seg.last())
+			}
+			previous = seg.last()
 		}
 		if errors.Is(err, ErrIndexDamaged) {
 			return nil // its events are missed below
@@ -112,21 +117,23 @@ func (s *Store) compareIndex(expected []uint64) error {
 }
 
 // compareSection is compareIndex for one section of a segment, whose positions must all follow previous.
-func compareSection(sec *section, seg *segment, previous int64, expected []uint64, bad func(position int64)) {
+// It returns the time of its latest event.
+func compareSection(sec *section, seg *segment, previous int64, expected []uint64, bad func(position int64)) (latestMilli int64) {
 	seed, left := hashOf(sec.scope, sec.pool).Lo, sec.count
 	err := sec.each(seg.last(), func(position, importID int64, fact event.Fact) error {
 		switch {
 		case position >= int64(len(expected)): // committed since the scan
-		case position <= previous || left == sec.count && position != sec.first || fact.Milli() > seg.latestMilli ||
+		case position <= previous || left == sec.count && position != sec.first ||
 			!atomic.CompareAndSwapUint64(&expected[position], eventDigest(seed, importID, fact), 0):
 			bad(position)
 		}
-		previous, left = position, left-1
+		previous, left, latestMilli = position, left-1, max(latestMilli, fact.Milli())
 		return nil
 	})
 	if err != nil || left != 0 || ShardOf(sec.pool) != seg.shard() {
 		bad(sec.first)
 	}
+	return latestMilli
 }
 
 // checkFile has SQLite check its own structures, through which a sound row could still be missed.

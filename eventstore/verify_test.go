@@ -114,7 +114,10 @@ func TestVerifyComparesTheIndexWithTheLog(t *testing.T) {
 	seg := forged.segments()[0]
 	for statements, position := range map[string]int{
 		"UPDATE segments SET body = zeroblob(length(body)) WHERE key / 2048 = 4": 3,
-		"UPDATE scopes SET account = 'another'":                                  1,
+		// This too keeps the checksums valid.
+		"UPDATE segments SET latest = latest + (1 << 40), directory_sum = (directory_sum | (1 << 40)) - (directory_sum & (1 << 40)), " +
+			"body_sum = (body_sum | (1 << 40)) - (body_sum & (1 << 40)) WHERE key / 2048 = 4": 4,
+		"UPDATE scopes SET account = 'another'": 1,
 		fmt.Sprintf("UPDATE segments SET latest = %d, directory_sum = %d, body_sum = %d, directory = x'%x', body = x'%x' WHERE key / 2048 = 6",
 			seg.latestMilli, seg.directorySum, seg.bodySum, seg.directory, seg.body): 6,
 	} {

@@ -169,6 +169,9 @@ func (r *reader) number() (n uint64) {
 		if n |= uint64(b&0x7f) << (shift % 64); b < 0x80 {
 			break
 		}
+		if r.at == len(r.data) || shift == 56 { // it is cut off, or longer than any that Encode writes
+			r.bad = true
+		}
 	}
 	return n
 }

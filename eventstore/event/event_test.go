@@ -1,8 +1,10 @@
 package event
 
 import (
+	"errors"
 	"math/rand/v2"
 	"reflect"
+	"strings"
 	"testing"
 )
 
@@ -49,6 +51,19 @@ func TestEachWordOfTheVocabularyIsStoredAsItsIndex(t *testing.T) {
 	for i, word := range vocabulary {
 		if got := writer(nil).text(word); len(got) != 1 || int(got[0]) != i {
 			t.Errorf("%q is stored as %v", word, got)
+		}
+	}
+}
+
+func TestACutOffOrOverlongNumberIsMalformed(t *testing.T) {
+	const start = "\x00\x01\x05" // a resize start in the first millisecond, up to its size
+	for fact, want := range map[string]error{
+		start + "\x81\x01": nil,
+		start + "\x81":     ErrMalformed,
+		start + strings.Repeat("\x81", 10) + "\x01": ErrMalformed,
+	} {
+		if err := Fact(fact).Decode(new(Event)); !errors.Is(err, want) {
+			t.Errorf("%q gives %v, want %v", fact, err, want)
 		}
 	}
 }
