@@ -74,7 +74,7 @@ func addIngestOptions(cmd *cobra.Command) *ingest.Options {
 	return options
 }
 
-// loadGCPercent trades more collections for less memory. They are cheap, since a load's buffers hold no pointers.
+// loadGCPercent trades more collections for less memory. They are cheap, since a load's large buffers hold no pointers.
 const loadGCPercent = 80
 
 // withPipeline runs use on the store, which open opens, and a pipeline into it.

@@ -1,7 +1,6 @@
 package adapter
 
 import (
-	"encoding/binary"
 	"errors"
 	"slices"
 )
@@ -63,7 +62,7 @@ func (r *Reader) learn(after *keyNode, data []byte) bool {
 		mask[i] = 0xff
 	}
 	for i := range node.words {
-		node.words[i], node.masks[i] = binary.LittleEndian.Uint64(text[8*i:]), binary.LittleEndian.Uint64(mask[8*i:])
+		node.words[i], node.masks[i] = wordAt(text[:], 8*i), wordAt(mask[:], 8*i)
 	}
 
 	link := &after.first

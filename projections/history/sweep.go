@@ -33,7 +33,7 @@ var noDefinitions = []Definition{{}}
 
 func (f *fold) sweep() {
 	s := sweeper{History: f.history}
-	ownsPoints := cap(s.Points) == 0
+	reused := cap(s.Points) > 0 // then its spare room serves the next fold
 	s.Definitions, s.Points = noDefinitions, slices.Grow(s.Points, len(f.moments))
 	for i := range f.moments {
 		m := &f.moments[i]
@@ -47,7 +47,7 @@ func (f *fold) sweep() {
 			s.FirstEventAt, s.LastEventAt = cmp.Or(s.FirstEventAt, s.at), s.at
 		}
 	}
-	if ownsPoints && cap(s.Points) > 2*len(s.Points) {
+	if !reused && cap(s.Points) > 2*len(s.Points) {
 		s.Points = slices.Clone(s.Points)
 	}
 	if f.pending != none {
