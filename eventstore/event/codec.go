@@ -19,7 +19,7 @@ func Encode(dst []byte, e *Event) []byte {
 	const ms = uint64(Millisecond)
 	w := writer(dst).number(uint64(e.At)%ms + uint64(e.Began)%ms*ms + uint64(e.Seen)%ms*ms*ms).number(uint64(e.At.Milli()))
 	header := len(w)
-	w = w.number(uint64(e.Kind) | uint64(e.Autoscale)<<4).size(e.Current).size(e.Target).text(e.Deallocation)
+	w = w.number(packKind(e)).size(e.Current).size(e.Target).text(e.Deallocation)
 	w = w.number(nearTime(e.Began, e.At)).result(e.Result).number(uint64(e.Status)).number(nearTime(e.Seen, e.At))
 	if e.Extra != nil {
 		w = w.extra(e.Extra)
@@ -28,6 +28,26 @@ func Encode(dst []byte, e *Event) []byte {
 		w = w[:len(w)-1]
 	}
 	return w
+}
+
+// The parts of the number that holds an event's kind and flags.
+const (
+	kindMask       = 0xf
+	autoscaleShift = 4
+	autoscaleMask  = 0x3
+	autoPoolBit    = 1 << 6
+	loggedBit      = 1 << 7
+)
+
+func packKind(e *Event) uint64 {
+	packed := uint64(e.Kind) | uint64(e.Autoscale)<<autoscaleShift
+	if e.AutoPool {
+		packed |= autoPoolBit
+	}
+	if e.Logged {
+		packed |= loggedBit
+	}
+	return packed
 }
 
 // Identity returns the part in which facts of one pool agree if they are the same event.
@@ -51,7 +71,8 @@ func (f Fact) Decode(e *Event) error {
 	milli := r.milli()
 	e.At = Time(uint64(milli)*ms + fine%ms)
 	kind := r.number()
-	e.Kind, e.Autoscale = Kind(kind&0xf), Flag(kind>>4)
+	e.Kind, e.Autoscale = Kind(kind&kindMask), Flag(kind>>autoscaleShift&autoscaleMask)
+	e.AutoPool, e.Logged = kind&autoPoolBit != 0, kind&loggedBit != 0
 	e.Current, e.Target = r.size(), r.size()
 	e.Deallocation = r.text()
 	e.Began = r.nearTime(milli, fine/ms%ms)
@@ -62,7 +83,7 @@ func (f Fact) Decode(e *Event) error {
 	if len(r.rest()) > 0 {
 		e.Extra = r.extra()
 	}
-	if r.bad || e.Kind == 0 || int(e.Kind) >= len(kindNames) || int(e.Status) >= len(statusNames) {
+	if r.bad || e.Kind == 0 || int(e.Kind) >= len(kindNames) || e.Status > Deleted {
 		return ErrMalformed
 	}
 	return nil
@@ -91,11 +112,16 @@ func (w writer) number(n uint64) writer { return binary.AppendUvarint(w, n) }
 
 func (w writer) flag(b bool) writer { return w.number(uint64(FlagOf(b) - No)) }
 
-// text drops trailing NULs, which would otherwise be lost only at the end of a fact.
-func (w writer) text(s string) writer {
+// withoutTrailingNULs drops from every text what would otherwise be lost only at the end of a fact.
+func withoutTrailingNULs(s string) string {
 	for len(s) > 0 && s[len(s)-1] == 0 {
 		s = s[:len(s)-1]
 	}
+	return s
+}
+
+func (w writer) text(s string) writer {
+	s = withoutTrailingNULs(s)
 	if s == "" {
 		return append(w, 0)
 	}
@@ -114,10 +140,14 @@ func (w writer) result(r Result) writer {
 
 // size leaves out a total that follows from the parts.
 func (w writer) size(s Size) writer {
-	if w = w.number(uint64(s.Dedicated)).number(uint64(s.Spot)); s.Dedicated == 0 {
-		return w.number(uint64(s.Total))
+	w = w.number(uint64(s.Dedicated)).number(uint64(s.Spot))
+	switch {
+	case s.Dedicated != 0:
+		return w
+	case s.Spot != 0:
+		return w.number(0)
 	}
-	return w
+	return w.number(uint64(s.Total))
 }
 
 // nearTime gives t in milliseconds from base: zigzag plus one, or 0 if t is unknown.
@@ -149,7 +179,8 @@ func (w writer) extra(x *Extra) writer {
 		w = w.number(uint64(reading.Deallocated)).number(uint64(reading.UsableSince.Milli())).text(reading.Native)
 	}
 
-	return w.number(uint64(x.Evaluation.At.Milli())).size(x.Evaluation.Target).result(x.Evaluation.Error)
+	w = w.number(uint64(x.Evaluation.At.Milli())).size(x.Evaluation.Target).result(x.Evaluation.Error)
+	return w.taggedFields(x)
 }
 
 // reader gives zeros past the end of a fact, which restores the bytes that Encode dropped.
@@ -204,12 +235,17 @@ func (r *reader) text() string {
 	if n < uint64(len(vocabulary)) {
 		return vocabulary[n]
 	}
-	if n -= uint64(len(vocabulary)); n > uint64(len(r.rest())) {
+	return string(r.take(n - uint64(len(vocabulary))))
+}
+
+func (r *reader) take(n uint64) []byte {
+	rest := r.rest()
+	if n > uint64(len(rest)) {
 		r.bad = true
-		return ""
+		return nil
 	}
 	r.at += int(n)
-	return string(r.data[r.at-int(n) : r.at])
+	return rest[:n]
 }
 
 func (r *reader) result() Result { return Result{r.text(), r.text()} }
@@ -217,7 +253,10 @@ func (r *reader) result() Result { return Result{r.text(), r.text()} }
 func (r *reader) size() Size {
 	dedicated, spot := Count(r.number()), Count(r.number())
 	if dedicated == 0 {
-		return Size{Total: Count(r.number()), Spot: spot}
+		total := Count(r.number())
+		if spot == 0 {
+			return Size{Total: total}
+		}
 	}
 	return Split(dedicated, spot)
 }
@@ -262,5 +301,6 @@ func (r *reader) extra() *Extra {
 	}
 
 	x.Evaluation = Evaluation{At: r.milliTime(), Target: r.size(), Error: r.result()}
+	r.taggedFields(x)
 	return x
 }

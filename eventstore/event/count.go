@@ -41,27 +41,36 @@ type Size struct {
 	Total, Dedicated, Spot Count
 }
 
-// Split returns the size with the given parts. Its total is known only if both parts are.
+// Split returns the size with the given parts. Its total is that of the parts that are known.
 func Split(dedicated, spot Count) Size {
-	size := Size{Dedicated: dedicated, Spot: spot}
-	if dedicated.Known() && spot.Known() {
-		size.Total = Count(min(uint64(dedicated)+uint64(spot)-1, uint64(None-1)))
-	}
-	return size
+	return Size{Total: dedicated.Plus(spot), Dedicated: dedicated, Spot: spot}
 }
 
 // Updated returns s with what a later report says, keeping the parts that it leaves out.
 func (s Size) Updated(report Size) Size {
 	switch {
-	case report.Total != 0:
+	case report.Dedicated != 0 && report.Spot != 0:
 		return report
 	case report.Dedicated != 0:
 		return Split(report.Dedicated, s.Spot)
 	case report.Spot != 0:
 		return Split(s.Dedicated, report.Spot)
+	case report.Total != 0:
+		return report
 	}
 	return s
 }
+
+// Contradicts reports whether s and other differ in a count that both give.
+func (s Size) Contradicts(other Size) bool {
+	differ := func(a, b Count) bool { return a != 0 && b != 0 && a != b }
+	if s.hasParts() && other.hasParts() {
+		return differ(s.Dedicated, other.Dedicated) || differ(s.Spot, other.Spot)
+	}
+	return differ(s.Total, other.Total)
+}
+
+func (s Size) hasParts() bool { return s.Dedicated != 0 || s.Spot != 0 }
 
 // ShortOf returns how many nodes are missing to reach target. A surplus of one priority
 // does not make up for a lack of the other.
@@ -69,11 +78,16 @@ func (s Size) ShortOf(target Size) Count {
 	if !s.Total.Known() || !target.Total.Known() {
 		return 0
 	}
-	if s.Dedicated.Known() && target.Dedicated.Known() {
+	if s.hasParts() && target.hasParts() {
 		return CountOf(lack(s.Dedicated, target.Dedicated) + lack(s.Spot, target.Spot))
 	}
 	return CountOf(lack(s.Total, target.Total))
 }
 
-// lack takes known counts.
-func lack(have, want Count) int64 { return int64(max(have, want) - have) }
+// lack is 0 unless both counts are known.
+func lack(have, want Count) int64 {
+	if !have.Known() || !want.Known() {
+		return 0
+	}
+	return int64(max(have, want) - have)
+}

@@ -26,7 +26,7 @@ type Subject struct {
 	// Account is in lower case with no trailing slash. It is a full scope, a host name,
 	// a short name or empty.
 	Account string
-	// Pool is spelled as in the record.
+	// Pool is spelled as in the record. It is empty in a fact about a whole scope.
 	Pool string
 }
 
@@ -48,6 +48,15 @@ func ShortAccount(system System, account string) string {
 	return name
 }
 
+// ScopeOf returns what one list of pools covers. That is the account itself, except in Vertex AI,
+// where an account is one resource and a list covers a project and location.
+func ScopeOf(system System, account string) string {
+	if system == Vertex {
+		account, _, _ = strings.Cut(account, "/persistentresources/")
+	}
+	return account
+}
+
 // Kind says what happened. The numbers are stored. They are also the order of events
 // of equal time, which puts ends before starts.
 type Kind uint8
@@ -62,11 +71,19 @@ const (
 	Snapshot   // what a poll or a state file showed
 	Allocation // one core held by an HPC job
 	DeleteStart
+	// List says that the pools which polls of the scope showed from Began to At were all that it had.
+	// Its subject has no pool, and no system if the list was empty and the account does not show one.
+	List
+	// End is an operator's word that a pool was gone at At. Result.Message has the reason.
+	End
+	// CaughtUp says that a live source held no unread log of the scope at At. Its subject has no pool.
+	CaughtUp
 )
 
 var kindNames = [...]string{
 	ResizeComplete: "resize_complete", DeleteComplete: "delete_complete", Create: "create", Autoscale: "autoscale",
 	ResizeStart: "resize_start", Snapshot: "snapshot", Allocation: "allocation", DeleteStart: "delete_start",
+	List: "list", End: "end", CaughtUp: "caught_up",
 }
 
 func (k Kind) String() string { return kindNames[k] }
@@ -81,9 +98,15 @@ const (
 	Stopping
 	Deleting
 	Deleted
+	// No event has the last two: a history derives them.
+	Failed // it could not be provisioned
+	Lapsed // it has been silent for longer than its size can be believed
 )
 
-var statusNames = [...]string{Steady: "steady", Resizing: "resizing", Stopping: "stopping", Deleting: "deleting", Deleted: "deleted"}
+var statusNames = [...]string{
+	Steady: "steady", Resizing: "resizing", Stopping: "stopping", Deleting: "deleting", Deleted: "deleted",
+	Failed: "failed", Lapsed: "unknown",
+}
 
 func (s Status) String() string { return statusNames[s] }
 
@@ -115,7 +138,7 @@ const (
 	Failure = "Failure"
 )
 
-// Event is one fact about one pool.
+// Event is one fact about one pool, or about its scope.
 type Event struct {
 	// Position and Import are given by the log.
 	Position, Import int64
@@ -133,7 +156,11 @@ type Event struct {
 	Kind            Kind
 	Status          Status
 	Autoscale       Flag
-	Deallocation    string
+	// AutoPool says that Batch made the pool for one job, and deletes it with that job.
+	AutoPool bool
+	// Logged marks a snapshot that came from the service's log, not from a poll.
+	Logged       bool
+	Deallocation string
 	// Result is that of a resize or an autoscale evaluation; in a snapshot, the standing resize error.
 	Result Result
 
@@ -159,7 +186,22 @@ type Extra struct {
 
 	// Evaluation is the last run of the autoscale formula, as a poll shows it.
 	Evaluation Evaluation
+
+	// Created is when the pool was made. It tells one pool from a later one of the same name.
+	Created      Time
+	Provisioning Provisioning
+	// NodeError is the commonest error of the nodes that Readings count.
+	NodeError Result
 }
+
+// Provisioning marks a reply about a resource that, as far as the reply shows, has never run. The numbers are stored.
+type Provisioning uint8
+
+// The states of provisioning. Result has the error of a failure.
+const (
+	ProvisioningPending Provisioning = iota + 1
+	ProvisioningFailed
+)
 
 // Definition is how a pool is set up.
 type Definition struct {
@@ -175,6 +217,8 @@ type Definition struct {
 	Priority Priority
 	// Timeout bounds a resize, and Interval is the time between autoscale evaluations.
 	Timeout, Interval Duration
+	// Formula is the autoscale formula.
+	Formula string
 	// Settings have no column of their own. They are sorted by name.
 	Settings []Setting
 }
@@ -189,6 +233,8 @@ type Evaluation struct {
 	At     Time
 	Target Size
 	Error  Result
+	// Deallocation is the option that the formula chose, in lower case.
+	Deallocation string
 }
 
 // Newest returns the latest time that the event speaks of.

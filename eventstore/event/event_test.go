@@ -20,17 +20,20 @@ func randomEvent(random *rand.Rand) Event {
 		return Split(count(), count())
 	}
 	e := Event{
-		At: moment(), Began: moment(), Seen: moment(), Current: size(), Target: size(), Kind: Kind(1 + random.IntN(int(DeleteStart))),
+		At: moment(), Began: moment(), Seen: moment(), Current: size(), Target: size(), Kind: Kind(1 + random.IntN(int(CaughtUp))),
 		Status: Status(random.IntN(int(Deleted) + 1)), Autoscale: Flag(random.IntN(3)), Deallocation: text(), Result: Result{text(), text()},
+		AutoPool: sometimes(), Logged: sometimes(),
 	}
 	if sometimes() {
 		e.Extra = &Extra{Token: "t" + text(), Node: text(), Whole: sometimes(), Used: count(), Definition: Definition{
 			Min: count(), Max: count(), Unit: text(), Configured: sometimes(), Capped: sometimes(), VMSize: text(), Timeout: Duration(moment()),
 		}}
+		e.Extra.Created, e.Extra.Provisioning = moment()/1000*1000, Provisioning(random.IntN(3))
+		e.Extra.Definition.Formula, e.Extra.NodeError = text(), Result{text(), text()}
 		for range random.IntN(3) {
 			e.Extra.Definition.Settings = append(e.Extra.Definition.Settings, Setting{"name", text()})
 			e.Extra.Readings = append(e.Extra.Readings, Reading{Priority: Priority(random.IntN(3)), States: StateCounts{Idle: count(), Other: count()}, Native: text()})
-			e.Extra.Evaluation = Evaluation{At: moment() / 1000 * 1000, Target: size(), Error: Result{text(), text()}}
+			e.Extra.Evaluation = Evaluation{At: moment() / 1000 * 1000, Target: size(), Error: Result{text(), text()}, Deallocation: text()}
 		}
 	}
 	return e
@@ -52,6 +55,15 @@ func TestEachWordOfTheVocabularyIsStoredAsItsIndex(t *testing.T) {
 		if got := writer(nil).text(word); len(got) != 1 || int(got[0]) != i {
 			t.Errorf("%q is stored as %v", word, got)
 		}
+	}
+}
+
+func TestAFieldWithAnUnknownTagIsPassedOver(t *testing.T) {
+	want := Event{Kind: Snapshot, At: 1000, Extra: &Extra{Created: 1000}}
+	var got Event
+	fact := Fact(writer(Encode(nil, &want)).tagged(99, []byte("later")))
+	if err := fact.Decode(&got); err != nil || !reflect.DeepEqual(got, want) {
+		t.Fatalf("got %+v %+v (%v)", got, got.Extra, err)
 	}
 }
 
