@@ -6,12 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tidemark/eventstore/event"
 	"tidemark/internal/price"
 	"tidemark/projections"
+	"tidemark/projections/output"
 )
 
 func addPricesFlag(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVar(path, "prices", "", "CSV `FILE` of vm_size or pool, priority and hourly price")
+	cmd.Flags().StringVar(path, "prices", "", "CSV `FILE` of hourly prices by vm_size, pool, priority, account, accelerator and from date")
 }
 
 // readPrices returns nil if there is no path.
@@ -24,9 +26,15 @@ func readPrices(path string) (projections.Prices, error) {
 		return nil, err
 	}
 	defer file.Close()
-	list, err := price.Read(file)
+	list, notes, err := price.Read(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return list.Hourly, nil
+	for _, note := range notes {
+		fmt.Fprintln(os.Stderr, output.Printable(path+": "+note))
+	}
+	return func(pool, vmSize string, priority event.Priority) (float64, bool) {
+		hourly, _, known := list.Hourly(price.Node{Pool: pool, VMSize: vmSize, Priority: priority}, event.Now())
+		return hourly, known
+	}, nil
 }

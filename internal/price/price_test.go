@@ -23,10 +23,24 @@ func TestAPriceAsSpreadsheetsSaveIt(t *testing.T) {
 		"vm_size,price\nstandard_d2,0,5\n":                                                        "line 2: the row has 3 columns",
 		"vm_size,priority,price\nstandard_d2,urgent,1\n":                                          "neither dedicated nor spot",
 		"vm_size,price\nstandard_d2,1\nSTANDARD_D2,2\n":                                           "lines 2 and 3 give different prices",
+		"vm_size,price\nstandard_d2,3.06e+00\n":                                                   "3.06",
+		"vm_size;price\nstandard_d2;3,06E-01\n":                                                   "0.306",
+		"vm_size,price,monthly price\nstandard_d2,1,730\n":                                        "1",
+		"vm_size,price per month\nstandard_d2,730\n":                                              "no hourly prices",
+		"vm_size,price,spot price\nstandard_d2,,1\nd4,2,\n":                                       "could both hold the price",
+		"vm_size,price,unit\nstandard_d2,1,1 Hour\n":                                              "1",
+		"vm_size,price,unit\nstandard_d2,1,1/Month\n":                                             "line 2: the unit is",
+		"vm_size,price,currency\nstandard_d2,1,USD\nd4,$2,\n":                                     "1",
+		"vm_size,price,currency\nstandard_d2,1,USD\nd4,2,EUR\n":                                   "in one currency",
+		"vm_size,price\nstandard_d2,$1\nd4,2 €\n":                                                 "in one currency",
+		"vm_size,price,os\nstandard_d2,1,linux\nd*,2,windows\n":                                   "lines 2 and 3 differ in \"os\"",
+		"account,vm_size,price,region\na,d4,2,eastus\n,*,1,\n":                                    "1",
+		"vm_size,price,deal\nstandard_d2,1,a\nstandard_d2,2,b\n":                                  "\"deal\" is ignored",
+		"vm_size,price\nstandard_[d2,1\n":                                                         "not a name or a glob",
 		"standard_d2,dedicated,1\n":                                                               "needs a header",
 	} {
-		list, err := Read(strings.NewReader(file))
-		price, _ := list.Hourly("web", "Standard_D2", event.Dedicated)
+		list, _, err := Read(strings.NewReader(file))
+		price, _, _ := list.Hourly(Node{Pool: "web", VMSize: "Standard_D2", Priority: event.Dedicated}, 1)
 		if err != nil && !strings.Contains(err.Error(), want) || err == nil && fmt.Sprint(price) != want {
 			t.Errorf("%q gives %v, %v; want %s", file, price, err, want)
 		}
@@ -34,7 +48,7 @@ func TestAPriceAsSpreadsheetsSaveIt(t *testing.T) {
 }
 
 func TestTheMostSpecificRowWins(t *testing.T) {
-	list, err := Read(strings.NewReader("vm_size,pool,priority,price\nd*,,,1\nd2,,,2\nd2,,spot,3\n,gpu-*,dedicated,4\nf4,,dedicated,5\n"))
+	list, _, err := Read(strings.NewReader("vm_size,pool,priority,price\nd*,,,1\nd2,,,2\nd2,,spot,3\n,gpu-*,dedicated,4\nf4,,dedicated,5\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,18 +61,151 @@ func TestTheMostSpecificRowWins(t *testing.T) {
 		{"GPU-1", "d2", event.Dedicated, "4 true"}, {"gpu-1", "", event.Dedicated, "4 true"},
 		{"web", "f4", event.Spot, "0 false"}, {"web", "", event.Dedicated, "0 false"},
 	} {
-		if got := fmt.Sprint(list.Hourly(test.pool, test.vmSize, test.priority)); got != test.want {
+		price, _, known := list.Hourly(Node{Pool: test.pool, VMSize: test.vmSize, Priority: test.priority}, 1)
+		got := fmt.Sprint(price, known)
+		if got != test.want {
 			t.Errorf("%+v gives %s", test, got)
+		}
+	}
+}
+
+func mustRead(t *testing.T, file string) List {
+	t.Helper()
+	list, _, err := Read(strings.NewReader(file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return list
+}
+
+func TestColumnsAreToldByTheirNames(t *testing.T) {
+	for want, names := range map[role]string{
+		roleFrom:         "from,valid_from,Valid From,VALIDFROM,effective,effective_date,effectiveStartDate,start,start_date,since,date,From (UTC)",
+		roleUntil:        "to,valid_to,until,Valid Until,effectiveEndDate,end_date,expires",
+		rolePrice:        "price,Price (€/h),hourly_rate,effective price,unitPrice,USD,cost per node hour",
+		roleAccount:      "account,Batch account,accountName,workspace,scope",
+		roleAccelerator:  "accelerator,acceleratorType,GPU,GPUs,gpu_model",
+		roleAccelerators: "accelerator_count,GPU count,Number of GPUs",
+		roleSize:         "vm_size,VMSize,armSkuName,machine type",
+		roleLimit:        "region,armRegionName,OS,Operating System,subscription,price type,contract date",
+		roleIgnored:      "notes,cost center,price source,vCPUs,GPU memory,price per core,last updated,generation,count",
+	} {
+		for name := range strings.SplitSeq(names, ",") {
+			if roleOf(name) != want {
+				t.Errorf("%q holds the %s, want the %s", name, roleOf(name), want)
+			}
+		}
+	}
+}
+
+func TestIgnoredColumnsAreNamed(t *testing.T) {
+	_, notes, err := Read(strings.NewReader("vm_size,Region,price,from,Notes\nd2,eastus,1,2026-01-01,list\n"))
+	want := `[the column "Notes" is ignored the column "Region" is ignored, so each price applies whatever that column says]`
+	if err != nil || fmt.Sprint(notes) != want {
+		t.Errorf("the notes are %v, %v", notes, err)
+	}
+}
+
+func TestDatesAsSpreadsheetsSaveThem(t *testing.T) {
+	// The second date of a pair is in another row.
+	for dates, want := range map[string]string{
+		"2026-12-16":                   "2026-12-16T00:00:00Z",
+		"2026-12-16T01:00:00+01:00":    "2026-12-16T00:00:00Z",
+		"2026-12-16 08:30:00":          "2026-12-16T08:30:00Z",
+		"2026-12":                      "2026-12-01T00:00:00Z",
+		"December 2026":                "2026-12-01T00:00:00Z",
+		"01.12.2026":                   "2026-12-01T00:00:00Z",
+		"16-Dec-26":                    "2026-12-16T00:00:00Z",
+		"Wednesday, December 16, 2026": "2026-12-16T00:00:00Z",
+		"12/16/2026 1:30 PM":           "2026-12-16T13:30:00Z",
+		"3/1/2028 0:00|12/16/2026":     "2028-03-01T00:00:00Z",
+		"3/4/2026|16/12/2026":          "2026-04-03T00:00:00Z",
+		"1/1/2026":                     "2026-01-01T00:00:00Z",
+		"3/4/2026|1/1/2026":            `line 2: "3/4/2026" could be day-first or month-first`,
+		"2026-02-30":                   `line 2: "2026-02-30" is not a date`,
+		"2026-01-01|soon":              "line 3: ",
+	} {
+		first, second, _ := strings.Cut(dates, "|")
+		list, _, err := Read(strings.NewReader("vm_size;from;price\nd2;" + first + ";1\nd4;" + second + ";1\n"))
+		_, got, _ := list.Hourly(Node{VMSize: "d2"}, 1)
+		if err != nil && !strings.Contains(err.Error(), want) || err == nil && got.String() != want {
+			t.Errorf("%q gives %v, %v; want %s", dates, got, err, want)
+		}
+	}
+}
+
+func TestPricesChangeOverTime(t *testing.T) {
+	list := mustRead(t, `vm_size,priority,from,until,price
+d2,,2026-06-01,,3
+d2,,2026-02-01,,1
+d2,spot,2026-03-01,2026-03-31,2
+d*,,2026-08-01,,4
+d4,,2026-05-01,,5
+`)
+	var got []string
+	for at := event.Time(1); at != event.Forever; {
+		price, until, known := list.Hourly(Node{VMSize: "d2", Priority: event.Spot}, at)
+		got = append(got, fmt.Sprint(at.UTC().Format("Jan 2 "), price, known))
+		at = until
+	}
+	want := "Jan 1 0 false, Feb 1 1 true, Mar 1 2 true, Apr 1 1 true, Jun 1 3 true, Aug 1 3 true"
+	if strings.Join(got, ", ") != want {
+		t.Errorf("the prices are %q", got)
+	}
+}
+
+func TestAnAccountSelectsAPrice(t *testing.T) {
+	const scope = "/subscriptions/s1/resourcegroups/g/providers/microsoft.batch/batchaccounts/"
+	list := mustRead(t, "account,vm_size,price\n,d2,1\nAcme,d2,2\n"+strings.ToUpper(scope)+"acme,d2,3\nlab-*,*,4\n/subscriptions/s1/*,d2,5\n"+
+		"https://far.eastus.batch.azure.com,d2,6\n"+scope+"solo,d2,7\n")
+	other := strings.Replace(scope, "s1", "s2", 1)
+	for account, want := range map[string]float64{
+		"": 1, "other": 1, other + "acme": 2, "acme.eastus.batch.azure.com": 2, scope + "acme": 3, other + "lab-1": 4, scope + "any": 5,
+		other + "far": 6, "far.westus.batch.azure.com": 1, "solo": 7, other + "solo": 1,
+	} {
+		got, _, _ := list.Hourly(Node{System: event.Batch, Account: account, VMSize: "d2"}, 1)
+		if got != want {
+			t.Errorf("%q pays %v, want %v", account, got, want)
+		}
+	}
+}
+
+func TestAcceleratorsClustersAndSystemsSelectAPrice(t *testing.T) {
+	list := mustRead(t, `system,cluster,machine_type,gpu,gpu_count,price
+,,n1,,,1
+,,n1,nvidia-tesla-t4,,2
+,,n1,T4,2.0,3
+,,n*,Nvidia L4,,4
+,,n2,,0,5
+,head,,,,6
+aml,,n1,,,7
+`)
+	for node, want := range map[Node]float64{
+		{VMSize: "n1"}: 1,
+		{VMSize: "n1", Accelerator: "NVIDIA_TESLA_T4", Accelerators: 1}: 2,
+		{VMSize: "n1", Accelerator: "NVIDIA_TESLA_T4", Accelerators: 2}: 3,
+		{VMSize: "n1", Accelerator: "NVIDIA_L4", Accelerators: 2}:       4,
+		{VMSize: "n2"}: 5,
+		{VMSize: "n2", Accelerator: "TPU_V2", Accelerators: 8}: 0,
+		{System: event.HPC, Account: "head", Pool: "compute"}:  6,
+		{System: event.AML, Account: "ml", Pool: "head"}:       6,
+		{System: event.AML, Account: "head", VMSize: "n1"}:     7,
+	} {
+		got, _, _ := list.Hourly(node, 1)
+		if got != want {
+			t.Errorf("%+v pays %v, want %v", node, got, want)
 		}
 	}
 }
 
 func FuzzPrices(f *testing.F) {
 	f.Add("vm_size;priority;price\nstandard_d2;spot;1.250,5 €\n")
+	f.Add("account,gpu,from,until,price\na*,L4,12/16/2026 1:00 PM,2027-01,3.06e+00\n")
 	f.Fuzz(func(t *testing.T, file string) {
-		list, _ := Read(strings.NewReader(file))
-		if price, _ := list.Hourly("web", "standard_d2", event.Spot); !(price >= 0 && price <= math.MaxFloat64) {
-			t.Errorf("the price is %v", price)
+		list, _, _ := Read(strings.NewReader(file))
+		price, until, _ := list.Hourly(Node{Pool: "web", VMSize: "standard_d2", Priority: event.Spot}, 1)
+		if !(price >= 0 && price <= math.MaxFloat64) || until <= 1 {
+			t.Errorf("the price is %v until %v", price, until)
 		}
 	})
 }

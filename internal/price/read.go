@@ -1,0 +1,170 @@
+package price
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"tidemark/ingest/container"
+)
+
+// Read reads a price file. Any fault fails it, since a row left out would make a wrong cost.
+// The notes name the columns that it ignored.
+func Read(file io.Reader) (list List, notes []string, err error) {
+	s := sheet{roles: map[string]role{}}
+	err = container.Read(file, container.Config{Line: 1, IsColumn: isColumn}, &s)
+	var unknown *container.UnknownError
+	if errors.As(err, &unknown) || err == nil && s.err == nil && s.rows == nil {
+		return nil, nil, errors.New("it holds no hourly prices: it needs a header such as vm_size,pool,priority,price, and rows below that")
+	}
+	err = cmp.Or(errors.Join(err, s.err), s.checkColumns(), s.checkCurrency(), s.checkLimits())
+	if err != nil {
+		return nil, nil, err
+	}
+	list, err = s.rules()
+	if err != nil {
+		return nil, nil, err
+	}
+	return list, s.notes(), nil
+}
+
+// sheet gathers a file's rows, since only all of them show how numbers and dates are written. It is a container.Sink.
+type sheet struct {
+	// roles has every column with a cell that is not empty.
+	roles map[string]role
+	rows  []row
+	marks decimalMarks
+	dates dateOrders
+	err   error
+}
+
+func (s *sheet) Partial(string) {}
+
+func (s *sheet) Reject(line int64, cause string) {
+	if s.err == nil {
+		s.err = fmt.Errorf("line %d: %s", line, cause)
+	}
+}
+
+func (s *sheet) Record(record container.Record) {
+	var cells map[string]string
+	if json.Unmarshal(record.JSON, &cells) != nil {
+		s.Reject(record.Line, "it is not a row of a table")
+		return
+	}
+	r := row{line: record.Line, cells: map[role]string{}, limits: map[string]string{}}
+	for name, cell := range cells {
+		if s.roles[name] == "" {
+			s.roles[name] = roleOf(name)
+		}
+		cell = strings.Join(strings.Fields(strings.ToLower(cell)), " ")
+		if s.roles[name] == roleLimit {
+			r.limits[name] = cell
+		} else {
+			r.cells[s.roles[name]] = cell
+		}
+	}
+	if r.cells[rolePrice] == "" {
+		return // a note, or a size whose price is not known
+	}
+	s.marks.note(r.cells[rolePrice])
+	s.dates.note(r.cells[roleFrom])
+	s.dates.note(r.cells[roleUntil])
+	s.rows = append(s.rows, r)
+}
+
+// columns returns the sorted names of the columns that have one of the roles.
+func (s *sheet) columns(roles ...role) []string {
+	names := slices.Sorted(maps.Keys(s.roles))
+	return slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(roles, s.roles[name]) })
+}
+
+func (s *sheet) checkColumns() error {
+	for _, role := range slices.Compact(slices.Sorted(maps.Values(s.roles))) {
+		names := s.columns(role)
+		if len(names) > 1 && role != roleIgnored && role != roleLimit {
+			return fmt.Errorf("the columns %.40q and %.40q could both hold the %s: keep one", names[0], names[1], role)
+		}
+	}
+	return nil
+}
+
+func (s *sheet) checkCurrency() error {
+	firstLines := map[string]int64{}
+	for _, r := range s.rows {
+		_, sign := splitAmount(r.cells[rolePrice])
+		for _, currency := range []string{r.cells[roleCurrency], sign} {
+			if currency == "" || firstLines[currency] != 0 {
+				continue
+			}
+			for _, other := range slices.Sorted(maps.Keys(firstLines)) {
+				if !sameCurrency(currency, other) {
+					return fmt.Errorf("line %d is in %.10q and line %d in %.10q: costs are added up, so give all prices in one currency",
+						firstLines[other], strings.ToUpper(other), r.line, strings.ToUpper(currency))
+				}
+			}
+			firstLines[currency] = r.line
+		}
+	}
+	return nil
+}
+
+// checkLimits refuses rows that are for different regions, say, unless their accounts or pools tell which applies.
+func (s *sheet) checkLimits() error {
+	for _, name := range s.columns(roleLimit) {
+		var first *row
+		for i := range s.rows {
+			r := &s.rows[i]
+			if r.pattern(roleAccount)+r.pattern(roleCluster)+r.pattern(rolePool) != "" {
+				continue
+			}
+			first = cmp.Or(first, r)
+			if separators.Replace(r.limits[name]) != separators.Replace(first.limits[name]) {
+				return fmt.Errorf("lines %d and %d differ in %.40q, which cannot select a price: name an account or a pool in each, or remove the column",
+					first.line, r.line, name)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *sheet) rules() (List, error) {
+	list := make(List, len(s.rows))
+	// Rows for the same nodes from the same time have to agree.
+	firstRows := map[rule]int{}
+	for i, r := range s.rows {
+		var err error
+		list[i], err = r.rule(&s.marks, &s.dates)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", r.line, err)
+		}
+		key := rule{selector: list[i].selector, from: list[i].from}
+		first, seen := firstRows[key]
+		if !seen {
+			firstRows[key] = i
+			continue
+		}
+		if list[first].price != list[i].price {
+			conflict := fmt.Sprintf("lines %d and %d give different prices for the same nodes", s.rows[first].line, r.line)
+			return nil, errors.New(strings.Join(append([]string{conflict}, s.notes()...), "; "))
+		}
+	}
+	return list, nil
+}
+
+func (s *sheet) notes() []string {
+	var notes []string
+	for _, name := range s.columns(roleIgnored, roleLimit, roleCurrency) {
+		note := fmt.Sprintf("the column %.40q is ignored", name)
+		if s.roles[name] == roleLimit {
+			note += ", so each price applies whatever that column says"
+		}
+		notes = append(notes, note)
+	}
+	return notes
+}

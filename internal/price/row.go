@@ -1,0 +1,131 @@
+package price
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"tidemark/eventstore/event"
+)
+
+// row is a line of a price file that has a price. Its cells are in lower case.
+type row struct {
+	line  int64
+	cells map[role]string
+	// limits has the cells of the columns with roleLimit, by the column's name.
+	limits map[string]string
+}
+
+// pattern returns a cell, or "" if that sets no limit.
+func (r *row) pattern(column role) string {
+	cell := r.cells[column]
+	if cell == "*" || cell == "-" {
+		return ""
+	}
+	return cell
+}
+
+var hourUnit = regexp.MustCompile(`^((1|per|node|vm|instance|usd|eur|\p{Sc})[ /-]*)*/?h((ou)?rs?|ourly)?$`)
+
+func (r *row) rule(marks *decimalMarks, dates *dateOrders) (rule, error) {
+	unit := r.cells[roleUnit]
+	if unit != "" && !hourUnit.MatchString(unit) {
+		return rule{}, fmt.Errorf("the unit is %.40q, but a price has to be for one node and hour", unit)
+	}
+	selector, selectorErr := r.selector()
+	from, until, datesErr := r.validity(dates)
+	price, priceErr := marks.parse(r.cells[rolePrice])
+	return rule{selector: selector, from: from, until: until, price: price}, cmp.Or(selectorErr, datesErr, priceErr)
+}
+
+// validity includes the whole of the day or month that the end date names.
+func (r *row) validity(dates *dateOrders) (from, until event.Time, err error) {
+	until = event.Forever
+	if r.pattern(roleFrom) != "" {
+		first, err := dates.parse(r.cells[roleFrom])
+		if err != nil {
+			return 0, 0, err
+		}
+		from = event.TimeOf(first.start)
+	}
+	if r.pattern(roleUntil) != "" {
+		last, err := dates.parse(r.cells[roleUntil])
+		if err != nil {
+			return 0, 0, err
+		}
+		until = event.TimeOf(last.end)
+	}
+	if until <= from {
+		return 0, 0, errors.New("the price ends before it begins")
+	}
+	return from, until, nil
+}
+
+func (r *row) selector() (selector, error) {
+	named := ""
+	for _, column := range []role{roleSize, rolePool, rolePoolOrSize, roleAccount, roleCluster, roleAccelerator, roleSystem} {
+		named += r.cells[column]
+		_, err := path.Match(r.cells[column], "")
+		if err != nil {
+			return selector{}, fmt.Errorf("the %s %.40q is not a name or a glob", column, r.cells[column])
+		}
+	}
+	if named == "" {
+		return selector{}, errors.New("the price is for no VM size or pool; write * for all")
+	}
+	s := selector{
+		system:     event.System(r.pattern(roleSystem)),
+		account:    event.NormalAccount(r.pattern(roleAccount)),
+		cluster:    r.pattern(roleCluster),
+		pool:       r.pattern(rolePool),
+		vmSize:     r.pattern(roleSize),
+		poolOrSize: r.pattern(rolePoolOrSize),
+	}
+	if s.system != "" && !slices.Contains(event.Systems, s.system) {
+		return s, fmt.Errorf("the system %.40q is none of %v", s.system, event.Systems)
+	}
+	var priorityErr, acceleratorErr error
+	s.priority, priorityErr = parsePriority(r.pattern(rolePriority))
+	s.accelerator, s.accelerators, acceleratorErr = r.accelerator()
+	return s, cmp.Or(priorityErr, acceleratorErr)
+}
+
+func parsePriority(text string) (event.Priority, error) {
+	switch separators.Replace(text) {
+	case "", "any", "all":
+		return 0, nil
+	case "dedicated", "regular", "ondemand", "standard":
+		return event.Dedicated, nil
+	case "spot", "lowpriority", "low":
+		return event.Spot, nil
+	}
+	return 0, fmt.Errorf("the priority %.40q is neither dedicated nor spot", text)
+}
+
+// wholeNumber allows the decimals that a column with empty cells gets from pandas.
+var wholeNumber = regexp.MustCompile(`^(\d{1,9})([.,]0+)?$`)
+
+func (r *row) accelerator() (name string, count int64, err error) {
+	name = r.pattern(roleAccelerator)
+	number := r.pattern(roleAccelerators)
+	if number == "" && wholeNumber.MatchString(name) {
+		// A column called "GPUs" can hold either.
+		name, number = "", name
+	}
+	if number == "" {
+		return normalAccelerator(name), 0, nil
+	}
+	match := wholeNumber.FindStringSubmatch(number)
+	if match == nil {
+		return "", 0, fmt.Errorf("%.40q is not a number of accelerators", number)
+	}
+	count, err = strconv.ParseInt(match[1], 10, 64)
+	if count == 0 {
+		name = noAccelerator
+	}
+	return normalAccelerator(name), count, err
+}
