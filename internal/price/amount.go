@@ -70,7 +70,8 @@ func (m *decimalMarks) parse(text string) (float64, error) {
 
 // currencySigns gives the codes that a sign can stand for.
 var currencySigns = map[string]string{
-	"$": "usd cad aud nzd sgd hkd twd mxn", "us$": "usd", "€": "eur", "£": "gbp", "¥": "jpy cny", "₹": "inr", "₩": "krw", "r$": "brl",
+	"$": "usd cad aud nzd sgd hkd twd mxn", "us$": "usd", "€": "eur", "£": "gbp",
+	"¥": "jpy cny", "₹": "inr", "₩": "krw", "r$": "brl",
 }
 
 func sameCurrency(a, b string) bool {

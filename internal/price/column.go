@@ -31,6 +31,9 @@ const (
 // Parts of the names of columns.
 const (
 	validity        = `(price )?((valid|validity|effective|active|applies|applicable|period) ?)?`
+	startWord       = `(from|since|starts?|starting|begins?|as ?of|effective|date|month)`
+	endWord         = `(to|until|till|through|thru|ends?|expires|expiry|expiration)`
+	sizeWord        = `(vm|size|sku|machine|instance)`
 	dateWord        = `( ?(date|time|date ?time|day|month|on|at))?( utc)?`
 	acceleratorWord = `(accelerator|gpu|tpu)s?`
 )
@@ -41,8 +44,8 @@ var columnNames = []struct {
 	words *regexp.Regexp
 }{
 	{roleIgnored, regexp.MustCompile(`\b(notes?|comments?|remarks?|description|source|owner|cent(er|re)|updated|modified|checked)\b`)},
-	{roleUntil, regexp.MustCompile(`^` + validity + `(date ?)?(to|until|till|through|thru|ends?|expires|expiry|expiration)` + dateWord + `$`)},
-	{roleFrom, regexp.MustCompile(`^` + validity + `(date ?)?(from|since|starts?|starting|begins?|as ?of|effective|date|month)` + dateWord + `$`)},
+	{roleUntil, regexp.MustCompile(`^` + validity + `(date ?)?` + endWord + dateWord + `$`)},
+	{roleFrom, regexp.MustCompile(`^` + validity + `(date ?)?` + startWord + dateWord + `$`)},
 	{roleFrom, regexp.MustCompile(`^(effective|valid) ?(on|at|time)$`)},
 	{roleAccelerators, regexp.MustCompile(`^` + acceleratorWord + ` ?(count|number|quantity|qty|per (node|vm|machine))$`)},
 	{roleAccelerators, regexp.MustCompile(`^(num|number|no|count)( of)? ?` + acceleratorWord + `$`)},
@@ -53,14 +56,14 @@ var columnNames = []struct {
 	{roleIgnored, regexp.MustCompile(`\b(month(ly)?|mo|year(ly)?|yr|annual|week(ly)?|day|daily|minute|min|second|sec|cents)\b`)},
 	{roleIgnored, regexp.MustCompile(`\b(v?cpus?|v?cores?|memory|ram|disk|family|series|discount|exchange)\b|\b` + acceleratorWord + `\b`)},
 	{roleLimit, regexp.MustCompile(`\b(price|pricing|rate|cost) (type|model|plan)\b`)},
-	{rolePrice, regexp.MustCompile(`price|cost|hour|\b(rates?|usd|euros?|eur)\b`)},
+	{rolePrice, regexp.MustCompile(`price|cost|hour|\b(rates?|hr|usd|euros?|eur)\b`)},
 	{roleLimit, regexp.MustCompile(`region|location|\b(zone|os|operating system|platform|licen[cs]e|term|reservation|commitment)\b`)},
 	{roleLimit, regexp.MustCompile(`\b(subscription|resource ?group|project|tenant|date|from|since|until|valid|effective|minimum)\b`)},
 	{roleSystem, regexp.MustCompile(`^system$`)},
 	{roleAccount, regexp.MustCompile(`account|workspace|\bscope\b|persistent ?resource`)},
 	{rolePriority, regexp.MustCompile(`priority|\btier\b`)},
-	{rolePoolOrSize, regexp.MustCompile(`^(match|pattern|name|key)$|(vm|size|sku|machine|instance).*pool|pool.*(vm|size|sku|machine|instance)`)},
-	{roleSize, regexp.MustCompile(`vm|size|sku|machine|instance`)},
+	{rolePoolOrSize, regexp.MustCompile(`^(match|pattern|name|key)$|` + sizeWord + `.*pool|pool.*` + sizeWord)},
+	{roleSize, regexp.MustCompile(sizeWord)},
 	{rolePool, regexp.MustCompile(`pool`)},
 	{roleCluster, regexp.MustCompile(`^cluster( ?(name|id))?$`)},
 }

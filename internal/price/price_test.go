@@ -28,6 +28,7 @@ func TestAPriceAsSpreadsheetsSaveIt(t *testing.T) {
 		"vm_size,price,monthly price\nstandard_d2,1,730\n":                                        "1",
 		"vm_size,price per month\nstandard_d2,730\n":                                              "no hourly prices",
 		"vm_size,price,spot price\nstandard_d2,,1\nd4,2,\n":                                       "could both hold the price",
+		"vm_size,price,price\nstandard_d2,1,2\n":                                                  "two columns are called",
 		"vm_size,price,unit\nstandard_d2,1,1 Hour\n":                                              "1",
 		"vm_size,price,unit\nstandard_d2,1,1/Month\n":                                             "line 2: the unit is",
 		"vm_size,price,currency\nstandard_d2,1,USD\nd4,$2,\n":                                     "1",
@@ -48,10 +49,7 @@ func TestAPriceAsSpreadsheetsSaveIt(t *testing.T) {
 }
 
 func TestTheMostSpecificRowWins(t *testing.T) {
-	list, _, err := Read(strings.NewReader("vm_size,pool,priority,price\nd*,,,1\nd2,,,2\nd2,,spot,3\n,gpu-*,dedicated,4\nf4,,dedicated,5\n"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	list := mustRead(t, "vm_size,pool,priority,price\nd*,,,1\nd2,,,2\nd2,,spot,3\n,gpu-*,dedicated,4\nf4,,dedicated,5\n")
 	for _, test := range []struct {
 		pool, vmSize string
 		priority     event.Priority
@@ -80,7 +78,8 @@ func mustRead(t *testing.T, file string) List {
 
 func TestColumnsAreToldByTheirNames(t *testing.T) {
 	for want, names := range map[role]string{
-		roleFrom:         "from,valid_from,Valid From,VALIDFROM,effective,effective_date,effectiveStartDate,start,start_date,since,date,From (UTC)",
+		roleFrom: "from,valid_from,Valid From,VALIDFROM,effective,effective_date,effectiveStartDate," +
+			"start,start_date,since,date,From (UTC)",
 		roleUntil:        "to,valid_to,until,Valid Until,effectiveEndDate,end_date,expires",
 		rolePrice:        "price,Price (€/h),hourly_rate,effective price,unitPrice,USD,cost per node hour",
 		roleAccount:      "account,Batch account,accountName,workspace,scope",
@@ -156,8 +155,8 @@ d4,,2026-05-01,,5
 
 func TestAnAccountSelectsAPrice(t *testing.T) {
 	const scope = "/subscriptions/s1/resourcegroups/g/providers/microsoft.batch/batchaccounts/"
-	list := mustRead(t, "account,vm_size,price\n,d2,1\nAcme,d2,2\n"+strings.ToUpper(scope)+"acme,d2,3\nlab-*,*,4\n/subscriptions/s1/*,d2,5\n"+
-		"https://far.eastus.batch.azure.com,d2,6\n"+scope+"solo,d2,7\n")
+	list := mustRead(t, "account,vm_size,price\n,d2,1\nAcme,d2,2\n"+strings.ToUpper(scope)+"acme,d2,3\n"+
+		"lab-*,*,4\n/subscriptions/s1/*,d2,5\nhttps://far.eastus.batch.azure.com,d2,6\n"+scope+"solo,d2,7\n")
 	other := strings.Replace(scope, "s1", "s2", 1)
 	for account, want := range map[string]float64{
 		"": 1, "other": 1, other + "acme": 2, "acme.eastus.batch.azure.com": 2, scope + "acme": 3, other + "lab-1": 4, scope + "any": 5,

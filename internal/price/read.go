@@ -2,13 +2,14 @@ package price
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/go-faster/jx"
 
 	"tidemark/ingest/container"
 )
@@ -52,9 +53,9 @@ func (s *sheet) Reject(line int64, cause string) {
 }
 
 func (s *sheet) Record(record container.Record) {
-	var cells map[string]string
-	if json.Unmarshal(record.JSON, &cells) != nil {
-		s.Reject(record.Line, "it is not a row of a table")
+	cells, err := cellsOf(record)
+	if err != nil {
+		s.Reject(record.Line, err.Error())
 		return
 	}
 	r := row{line: record.Line, cells: map[role]string{}, limits: map[string]string{}}
@@ -76,6 +77,26 @@ func (s *sheet) Record(record container.Record) {
 	s.dates.note(r.cells[roleFrom])
 	s.dates.note(r.cells[roleUntil])
 	s.rows = append(s.rows, r)
+}
+
+// cellsOf returns a row's cells by the names of their columns.
+func cellsOf(record container.Record) (map[string]string, error) {
+	cells := map[string]string{}
+	twice := ""
+	err := jx.DecodeBytes(record.JSON).Obj(func(d *jx.Decoder, name string) (err error) {
+		if cells[name] != "" && roleOf(name) != roleIgnored {
+			twice = name
+		}
+		cells[name], err = d.Str()
+		return err
+	})
+	switch {
+	case err != nil:
+		return nil, errors.New("it is not a row of a table")
+	case twice != "":
+		return nil, fmt.Errorf("two columns are called %.40q: keep one", twice)
+	}
+	return cells, nil
 }
 
 // columns returns the sorted names of the columns that have one of the roles.
@@ -125,8 +146,8 @@ func (s *sheet) checkLimits() error {
 			}
 			first = cmp.Or(first, r)
 			if separators.Replace(r.limits[name]) != separators.Replace(first.limits[name]) {
-				return fmt.Errorf("lines %d and %d differ in %.40q, which cannot select a price: name an account or a pool in each, or remove the column",
-					first.line, r.line, name)
+				const advice = "name an account or a pool in each, or remove the column"
+				return fmt.Errorf("lines %d and %d differ in %.40q, which cannot select a price: %s", first.line, r.line, name, advice)
 			}
 		}
 	}
