@@ -81,6 +81,7 @@ func (o Options) given() (adapter.Given, error) {
 	default:
 		return given, &OptionError{"date_order", fmt.Sprintf("%q is neither dmy nor mdy", o.DateOrder)}
 	}
+	given.StatedOrder = given.Order
 	if offset, err := time.Parse("-07:00", o.Timezone); err == nil {
 		_, seconds := offset.Zone()
 		given.Zone = time.FixedZone(o.Timezone, seconds)

@@ -85,6 +85,7 @@ func (pc *piece) parse() *parsed { return pc.parseInto(&parsed{waiting: newPiece
 func (pc *piece) parseInto(p *parsed) *parsed {
 	p.piece, p.reader, p.batch = pc, readerPool.Get().(*adapter.Reader), eventstore.NewBatch(pc.source.Name)
 	p.reader.Evidence = 0
+	pc.given.Now = event.Now()
 	if pc.given.Order == 0 {
 		pc.given.Order = adapter.DateOrder(pc.source.order.Load())
 	}

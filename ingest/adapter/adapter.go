@@ -40,10 +40,24 @@ type Given struct {
 	At     event.Time
 	NoTime string
 	// Zone is that of columns marked as local time.
-	Zone  *time.Location
-	Order DateOrder
+	Zone *time.Location
+	// Order is StatedOrder, which the user gave, or else what the input has shown.
+	Order, StatedOrder DateOrder
+	// Now is the moment of the load, if that is known.
+	Now event.Time
 	// Context is the odata.metadata of the reply that listed the record.
 	Context string
+}
+
+// isFuture allows a day for wrong clocks and zones.
+func (g *Given) isFuture(t event.Time) bool { return g.Now != 0 && t > g.Now.Add(event.Day) }
+
+// CheckTime returns an error if an event of that time must be rejected.
+func (g *Given) CheckTime(t event.Time) error {
+	if g.isFuture(t) {
+		return fmt.Errorf("its time %s is more than a day in the future: check the record, --at and this machine's clock", t)
+	}
+	return nil
 }
 
 // Found is an event, with the text to store for it.
@@ -89,6 +103,9 @@ type Reader struct {
 	objectsUsed      int
 	families         [][2]int
 
+	cleanTexts  map[xxh3.Uint128]string
+	unsafeNames map[string]bool
+
 	keys     map[string]keyInfo
 	texts    map[string]string
 	accounts map[xxh3.Uint128]unique.Handle[string]
@@ -99,7 +116,10 @@ type Reader struct {
 
 // NewReader returns a Reader.
 func NewReader() *Reader {
-	return &Reader{keys: map[string]keyInfo{}, texts: map[string]string{}, accounts: map[xxh3.Uint128]unique.Handle[string]{}}
+	return &Reader{
+		keys: map[string]keyInfo{}, texts: map[string]string{}, accounts: map[xxh3.Uint128]unique.Handle[string]{},
+		cleanTexts: map[xxh3.Uint128]string{}, unsafeNames: map[string]bool{},
+	}
 }
 
 // Read returns the events of a record, which last until the next call. It returns none for a
@@ -168,6 +188,8 @@ func (r *Reader) emit(subject event.Subject, e *event.Event, stored []byte) {
 		r.fail("the pool's name or account is longer than the limit of %d bytes", maxName)
 	case len(stored) > maxStored:
 		r.fail("the event is longer than the limit of 1 MiB")
+	case r.given.isFuture(e.Newest()):
+		r.keep(r.given.CheckTime(e.Newest()))
 	}
 	if r.err == nil {
 		r.found = slices.Grow(r.found, 1)[:len(r.found)+1]

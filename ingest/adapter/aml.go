@@ -8,16 +8,18 @@ import (
 )
 
 var (
-	fComputeType       = named("computeType")
-	fClusterName       = named("ClusterName")
-	fCurrentNodes      = named("currentNodeCount")
-	fTargetNodes       = named("targetNodeCount")
-	fNodeStateCounts   = named("nodeStateCounts")
-	fVMPriority        = named("vmPriority", "tier")
-	fSize              = named("size")
-	fIdleTime          = named("nodeIdleTimeBeforeScaleDown", "NodeIdleTimeSecondsBeforeScaleDown", "idle_time_before_scale_down")
-	fClusterErrorCodes = named("ClusterErrorCodes")
-	fStateCounts       = []*field{
+	fComputeType        = named("computeType")
+	fClusterName        = named("ClusterName")
+	fCurrentNodes       = named("currentNodeCount")
+	fTargetNodes        = named("targetNodeCount")
+	fNodeStateCounts    = named("nodeStateCounts")
+	fVMPriority         = named("vmPriority", "tier")
+	fSize               = named("size")
+	fIdleTime           = named("nodeIdleTimeBeforeScaleDown", "NodeIdleTimeSecondsBeforeScaleDown", "idle_time_before_scale_down")
+	fClusterErrorCodes  = named("ClusterErrorCodes")
+	fCreatedOn          = named("createdOn")
+	fProvisioningErrors = named("provisioningErrors")
+	fStateCounts        = []*field{
 		event.Preparing: named("preparingNodeCount"), event.Idle: named("idleNodeCount"), event.Running: named("runningNodeCount"),
 		event.Leaving: named("leavingNodeCount"), event.Preempted: named("preemptedNodeCount"), event.Unusable: named("unusableNodeCount"),
 	}
@@ -46,6 +48,7 @@ func readCompute(r *Reader, o *object) {
 	if d := &e.Extra.Definition; d.VMSize == "" && kind != "" {
 		d.VMSize = cluster.text(fSize)
 	}
+	e.Extra.Created = compute.optionalTime(fCreatedOn)
 	r.emit(armSubject(event.AML, o, "computes"), &e, o.kept())
 }
 
@@ -57,6 +60,7 @@ func isClusterEvent(body *object) bool {
 func readClusterEvent(r *Reader, l logged) {
 	logged := l.requiredTime()
 	e := readCluster(l.body, l.body, logged, func() event.Time { return logged })
+	e.Logged = true
 	if codes := strings.Trim(l.body.text(fClusterErrorCodes), `[]" `); codes != "" {
 		e.Result.Code = strings.ReplaceAll(codes, `"`, "")
 	}
@@ -88,7 +92,7 @@ func readCluster(cluster, compute *object, seen event.Time, needTime func() even
 
 	e := event.Event{
 		Kind: event.Snapshot, Seen: seen, Began: cluster.time(fAllocationTransition), Status: allocationStatus(cluster),
-		Current: size(fCurrentNodes), Target: size(fTargetNodes), Result: firstError(cluster),
+		Current: size(fCurrentNodes), Target: size(fTargetNodes), Result: firstError(cluster.children(fErrors)),
 		Extra: &event.Extra{Definition: event.Definition{
 			Min: scale.count(fMinNodes), Max: scale.count(fMaxNodes), VMSize: cluster.text(fVMSize), Priority: priority, Settings: s.sorted(),
 		}},
@@ -108,8 +112,23 @@ func readCluster(cluster, compute *object, seen event.Time, needTime func() even
 	if reading.States.Total().Known() {
 		e.Extra.Readings = []event.Reading{reading}
 	}
+	hasNodes := e.Current.Total.Int() > 0 || reading.States.Total().Int() > 0
+	if compute.word(fProvisioningState) == "failed" && !hasNodes {
+		e.Extra.Provisioning = event.ProvisioningFailed
+		e.Result = cmp.Or(provisioningError(compute), e.Result)
+		e.At = 0 // no transition time dates the failure
+	}
 	if e.At == 0 || e.Extra.Readings != nil {
 		e.At = cmp.Or(e.At, needTime())
 	}
 	return e
+}
+
+// provisioningError reads ARM's list of errors, or the bare code that a flattened reply has in its place.
+func provisioningError(compute *object) event.Result {
+	errors := compute.optionalChildren(fProvisioningErrors)
+	if len(errors) > 0 || compute.says(fProvisioningErrors, "[") {
+		return firstError(errors)
+	}
+	return event.Result{Code: compute.cleaned(fProvisioningErrors, asMessage)}
 }

@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -126,8 +127,10 @@ func readBatchEvent(body *object, e *event.Event) {
 		e.Current = event.Split(body.requiredCount(fCurrentDedicated), orZero(body.count(fCurrentSpot)))
 		e.Target = event.Split(body.requiredCount(fTargetDedicated), orZero(body.count(fTargetSpot)))
 		e.Deallocation, e.Autoscale = body.word(fDeallocation), body.flag(fEnableAutoScale)
+		e.AutoPool = body.flag(fIsAutoPool) == event.Yes
 	case event.Create:
-		e.Target, e.Autoscale = batchSize(body.count(fTargetDedicated), body.count(fTargetSpot)), body.flag(fEnableAutoScale)
+		e.Target, e.Autoscale = sizeWithSpot(body.count(fTargetDedicated), body.count(fTargetSpot)), body.flag(fEnableAutoScale)
+		e.AutoPool = body.flag(fIsAutoPool) == event.Yes
 		e.Extra = &event.Extra{Definition: batchDefinition(body, body.span(fResizeTimeout, event.Millisecond), 0)}
 	case event.Autoscale:
 		run := readEvaluation(body)
@@ -154,19 +157,21 @@ func resultCode(body *object) string {
 	return body.text(fResultCode)
 }
 
-// batchSize joins a pair of counts. Replies from before Spot nodes existed have only the first.
-func batchSize(dedicated, spot event.Count) event.Size {
+// sizeWithSpot joins the counts of an event or of an old reply, which leave out Spot nodes only if there are none.
+func sizeWithSpot(dedicated, spot event.Count) event.Size {
 	if dedicated.Known() {
 		spot = orZero(spot)
 	}
 	return event.Split(dedicated, spot)
 }
 
+var deallocationOptions = []string{"requeue", "terminate", "taskcompletion", "retaineddata"}
+
 // readEvaluation reads a run of the autoscale formula, from an event or from a pool reply.
 func readEvaluation(o *object) event.Evaluation {
 	run := event.Evaluation{At: o.time(fTimestamp), Error: o.child(fError).result()}
 	if o.has(fErrorCode) {
-		run.Error = event.Result{Code: o.text(fErrorCode), Message: o.text(fErrorMessage)}
+		run.Error = event.Result{Code: o.cleaned(fErrorCode, asMessage), Message: o.cleaned(fErrorMessage, asMessage)}
 	}
 	if run.Error.Code != "" {
 		return run
@@ -174,17 +179,22 @@ func readEvaluation(o *object) event.Evaluation {
 	var dedicated, spot event.Count
 	for assignment := range strings.SplitSeq(o.word(fResults), ";") {
 		name, value, _ := strings.Cut(assignment, "=")
-		n, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
+		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		if name == "$nodedeallocationoption" && slices.Contains(deallocationOptions, value) {
+			run.Deallocation = value
+			continue
+		}
+		n, err := strconv.ParseFloat(value, 64)
 		if err != nil || math.IsNaN(n) {
 			continue
 		}
 		count := event.CountOf(int64(min(max(n, 0), event.MaxCount))) // formulas compute in floating point
-		switch strings.TrimSpace(name) {
+		switch name {
 		case "$targetdedicatednodes", "$targetdedicated":
 			dedicated = count
 		case "$targetlowprioritynodes":
 			spot = count
 		}
 	}
-	return event.Evaluation{At: run.At, Target: event.Split(dedicated, spot)}
+	return event.Evaluation{At: run.At, Target: event.Split(dedicated, spot), Deallocation: run.Deallocation}
 }

@@ -3,6 +3,7 @@ package adapter
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"strings"
 
 	"tidemark/eventstore/event"
@@ -22,6 +23,12 @@ var (
 	fDedicated              = named("dedicated")
 	fLowPriority            = named("lowPriority")
 	fIsDedicated            = named("isDedicated")
+	fAutoScaleFormula       = named("autoScaleFormula")
+	fResizeError            = named("resizeError")
+	fStartTaskInfo          = named("startTaskInfo")
+	fFailureInfo            = named("failureInfo")
+	// fOldCounts marks a reply from before Spot nodes existed.
+	fOldCounts = named("currentDedicated", "targetDedicated")
 )
 
 var batchPollForms = []form{
@@ -63,14 +70,26 @@ func (o *object) listedAs(kind string) bool {
 	return strings.EqualFold(fragment, kind) || o.says(fMetadata, "#"+kind+"/")
 }
 
-// restSubject takes the account's host, and perhaps the pool, from the URLs of a REST reply.
+// restSubject takes the account, and perhaps the pool, from the URLs of a REST reply.
+// The account is their host or, in the portal's copy of a reply, the start of an ARM id.
 func restSubject(o *object) event.Subject {
+	const accounts = "/batchaccounts/"
 	subject := event.Subject{System: event.Batch}
-	if address, err := url.Parse(cmp.Or(o.text(fURL), o.text(fMetadata), o.r.given.Context)); err == nil {
-		subject.Account = strings.ToLower(address.Hostname())
-		if parts := strings.Split(address.Path, "/"); len(parts) > 2 && strings.EqualFold(parts[1], "pools") {
-			subject.Pool = validText(parts[2])
-		}
+	address, err := url.Parse(cmp.Or(o.text(fURL), o.text(fMetadata), o.r.given.Context))
+	if err != nil {
+		return subject
+	}
+	subject.Account = strings.ToLower(address.Hostname())
+	path := validText(address.Path)
+	start := strings.Index(strings.Map(asciiLower, path), accounts)
+	if start >= 0 {
+		name, _, _ := strings.Cut(path[start+len(accounts):], "/")
+		end := start + len(accounts) + len(name)
+		subject.Account, path = event.NormalAccount(path[:end]), path[end:]
+	}
+	parts := strings.Split(path, "/")
+	if len(parts) > 2 && strings.EqualFold(parts[1], "pools") {
+		subject.Pool = parts[2]
 	}
 	return subject
 }
@@ -94,17 +113,29 @@ func readBatchPool(r *Reader, subject event.Subject, whole, pool *object) {
 		status, since = event.Deleting, max(transition, pool.time(fStateTransition), pool.time(fProvisioningTransition))
 	}
 	e := r.snapshot(since, "a pool reply without allocationStateTransitionTime")
-	e.Status, e.Began, e.Deallocation, e.Result = status, transition, resize.word(fDeallocation), firstError(resize)
-	e.Current = batchSize(pool.count(fCurrentDedicated), pool.count(fCurrentSpot))
-	e.Target = batchSize(cmp.Or(resize.count(fTargetDedicated), fixed.count(fTargetDedicated)), cmp.Or(resize.count(fTargetSpot), fixed.count(fTargetSpot)))
+	e.Status, e.Began = status, transition
+	e.Deallocation = resize.word(fDeallocation)
+	e.Result = cmp.Or(firstError(resize.children(fErrors)), firstError(resize.optionalChildren(fResizeError)))
+	e.Extra.Created = pool.optionalTime(fCreationTime)
+	size := event.Split
+	if pool.has(fOldCounts) {
+		size = sizeWithSpot
+	}
+	e.Current = size(pool.count(fCurrentDedicated), pool.count(fCurrentSpot))
+	e.Target = size(
+		cmp.Or(resize.count(fTargetDedicated), fixed.count(fTargetDedicated)),
+		cmp.Or(resize.count(fTargetSpot), fixed.count(fTargetSpot)))
 	if e.Autoscale = pool.flag(fEnableAutoScale); fixed.isObject() || auto.isObject() {
 		e.Autoscale = event.FlagOf(auto.isObject())
 	}
 	e.Extra.Definition = batchDefinition(pool,
 		cmp.Or(fixed.span(fResizeTimeout, event.Millisecond), resize.span(fResizeTimeout, event.Millisecond)),
 		cmp.Or(pool.span(fEvaluationInterval, event.Millisecond), auto.span(fEvaluationInterval, event.Millisecond)))
-	if e.Autoscale != event.No { // a pool keeps its last run after autoscale is switched off
-		e.Extra.Evaluation = readEvaluation(pool.child(fAutoScaleRun))
+	if e.Autoscale != event.No { // a pool keeps its formula and last run after autoscale is switched off
+		run := pool.child(fAutoScaleRun)
+		e.Extra.Evaluation = readEvaluation(run)
+		run.cleaned(fResults, asMessage) // they repeat the formula's strings
+		e.Extra.Definition.Formula = cmp.Or(pool.cleaned(fAutoScaleFormula, asFormula), auto.cleaned(fFormula, asFormula))
 	}
 	r.emit(subject, &e, whole.kept())
 }
@@ -142,7 +173,23 @@ func readListedNode(r *Reader, o *object) {
 	if node.state == "" {
 		r.fail("state is missing")
 	}
+	node.errors = nodeErrors(o)
 	r.emitNode(restSubject(o), node)
+}
+
+// nodeErrors leaves out the errors' details, which quote command lines.
+func nodeErrors(node *object) (results []event.Result) {
+	failures := node.optionalChildren(fErrors)
+	for _, task := range node.optionalChildren(fStartTaskInfo) {
+		failures = append(failures, task.optionalChildren(fFailureInfo)...)
+	}
+	for _, failure := range failures {
+		result := failure.briefResult()
+		if result.Code != "" && !slices.Contains(results, result) {
+			results = append(results, result)
+		}
+	}
+	return results
 }
 
 // readEmptyList counts no nodes, if it is told whose list that is.

@@ -3,6 +3,7 @@ package adapter
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"tidemark/eventstore/event"
@@ -54,6 +55,7 @@ type Node struct {
 	id, state string
 	since     event.Time
 	priority  event.Priority
+	errors    []event.Result
 }
 
 // Census turns the nodes of lists into one reading per list.
@@ -68,6 +70,8 @@ type nodeList struct {
 	seen   map[string]bool
 	counts [event.Spot + 1]nativeCounts
 	usable [event.Spot + 1]event.Time
+	// errors counts the nodes that have each.
+	errors map[event.Result]int
 }
 
 // Add counts a node. If that shows an earlier list of its pool to be complete, emit gets that list's event.
@@ -83,7 +87,7 @@ func (c *Census) Add(found *Found, line int64, emit func(found *Found, line int6
 		*list = nodeList{}
 	}
 	if list.seen == nil {
-		list.first, list.line, list.seen = *found, line, map[string]bool{}
+		*list = nodeList{first: *found, line: line, seen: map[string]bool{}, errors: map[event.Result]int{}}
 	}
 	if node.state == "" {
 		return
@@ -92,6 +96,9 @@ func (c *Census) Add(found *Found, line int64, emit func(found *Found, line int6
 		list.counts[node.priority] = nativeCounts{}
 	}
 	list.counts[node.priority][node.state]++
+	for _, result := range node.errors {
+		list.errors[result]++
+	}
 	if slices.Contains([]string{"idle", "running"}, node.state) {
 		list.usable[node.priority] = max(list.usable[node.priority], node.since)
 	}
@@ -105,6 +112,20 @@ func (c *Census) Close(emit func(found *Found, line int64)) {
 	*c = Census{}
 }
 
+// commonestError goes by the code first, since one fault can have another message on each node.
+func (l *nodeList) commonestError() event.Result {
+	if len(l.errors) == 0 {
+		return event.Result{}
+	}
+	byCode := map[string]int{}
+	for result, nodes := range l.errors {
+		byCode[result.Code] += nodes
+	}
+	return slices.MinFunc(slices.Collect(maps.Keys(l.errors)), func(a, b event.Result) int {
+		return cmp.Or(byCode[b.Code]-byCode[a.Code], cmp.Compare(a.Code, b.Code), l.errors[b]-l.errors[a], cmp.Compare(a.Message, b.Message))
+	})
+}
+
 // event stores the counts, not the nodes, of which a list can have thousands.
 func (l *nodeList) event() *Found {
 	type part struct {
@@ -112,11 +133,18 @@ func (l *nodeList) event() *Found {
 		States      json.RawMessage `json:"states"`
 		UsableSince string          `json:"usableSince,omitempty"`
 	}
+	type failure struct {
+		Code    string `json:"code"`
+		Message string `json:"message,omitempty"`
+	}
 	record := struct {
-		Pool  string `json:"poolId"`
-		Nodes []part `json:"nodes"`
+		Pool  string  `json:"poolId"`
+		Nodes []part  `json:"nodes"`
+		Error failure `json:"commonestError,omitzero"`
 	}{Pool: l.first.Subject.Pool}
 	found := l.first
+	found.Event.Extra.NodeError = l.commonestError()
+	record.Error = failure(found.Event.Extra.NodeError)
 	for _, priority := range []event.Priority{event.Dedicated, event.Spot} {
 		if l.counts[priority] == nil && (priority == event.Spot || l.counts[event.Spot] != nil) {
 			continue

@@ -21,6 +21,7 @@ var (
 	fAllocation    = named("CurrentAllocation")
 	fAutoCalculate = []*field{named("AutoCalculateMin"), named("AutoCalculateMax")}
 	fChangeTime    = named("ChangeTime")
+	fJobCreated    = named("CreateTime", "SubmitTime")
 	fOtherJobTimes = []*field{named("SubmitTime"), named("CreateTime"), fStartTime, fEndTime}
 	fCoreID        = named("UniqueCoreID")
 	fNodeName      = named("NodeName")
@@ -94,6 +95,7 @@ func readJob(r *Reader, job *object) {
 	}
 	e.Extra.Definition = jobDefinition(job)
 	e.Extra.Definition.Settings = s
+	e.Extra.Created = job.optionalTime(fJobCreated)
 	r.emit(event.Subject{System: event.HPC, Pool: cmp.Or(job.number(fID), job.number(fJobID))}, &e, job.kept())
 }
 

@@ -140,6 +140,14 @@ func (o *object) children(f *field) []*object {
 	return v.opened()
 }
 
+// optionalChildren is children for a field that only explains a record, so that a fault in it rejects nothing.
+func (o *object) optionalChildren(f *field) []*object {
+	earlier := o.r.err
+	children := o.children(f)
+	o.r.err = earlier
+	return children
+}
+
 // objectsIn indexes an object, or those of a list. Any other text has none.
 func (r *Reader) objectsIn(text []byte) (objects []*object, err error) {
 	open := func(text []byte) error {
@@ -217,6 +225,8 @@ func (o *object) encodeKept(e *jx.Encoder) {
 		}
 		e.FieldStart(v.key().raw)
 		switch {
+		case m.cleaner != 0:
+			e.Str(v.cleaned())
 		case m.read:
 			e.Raw(v.json())
 		case m.kind == objectValue:

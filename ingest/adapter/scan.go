@@ -34,6 +34,8 @@ type member struct {
 	kind     valueKind
 	// read says that a form took the value, which is all that is stored of a snapshot.
 	read bool
+	// cleaner is set for free text, which is stored only in its cleaned form.
+	cleaner cleaner
 }
 
 func skipSpace(data []byte, at int) int {

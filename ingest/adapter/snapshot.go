@@ -52,16 +52,6 @@ func allocationStatus(o *object) event.Status {
 	return 0
 }
 
-// firstError reads a list of errors, each of which may be wrapped in an "error".
-func firstError(o *object) event.Result {
-	for _, entry := range o.children(fErrors) {
-		if result := entry.childOrSelf(fError).result(); result.Code != "" {
-			return result
-		}
-	}
-	return event.Result{}
-}
-
 // settings collects what has no column of its own. A value that is unknown is left out.
 type settings []event.Setting
 

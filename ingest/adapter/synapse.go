@@ -23,6 +23,7 @@ var (
 	fSparkVersion     = named("sparkVersion")
 	fLastSucceeded    = named("lastSucceededTimestamp")
 	fWorkspaceID      = named("synapseWorkspaceId")
+	fCreationDate     = named("creationDate")
 
 	fTerraform    = named("terraform_version", "format_version")
 	fPlan         = named("planned_values", "resource_changes")
@@ -55,6 +56,7 @@ var synapseForms = []form{
 				since = pool.time(fLastSucceeded)
 			}
 			e := readSparkPool(pool, r.snapshot(since, "a Spark pool without a lastSucceededTimestamp that is current"))
+			e.Extra.Created = pool.optionalTime(fCreationDate)
 			if state == "deleting" {
 				e.Status = event.Deleting
 			}

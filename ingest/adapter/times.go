@@ -40,6 +40,20 @@ func (o *object) time(f *field) event.Time {
 	return t
 }
 
+// optionalTime reads a time that a record can do without. One that is unreadable or in doubt is unknown.
+// The order of other dates is not used, since how many of them have been read differs from load to load.
+func (o *object) optionalTime(f *field) event.Time {
+	r := o.r
+	err, evidence, order := r.err, r.Evidence, r.given.Order
+	r.given.Order = r.given.StatedOrder
+	t, _ := o.tryTime(f, 0)
+	r.err, r.Evidence, r.given.Order = err, evidence, order
+	if r.given.isFuture(t) {
+		return 0
+	}
+	return t
+}
+
 func (r *Reader) keep(err error) {
 	if r.err == nil {
 		r.err = err

@@ -40,11 +40,15 @@ func (v value) scalar(f *field) ([]byte, value) {
 		return nil, value{}
 	}
 	m.read = true
-	text := v.bytes()
-	if !isTrimmed(text) {
-		text = bytes.TrimSpace(bytes.TrimRight(text, "\x00")) // as fixed-width exports pad it
+	return trimmed(v.bytes()), v
+}
+
+// trimmed takes off the padding of fixed-width exports.
+func trimmed(text []byte) []byte {
+	if isTrimmed(text) {
+		return text
 	}
-	return text, v
+	return bytes.TrimSpace(bytes.TrimRight(text, "\x00"))
 }
 
 func isTrimmed(text []byte) bool { return text[0]-'!' <= '~'-'!' && text[len(text)-1]-'!' <= '~'-'!' }
@@ -95,14 +99,14 @@ func (o *object) says(f *field, part string) bool {
 	return !v.absent() && v.isString() && strings.Contains(v.key().lower(v.bytes()), part)
 }
 
-// scopeSeed differs in every process, so that collisions cannot be prepared.
-var scopeSeed = rand.Uint64()
+// hashSeed differs in every process, so that collisions cannot be prepared.
+var hashSeed = rand.Uint64()
 
 // scope returns a field that holds an account, in its normal form.
 func (o *object) scope(f *field) string {
 	text, _ := o.scalar(f)
 	// A fleet can have thousands, and comparing their long texts would wait for memory. The hash is long enough to stand for one.
-	key := xxh3.Hash128Seed(text, scopeSeed)
+	key := xxh3.Hash128Seed(text, hashSeed)
 	scope, known := o.r.accounts[key]
 	if !known {
 		if len(o.r.accounts) >= maxInterned {
@@ -237,9 +241,4 @@ func (o *object) span(f *field, unit event.Duration) event.Duration {
 	}
 	const century = 36500 * event.Day // .NET's "never" is far longer
 	return event.Duration(min(total, float64(century)))
-}
-
-// result reads an error object.
-func (o *object) result() event.Result {
-	return event.Result{Code: o.text(fCode), Message: o.text(fMessage)}
 }

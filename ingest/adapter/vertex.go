@@ -24,6 +24,7 @@ var (
 	fAutoscalingSpec  = named("autoscalingSpec")
 	fMinReplicas      = named("minReplicaCount")
 	fMaxReplicas      = named("maxReplicaCount")
+	fCreateTime       = named("createTime")
 )
 
 var vertexForms = []form{
@@ -59,7 +60,8 @@ func (o *object) enum(f *field, names []string) string {
 func readPersistentResource(r *Reader, o *object) {
 	account, failure := o.scope(fName), o.child(fError).result()
 	var status event.Status
-	switch o.enum(fState, vertexStates) {
+	state := o.enum(fState, vertexStates)
+	switch state {
 	case "provisioning", "updating":
 		status = event.Resizing
 	case "stopping":
@@ -70,6 +72,7 @@ func readPersistentResource(r *Reader, o *object) {
 	if failure.Code == "0" {
 		failure = event.Result{}
 	}
+	created, provisioning := o.optionalTime(fCreateTime), vertexProvisioning(o, state)
 	// Each pool's record has the resource's own fields and that pool's alone.
 	shared := o.kept()
 	shared = shared[:len(shared)-1]
@@ -90,9 +93,24 @@ func readPersistentResource(r *Reader, o *object) {
 			}
 			e := readResourcePool(r, pool)
 			e.Status, e.Result = status, failure
+			e.Extra.Created, e.Extra.Provisioning = created, provisioning
 			r.emit(event.Subject{System: event.Vertex, Account: account, Pool: name}, &e, fmt.Appendf(nil, `%s"resourcePools":[%s]}`, shared, pool.kept()))
 		})
 	}
+}
+
+// vertexProvisioning goes by startTime, which a resource gets when it first runs.
+func vertexProvisioning(resource *object, state string) event.Provisioning {
+	resource.cleaned(fStartTime, asMessage) // so that the stored record shows it
+	switch {
+	case resource.has(fStartTime):
+		return 0
+	case state == "provisioning":
+		return event.ProvisioningPending
+	case state == "error":
+		return event.ProvisioningFailed
+	}
+	return 0
 }
 
 func acceleratorOf(machine *object) string {
