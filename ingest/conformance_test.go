@@ -195,10 +195,12 @@ func TestEverySystemReadsTheSameFromEveryContainer(t *testing.T) {
 			first := site.Load(asLines(records), polled)
 			site.Expect("state", "system pool size target idle", state...)
 
-			// A duplicate is an event with every value the same.
+			// A duplicate is an event with every value the same. Some of the containers would add a list.
+			filtered := polled
+			filtered.Partial = true
 			for name, pack := range containers {
 				for _, reader := range []io.Reader{strings.NewReader(pack(records)), iotest.OneByteReader(strings.NewReader(pack(records)))} {
-					load := must(site.Pipeline.Begin(t.Context(), name, polled))
+					load := must(site.Pipeline.Begin(t.Context(), name, filtered))
 					harness.Must(t, load.ReadUpload(name, reader))
 					if s := must(load.Finish()); s.Accepted != 0 || s.Duplicates < first.Accepted || s.Skipped+s.Rejected != 0 {
 						t.Errorf("%s: %+v", name, s)

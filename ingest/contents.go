@@ -20,6 +20,13 @@ type contents struct {
 	size   int
 	blocks []*container.Block
 	copies []byte
+	marks  []mark
+}
+
+// mark is a step that lies between records: before the span of that index.
+type mark struct {
+	before int
+	step   step
 }
 
 // span is a record with its context or, if it has no JSON, the fault of a part of the input that was not one.
@@ -57,8 +64,10 @@ func (c *contents) addFault(line int64, cause string) {
 	c.spans = append(c.spans, span{line: line, text: cause})
 }
 
+func (c *contents) addMark(s step) { c.marks = append(c.marks, mark{len(c.spans), s}) }
+
 func (c *contents) full() bool {
-	return c.size >= pieceBytes || len(c.spans) >= pieceRecords || len(c.blocks) >= pieceBlocks
+	return c.size >= pieceBytes || len(c.spans)+len(c.marks) >= pieceRecords || len(c.blocks) >= pieceBlocks
 }
 
 func (c *contents) recycle() {
@@ -67,6 +76,6 @@ func (c *contents) recycle() {
 	}
 	clear(c.blocks)
 	clear(c.spans)
-	*c = contents{spans: c.spans[:0], blocks: c.blocks[:0], copies: c.copies[:0]}
+	*c = contents{spans: c.spans[:0], blocks: c.blocks[:0], copies: c.copies[:0], marks: c.marks[:0]}
 	contentsPool.Put(c)
 }

@@ -18,17 +18,25 @@ type Feed struct {
 	pipeline *Pipeline
 	options  Options
 	entry    *eventstore.Import
+	pages    pages
 }
 
 // NewFeed returns a feed, which enters the log with its first batch.
 func (p *Pipeline) NewFeed(origin string, options Options, cancel <-chan struct{}) *Feed {
-	return &Feed{p, options, &eventstore.Import{Origin: origin, Options: options.String(), Cancel: cancel}}
+	return &Feed{pipeline: p, options: options, entry: &eventstore.Import{Origin: origin, Options: options.String(), Cancel: cancel}}
 }
 
 // Begin starts a load of the feed. Several may be under way at once.
 func (f *Feed) Begin(ctx context.Context) (*Load, error) {
-	return f.pipeline.resume(ctx, f.entry, f.options)
+	l, err := f.pipeline.resume(ctx, f.entry, f.options)
+	if err == nil {
+		l.feed, l.pages = f, &f.pages
+	}
+	return l, err
 }
+
+// Unfinished explains the pages whose lists still wait for their end. No load of the feed reports those.
+func (f *Feed) Unfinished() []Notice { return f.pages.unfinished() }
 
 // placeKey includes the options, since other options make other events of the same input.
 func (f *Feed) placeKey(key string) string {
@@ -50,6 +58,8 @@ type Part struct {
 	Modified, Sent event.Time
 	// InFolder lets a README be passed over.
 	InFolder bool
+	// Growing says that the part may be only some lines of its file.
+	Growing bool
 	// Salt tells the part's undated events from equal ones in other parts.
 	Salt string
 	// Place is called after the last byte. What it returns is committed under Key with the last of the part's events.

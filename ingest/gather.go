@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -17,12 +18,15 @@ type gathered struct {
 	explained  int
 	waiting    []*piece
 	census     adapter.Census
+	lister     lister
 }
 
 // queue hands a parsed piece to the log, with whatever it settles. Pieces call it in their order.
 func (s *source) queue(p *parsed, end *ending) (receipts []*eventstore.Receipt) {
 	g := &s.gathered
 	g.pieces++
+	g.release(p)
+	g.lister.follow(p)
 	g.recognised = g.recognised || p.recognised
 	if g.unknown == "" {
 		g.unknown = p.unknown
@@ -36,12 +40,8 @@ func (s *source) queue(p *parsed, end *ending) (receipts []*eventstore.Receipt) 
 
 	submit := func(p *parsed, last bool) {
 		b := p.batch
-		count := func(found *adapter.Found, line int64) { b.Add(&found.Subject, &found.Event, found.Record, line) }
-		for i := range p.nodes {
-			g.census.Add(&p.nodes[i].Found, p.nodes[i].line, count)
-		}
 		if last { // half a list would be a wrong count
-			g.census.Close(count)
+			g.census.Close(p.add)
 			b.Places = end.places
 		}
 		b.Rejections = b.Rejections[:min(len(b.Rejections), maxExplained-g.explained)]
@@ -57,11 +57,32 @@ func (s *source) queue(p *parsed, end *ending) (receipts []*eventstore.Receipt) 
 		for _, pc := range g.waiting {
 			submit(p, false)
 			p = pc.parseInto(&parsed{})
+			g.release(p)
 		}
 		g.waiting = nil
 	}
+	if end != nil {
+		g.lister.close(p, whole)
+	}
 	submit(p, whole)
 	return receipts
+}
+
+// release adds a piece's held events to its batch, or to the census. The lister must not have followed the piece yet.
+func (g *gathered) release(p *parsed) {
+	for i := range p.held {
+		held := &p.held[i]
+		if held.Unscoped {
+			held.Subject.Account = cmp.Or(g.lister.accounts[held.Subject.System], held.Subject.Account)
+		}
+		switch {
+		case !p.wants(&held.Found):
+		case held.Node != nil:
+			g.census.Add(&held.Found, held.line, p.add)
+		default:
+			p.add(&held.Found, held.line)
+		}
+	}
 }
 
 // dataExtensions mark the files of a folder that are meant to be read, so that finding nothing in one is an error.
@@ -80,6 +101,7 @@ func (s *source) judgeUnrecognised(p *parsed, found string) {
 	case found != "" && s.LinesBefore == 0:
 		b.Skipped = 0
 		p.Reject(0, "nothing in it is a pool event or snapshot of a known system: found "+found)
+		s.gathered.lister.addFault()
 		s.load.update(func(summary *Summary) { summary.Unrecognised++ })
 	}
 }

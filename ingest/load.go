@@ -34,6 +34,8 @@ type Summary struct {
 	// Partial and Rejections explain the first few cases.
 	Partial    []Notice `json:"partial,omitempty"`
 	Rejections []Notice `json:"rejections,omitempty"`
+	// Warnings say that an option disagrees with the input. They fail nothing.
+	Warnings []Notice `json:"warnings,omitempty"`
 	// Unrecognised counts the inputs in which nothing was recognised. Each is also a rejection.
 	Unrecognised int64 `json:"-"`
 }
@@ -43,8 +45,15 @@ func (s *Summary) Add(later Summary) {
 	s.Accepted, s.Duplicates, s.Skipped = s.Accepted+later.Accepted, s.Duplicates+later.Duplicates, s.Skipped+later.Skipped
 	s.Rejected, s.PassedOver, s.Unrecognised = s.Rejected+later.Rejected, s.PassedOver+later.PassedOver, s.Unrecognised+later.Unrecognised
 	s.Import, s.Position = cmp.Or(later.Import, s.Import), max(s.Position, later.Position)
-	s.Partial = append(s.Partial, later.Partial[:min(len(later.Partial), maxNotices-len(s.Partial))]...)
-	s.Rejections = append(s.Rejections, later.Rejections[:min(len(later.Rejections), maxNotices-len(s.Rejections))]...)
+	s.Partial = appendNotices(s.Partial, later.Partial)
+	s.Rejections = appendNotices(s.Rejections, later.Rejections)
+	if s.Warnings == nil {
+		s.Warnings = later.Warnings
+	}
+}
+
+func appendNotices(notices, more []Notice) []Notice {
+	return append(notices, more[:min(len(more), maxNotices-len(notices))]...)
 }
 
 // Notice is a remark on a place in the input.
@@ -84,6 +93,9 @@ type Load struct {
 	// only has the accounts that are wanted, or nil for all.
 	only  []string
 	entry *eventstore.Import
+	// feed is nil unless the load is one pass of a live source. Then pages is the feed's.
+	feed  *Feed
+	pages *pages
 
 	// lastQueued is closed once every piece cut so far is queued for the log.
 	lastQueued     chan struct{}
@@ -107,6 +119,7 @@ func (p *Pipeline) resume(ctx context.Context, entry *eventstore.Import, options
 		return nil, err
 	}
 	l := &Load{pipeline: p, options: options, given: given, only: options.only(), entry: entry, lastQueued: make(chan struct{})}
+	l.pages = &pages{}
 	l.ctx, l.stop = context.WithCancelCause(ctx)
 	close(l.lastQueued)
 	return l, nil
@@ -194,10 +207,21 @@ func (l *Load) ReadUpload(name string, stream io.Reader) error {
 }
 
 // NotePartial adds to the summary that an input is not all there.
-func (l *Load) NotePartial(source, cause string) {
+func (l *Load) NotePartial(source, cause string) { l.noteNotices(Notice{Source: source, Cause: cause}) }
+
+func (l *Load) noteNotices(partial ...Notice) {
+	l.update(func(s *Summary) { s.Partial = appendNotices(s.Partial, partial) })
+}
+
+// checkAccount warns of the first reply that is of another account than the option names.
+func (l *Load) checkAccount(reply *adapter.Reply, source string, line int64) {
+	if !reply.Contradicts(l.given.Account) {
+		return
+	}
 	l.update(func(s *Summary) {
-		if len(s.Partial) < maxNotices {
-			s.Partial = append(s.Partial, Notice{Source: source, Cause: cause})
+		if s.Warnings == nil {
+			const cause = "--account %q disagrees with the input, which is of %.300q; the input's own account is used"
+			s.Warnings = []Notice{{Source: source, Line: line, Cause: fmt.Sprintf(cause, l.options.Account, reply.Account)}}
 		}
 	})
 }
@@ -219,6 +243,9 @@ func (l *Load) Finish() (Summary, error) {
 	l.pipeline.store.Flush()
 	l.unacknowledged.Wait()
 	l.stop(nil)
+	if l.feed == nil {
+		l.noteNotices(l.pages.unfinished()...)
+	}
 	if l.summary.Import == 0 && l.err == nil {
 		view, err := l.pipeline.store.Present(nil)
 		if err != nil {
@@ -237,7 +264,7 @@ func (l *Load) wants(subject *event.Subject) bool {
 	short := event.ShortAccount(subject.System, subject.Account)
 	return slices.ContainsFunc(l.only, func(account string) bool {
 		if strings.Contains(account, "/") && strings.Contains(subject.Account, "/") {
-			return account == subject.Account
+			return account == subject.Account || account == event.ScopeOf(subject.System, subject.Account)
 		}
 		matched, _ := path.Match(event.ShortAccount(subject.System, account), short)
 		return matched

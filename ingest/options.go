@@ -14,6 +14,7 @@ import (
 // Options supply what records leave out. They are as the user typed them.
 type Options struct {
 	Account, Pool, At, DateOrder, Timezone, OnlyAccount string
+	Partial, Complete                                   bool
 }
 
 // Option describes one field of Options, for the command line and for HTTP alike.
@@ -34,12 +35,31 @@ func (o *Options) Fields() []Option {
 	}
 }
 
+// Switch describes a field of Options that is on or off.
+type Switch struct {
+	Name, Help string
+	On         *bool
+}
+
+// Switches lists the options that are not among Fields.
+func (o *Options) Switches() []Switch {
+	return []Switch{
+		{"partial", "the lists are filtered, so a pool that one lacks is not deleted", &o.Partial},
+		{"complete", "each input lists all pools of the given account, also if it is an empty list or loose replies", &o.Complete},
+	}
+}
+
 // String gives the options that are set, as flags.
 func (o Options) String() string {
 	var flags []string
 	for _, option := range o.Fields() {
 		if *option.Value != "" {
 			flags = append(flags, "--"+strings.ReplaceAll(option.Name, "_", "-")+" "+*option.Value)
+		}
+	}
+	for _, option := range o.Switches() {
+		if *option.On {
+			flags = append(flags, "--"+option.Name)
 		}
 	}
 	return strings.Join(flags, " ")
@@ -66,6 +86,12 @@ const (
 
 func (o Options) given() (adapter.Given, error) {
 	given := adapter.Given{Account: event.NormalAccount(o.Account), Pool: strings.TrimSpace(o.Pool)}
+	switch {
+	case o.Complete && o.Partial:
+		return given, &OptionError{"complete", "a list cannot be both complete and partial"}
+	case o.Complete && given.Account == "":
+		return given, &OptionError{"complete", "it needs an account, since an empty list does not say whose it is"}
+	}
 	var err error
 	if o.At != "" && o.At != atModified && o.At != atName {
 		if given.At, err = event.ParseTime(o.At, event.Now()); err != nil {

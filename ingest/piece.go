@@ -20,6 +20,8 @@ type piece struct {
 	source *source
 	given  adapter.Given
 	*contents
+	// first says that nothing of the input comes before it.
+	first bool
 	timer *time.Timer
 	// content has hashed the first hashed spans, and all of the file's records before them.
 	content contentHash
@@ -71,10 +73,16 @@ type parsed struct {
 	evidence adapter.DateOrder
 	// waiting records have a date that the rest of the file may settle. It is nil once nothing can.
 	waiting *piece
-	nodes   []listedNode
+	// held events need what came before the piece: nodes, and replies that name no account.
+	held []heldEvent
+	// accounts has, for each system, the account of the piece's latest reply that named one.
+	accounts map[event.System]string
+	steps    []step
+	// faulty says that one of steps is a fault.
+	faulty bool
 }
 
-type listedNode struct {
+type heldEvent struct {
 	adapter.Found
 	line int64
 }
@@ -85,11 +93,16 @@ func (pc *piece) parse() *parsed { return pc.parseInto(&parsed{waiting: newPiece
 func (pc *piece) parseInto(p *parsed) *parsed {
 	p.piece, p.reader, p.batch = pc, readerPool.Get().(*adapter.Reader), eventstore.NewBatch(pc.source.Name)
 	p.reader.Evidence = 0
+	p.accounts = map[event.System]string{}
 	pc.given.Now = event.Now()
 	if pc.given.Order == 0 {
 		pc.given.Order = adapter.DateOrder(pc.source.order.Load())
 	}
+	marks := pc.marks
 	for p.span = range pc.spans {
+		for ; len(marks) > 0 && marks[0].before == p.span; marks = marks[1:] {
+			p.addStep(marks[0].step)
+		}
 		if s := &pc.spans[p.span]; s.json == nil {
 			p.Reject(s.line, s.text)
 		} else if !p.read(s) {
@@ -97,6 +110,9 @@ func (pc *piece) parseInto(p *parsed) *parsed {
 				p.Reject(s.line, err.Error())
 			}
 		}
+	}
+	for _, last := range marks {
+		p.addStep(last.step)
 	}
 	p.evidence = p.reader.Evidence
 	if pc.size <= 2*pieceBytes { // larger ones would keep their memory
@@ -112,6 +128,7 @@ func (p *parsed) read(record *span) bool {
 	given := &p.piece.given
 	given.Context = record.text
 	found, err := p.reader.Read(record.json, given)
+	p.noteRecord(record.line, err)
 	switch {
 	case err == nil:
 		if len(found) == 0 {
@@ -127,6 +144,7 @@ func (p *parsed) read(record *span) bool {
 	case errors.Is(err, adapter.ErrDateOrder) && p.waiting != nil:
 		p.waiting.given = *given
 		p.waiting.add(container.Record{JSON: record.json, Line: record.line, Context: record.text})
+		p.addKind(fault)
 		found = nil
 	default:
 		p.Reject(record.line, err.Error())
@@ -134,20 +152,62 @@ func (p *parsed) read(record *span) bool {
 	p.recognised = true
 	for i := range found {
 		f := &found[i]
-		if !p.piece.source.load.wants(&f.Subject) {
-			p.batch.Skipped++
+		if f.Unscoped && p.accounts[f.Subject.System] != "" {
+			f.Subject.Account, f.Unscoped = p.accounts[f.Subject.System], false
+		}
+		if f.Node != nil || f.Unscoped && !p.piece.first {
+			p.held = append(p.held, heldEvent{*f, record.line})
 			continue
 		}
-		if f.Node != nil {
-			p.nodes = append(p.nodes, listedNode{*f, record.line})
+		if !p.wants(f) {
 			continue
 		}
 		if f.Event.At == 0 && !p.piece.source.stream {
 			f.Event.Extra = &event.Extra{Token: p.piece.token(p.span)}
 		}
-		p.batch.Add(&f.Subject, &f.Event, f.Record, record.line)
+		p.add(f, record.line)
 	}
 	return true
+}
+
+func (p *parsed) add(f *adapter.Found, line int64) { p.batch.Add(&f.Subject, &f.Event, f.Record, line) }
+
+// wants counts an event as skipped if the load does not want it.
+func (p *parsed) wants(f *adapter.Found) bool {
+	wanted := p.piece.source.load.wants(&f.Subject)
+	if !wanted {
+		p.batch.Skipped++
+	}
+	return wanted
+}
+
+// noteRecord adds the step of the record that was just read.
+func (p *parsed) noteRecord(line int64, err error) {
+	switch reply := &p.reader.Reply; {
+	case reply.System != "":
+		p.addStep(step{kind: pollReply, line: line, reply: *reply})
+		if reply.Account != "" {
+			p.accounts[reply.System] = reply.Account
+		}
+	case err == nil:
+		p.addKind(otherRecords)
+	case errors.Is(err, adapter.ErrUnknown) && p.reader.IsEmpty():
+		p.addStep(step{kind: emptyObject, line: line})
+	case errors.Is(err, adapter.ErrUnknown):
+		p.addKind(unknownRecords)
+	}
+}
+
+func (p *parsed) addStep(s step) {
+	p.steps = append(p.steps, s)
+	p.faulty = p.faulty || s.kind == fault
+}
+
+// addKind lets one step stand for a run of records, which in a log is the whole piece.
+func (p *parsed) addKind(kind stepKind) {
+	if len(p.steps) == 0 || p.steps[len(p.steps)-1].kind != kind {
+		p.addStep(step{kind: kind})
+	}
 }
 
 // Record implements container.Sink.
@@ -160,6 +220,7 @@ func (p *parsed) Record(record container.Record) {
 
 // Reject implements container.Sink.
 func (p *parsed) Reject(line int64, cause string) {
+	p.addKind(fault)
 	if noted := p.piece.source.NotedLines; noted > 0 && line <= noted {
 		return
 	}
@@ -169,4 +230,7 @@ func (p *parsed) Reject(line int64, cause string) {
 }
 
 // Partial implements container.Sink.
-func (p *parsed) Partial(why string) { p.piece.source.Partial(why) }
+func (p *parsed) Partial(why string) {
+	p.piece.source.load.noteNotices(partialNotice(p.piece.source.Name, why))
+	p.addKind(fault)
+}

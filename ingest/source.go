@@ -27,7 +27,7 @@ type input struct {
 	stream bool
 }
 
-// source cuts the records of one input into pieces. It is a container.Sink.
+// source cuts the records of one input into pieces. It is a container.ListSink.
 type source struct {
 	input
 	load  *Load
@@ -35,9 +35,9 @@ type source struct {
 	// order is the date order that the pieces queued so far have shown.
 	order atomic.Uint32
 
-	mu      sync.Mutex
-	current *piece
-	closed  bool
+	mu            sync.Mutex
+	current       *piece
+	begun, closed bool
 	// content hashes all records so far, unless the input is a stream.
 	content contentHash
 
@@ -56,6 +56,7 @@ type ending struct {
 
 func (l *Load) newSource(in input) *source {
 	s := &source{input: in, load: l, given: l.given}
+	s.gathered.lister = lister{source: s, accounts: map[event.System]string{}}
 	s.given.At, s.given.NoTime = l.options.pollTime(in.Name, in.Modified, cmp.Or(l.given.At, in.Sent))
 	if in.Salt != "" {
 		s.content.add([]byte(in.Salt))
@@ -148,7 +149,26 @@ func (s *source) added(json []byte) {
 }
 
 // Partial implements container.Sink.
-func (s *source) Partial(why string) { s.load.NotePartial(s.Name, "the reply is partial: "+why) }
+func (s *source) Partial(why string) {
+	s.load.noteNotices(partialNotice(s.Name, why))
+	s.mark(step{kind: fault})
+}
+
+// BeginList implements container.ListSink.
+func (s *source) BeginList(line int64) { s.mark(step{kind: listBegins, line: line}) }
+
+// EndList implements container.ListSink.
+func (s *source) EndList(end container.ListEnd) { s.mark(step{kind: listEnds, end: end}) }
+
+func (s *source) mark(between step) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	pc := s.open()
+	if pc != nil {
+		pc.addMark(between)
+		s.added(nil)
+	}
+}
 
 // open returns the piece that is being filled, or nil once the source is closed.
 func (s *source) open() *piece {
@@ -157,6 +177,8 @@ func (s *source) open() *piece {
 	}
 	pc := newPiece(s)
 	s.current, pc.content = pc, s.content
+	pc.first = !s.begun
+	s.begun = true
 	if s.stream {
 		if s.load.options.At == "" {
 			pc.given.At = event.Now()

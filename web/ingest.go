@@ -1,11 +1,15 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -22,9 +26,9 @@ func (s *Server) postEvents(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	var options ingest.Options
-	for _, option := range options.Fields() {
-		*option.Value, _ = take(params, option.Name)
+	options, err := takeOptions(params)
+	if err != nil {
+		return err
 	}
 	name, _ := take(params, "name")
 	switch err := refuseOthers(params); {
@@ -68,6 +72,23 @@ func (s *Server) postEvents(c echo.Context) error {
 	failure.Stored = &summary
 	c.Response().Header().Set(echo.HeaderConnection, "close") // the rest of the body is not read
 	return failure
+}
+
+// takeOptions reads a switch that has no value as on, as the command line does.
+func takeOptions(params url.Values) (ingest.Options, error) {
+	var options ingest.Options
+	for _, option := range options.Fields() {
+		*option.Value, _ = take(params, option.Name)
+	}
+	for _, option := range options.Switches() {
+		value, given := take(params, option.Name)
+		on, err := strconv.ParseBool(cmp.Or(value, "true"))
+		if err != nil {
+			return options, &ingest.OptionError{Option: option.Name, Problem: fmt.Sprintf("%q is neither true nor false", value)}
+		}
+		*option.On = given && on
+	}
+	return options, nil
 }
 
 func (s *Server) tooLarge() *problem {

@@ -106,6 +106,9 @@ func OpenAPI(version string) *Document {
 	for _, option := range new(ingest.Options).Fields() {
 		options = append(options, query(option.Name, option.Help, text("")))
 	}
+	for _, option := range new(ingest.Options).Switches() {
+		options = append(options, query(option.Name, option.Help, boolean("")))
+	}
 	d.add(http.MethodPost, apiRoot+"events", &Operation{
 		ID: "ingest", Summary: "load events",
 		Description: "The body is anything that the ingest command takes. The reply comes once it is on disk. Polls date from their arrival, unless at or name is given.",
@@ -215,7 +218,7 @@ func fixedSchemas() map[string]*schema {
 		"Summary": object(map[string]*schema{
 			"accepted": integer("events stored"), "duplicates": integer("events that were stored already"), "skipped": integer("records of other kinds"),
 			"rejected": integer("records that could not be read"), "import": integer("the load's number, or 0 if the body held nothing"),
-			"position": integer("the log's position after it"), "rejections": notices, "partial": notices,
+			"position": integer("the log's position after it"), "rejections": notices, "partial": notices, "warnings": notices,
 		}, "accepted", "duplicates", "skipped", "rejected", "import", "position"),
 		"Problem": object(map[string]*schema{
 			"type": text(""), "title": text(""), "status": integer(""), "detail": text("what is wrong"),

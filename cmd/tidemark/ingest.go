@@ -71,6 +71,9 @@ func addIngestOptions(cmd *cobra.Command) *ingest.Options {
 	for _, option := range options.Fields() {
 		cmd.Flags().StringVar(option.Value, projections.FlagName(option.Name), "", option.Help)
 	}
+	for _, option := range options.Switches() {
+		cmd.Flags().BoolVar(option.On, option.Name, false, option.Help)
+	}
 	return options
 }
 
@@ -133,8 +136,8 @@ func (a *app) reportLoad(s ingest.Summary, failure error, format *reportFormat) 
 	if more := s.Rejected - int64(len(shown)); more > 0 {
 		a.say("… and %s", counted(more, "more rejected record"))
 	}
-	for _, partial := range s.Partial {
-		a.say("%s", partial)
+	for _, notice := range slices.Concat(s.Partial, s.Warnings) {
+		a.say("%s", notice)
 	}
 	if err := report(a, format, s, describeLoad(s)); err != nil {
 		return cmp.Or(failure, err)

@@ -60,6 +60,11 @@ func (g *Given) CheckTime(t event.Time) error {
 	return nil
 }
 
+// NoPollTime returns the error for something that only the time of its poll could date.
+func (g *Given) NoPollTime(what string) error {
+	return fmt.Errorf("%s has no time of its own%s: give the time of the poll with --at (a time, now, mtime or name)", what, g.NoTime)
+}
+
 // Found is an event, with the text to store for it.
 type Found struct {
 	Subject event.Subject
@@ -68,6 +73,8 @@ type Found struct {
 	Record []byte
 	// Node is set if this is one node of a list. A Census makes events of those.
 	Node *Node
+	// Unscoped marks a poll's reply that names no account. Its subject has the given one.
+	Unscoped bool
 }
 
 // The outcomes of Read that are not rejections of a known kind of record.
@@ -86,6 +93,8 @@ const maxName = 1024
 type Reader struct {
 	// Evidence is the order that the dates read so far have shown.
 	Evidence DateOrder
+	// Reply describes the record that was read last.
+	Reply Reply
 
 	given  *Given
 	record []byte
@@ -126,6 +135,7 @@ func NewReader() *Reader {
 // record of another kind. A state file can give both events and an error for its other pools.
 func (r *Reader) Read(record []byte, given *Given) ([]Found, error) {
 	r.given, r.record, r.found, r.err, r.row = given, record, r.found[:0], nil, false
+	r.Reply = Reply{}
 	r.objectsUsed, r.adopted, r.families = 0, r.adopted[:0], r.families[:0]
 	if r.records == nil || r.keyNodes > maxKeyNodes {
 		r.records, r.listed, r.keyNodes = &keyNode{}, &keyNode{}, 0
@@ -147,11 +157,14 @@ func (r *Reader) Read(record []byte, given *Given) ([]Found, error) {
 	return nil, ErrUnknown
 }
 
+// IsEmpty reports whether the record that gave ErrUnknown is {}.
+func (r *Reader) IsEmpty() bool { return len(r.root.members) == 0 }
+
 // Describe says, without quoting any value, what the record that gave ErrUnknown holds.
 func (r *Reader) Describe() string {
 	const shown = 6
 	all := r.root.layout.keys
-	if len(all) == 0 {
+	if r.IsEmpty() {
 		return "an empty object"
 	}
 	var keys []string
@@ -176,10 +189,13 @@ func (r *Reader) emit(subject event.Subject, e *event.Event, stored []byte) {
 	if subject.Pool == "" {
 		subject.Pool = r.given.Pool
 	}
-	if given := r.given.Account; subject.Account == "" ||
-		strings.Contains(given, "/") && !strings.Contains(subject.Account, "/") &&
-			event.ShortAccount(subject.System, given) == event.ShortAccount(subject.System, subject.Account) {
-		subject.Account = given
+	polled := e.Kind == event.Snapshot && !e.Logged
+	if polled {
+		r.noteReply(&subject)
+	}
+	unscoped := polled && subject.Account == ""
+	if r.given.Account != "" {
+		subject.Account = cmp.Or(r.given.widened(&subject), r.given.Account)
 	}
 	switch {
 	case subject.Pool == "":
@@ -195,6 +211,7 @@ func (r *Reader) emit(subject event.Subject, e *event.Event, stored []byte) {
 		r.found = slices.Grow(r.found, 1)[:len(r.found)+1]
 		f := &r.found[len(r.found)-1]
 		f.Subject, f.Event, f.Record, f.Node = subject, *e, stored, nil
+		f.Unscoped = unscoped
 	}
 }
 
@@ -209,7 +226,7 @@ func (r *Reader) apart(read func()) {
 // pollTime returns the poll's own time, and fails the record if that is not known.
 func (r *Reader) pollTime(what string) event.Time {
 	if r.given.At == 0 {
-		r.fail("%s has no time of its own%s: give the time of the poll with --at (a time, now, mtime or name)", what, r.given.NoTime)
+		r.keep(r.given.NoPollTime(what))
 	}
 	return r.given.At
 }

@@ -40,7 +40,10 @@ func readCompute(r *Reader, o *object) {
 	if kind == "" && !o.says(fType, "/") {
 		kind = o.word(fType)
 	}
+	subject := armSubject(event.AML, o, "computes")
 	if kind != "" && kind != "amlcompute" {
+		r.noteReply(&subject)
+		r.noteMember(subject.Pool) // it is no pool, but it shows whose list this is
 		return
 	}
 	cluster := compute.childOrSelf(fProperties)
@@ -49,7 +52,7 @@ func readCompute(r *Reader, o *object) {
 		d.VMSize = cluster.text(fSize)
 	}
 	e.Extra.Created = compute.optionalTime(fCreatedOn)
-	r.emit(armSubject(event.AML, o, "computes"), &e, o.kept())
+	r.emitMember(subject, &e, o.kept())
 }
 
 // isClusterEvent tells the rows of AmlComputeClusterEvent from those of the workspace's other tables.

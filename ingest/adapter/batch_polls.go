@@ -137,7 +137,7 @@ func readBatchPool(r *Reader, subject event.Subject, whole, pool *object) {
 		run.cleaned(fResults, asMessage) // they repeat the formula's strings
 		e.Extra.Definition.Formula = cmp.Or(pool.cleaned(fAutoScaleFormula, asFormula), auto.cleaned(fFormula, asFormula))
 	}
-	r.emit(subject, &e, whole.kept())
+	r.emitMember(subject, &e, whole.kept())
 }
 
 func readNodeCounts(r *Reader, o *object) {
@@ -192,8 +192,13 @@ func nodeErrors(node *object) (results []event.Result) {
 	return results
 }
 
-// readEmptyList counts no nodes, if it is told whose list that is.
+// readEmptyList notes an empty list of pools. It counts no nodes, if it is told whose list that is.
 func readEmptyList(r *Reader, o *object) {
+	if o.listedAs("pools") {
+		subject := restSubject(o)
+		r.noteReply(&subject)
+		r.Reply.NoPools = true
+	}
 	if o.listedAs("nodes") && r.given.Pool != "" {
 		r.emitNode(restSubject(o), &Node{})
 	}

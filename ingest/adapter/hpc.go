@@ -96,7 +96,7 @@ func readJob(r *Reader, job *object) {
 	e.Extra.Definition = jobDefinition(job)
 	e.Extra.Definition.Settings = s
 	e.Extra.Created = job.optionalTime(fJobCreated)
-	r.emit(event.Subject{System: event.HPC, Pool: cmp.Or(job.number(fID), job.number(fJobID))}, &e, job.kept())
+	r.emitMember(event.Subject{System: event.HPC, Pool: cmp.Or(job.number(fID), job.number(fJobID))}, &e, job.kept())
 }
 
 // number reads an id that is a number, which a data frame may have saved as 42.0.

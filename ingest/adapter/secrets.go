@@ -30,6 +30,8 @@ var secretPatterns = []struct {
 	pattern     *regexp.Regexp
 	replacement string
 }{
+	{regexp.MustCompile(`\beyJ[\w-]+\.[\w-]+\.[\w-]*`), hidden}, // a JSON web token
+	{regexp.MustCompile(`[A-Za-z0-9+/]{86}==`), hidden},         // a storage or Batch account's key
 	{regexp.MustCompile(`(\w://)[^\s/?"]*@`), "$1"},
 	{regexp.MustCompile(`(\w://[^\s?"]*)\?[^\s";]*`), "$1"},
 	{regexp.MustCompile(`(?i)\b(bearer\s+|authorization["']?\s*[=:]\s*["']?\w+ +)[^\s"';,]+`), "${1}" + hidden},
@@ -37,8 +39,6 @@ var secretPatterns = []struct {
 	{regexp.MustCompile(`(?i)(\b` + secretName + `["']?\s*[=:]\s*')[^']+`), "${1}" + hidden},
 	{regexp.MustCompile(`(?i)(\b` + secretName + `["']?\s*[=:]\s*)[^\s"';\\][^\s";]*`), "${1}" + hidden},
 	{regexp.MustCompile(`(?i)((?:^|\s)--?` + secretName + `\s+)(?:"[^"]*"|'[^']*'|\S+)`), "${1}" + hidden},
-	{regexp.MustCompile(`\beyJ[\w-]+\.[\w-]+\.[\w-]*`), hidden}, // a JSON web token
-	{regexp.MustCompile(`[A-Za-z0-9+/]{86}==`), hidden},         // a storage or Batch account's key
 }
 
 // secretHints are in lower case. A text with none of them matches no secretPattern, which saves the search.

@@ -60,7 +60,7 @@ var synapseForms = []form{
 			if state == "deleting" {
 				e.Status = event.Deleting
 			}
-			r.emit(sparkSubject(o), &e, o.kept())
+			r.emitMember(sparkSubject(o), &e, o.kept())
 		},
 	},
 }

@@ -97,6 +97,9 @@ func readPersistentResource(r *Reader, o *object) {
 			r.emit(event.Subject{System: event.Vertex, Account: account, Pool: name}, &e, fmt.Appendf(nil, `%s"resourcePools":[%s]}`, shared, pool.kept()))
 		})
 	}
+	if account != event.ScopeOf(event.Vertex, account) && o.has(fResourcePools) {
+		r.noteMember(account)
+	}
 }
 
 // vertexProvisioning goes by startTime, which a resource gets when it first runs.

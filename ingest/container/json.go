@@ -28,6 +28,8 @@ type jsonReader struct {
 	trustLines bool
 	// openLists is how many lists a fault left unclosed, whose closing brackets are still to come.
 	openLists int
+	// nested says that the list at the top holds another.
+	nested bool
 }
 
 func readJSON(source io.Reader, line int64, sink Sink) error {
@@ -112,6 +114,8 @@ func (r *jsonReader) value(depth int, in *wrapper) error {
 		}
 		r.emit(in)
 		return nil
+	case depth == 0:
+		return r.topList()
 	}
 	return r.list(depth, in)
 }
@@ -139,6 +143,7 @@ func (r *jsonReader) emit(in *wrapper) {
 func (r *jsonReader) list(depth int, in *wrapper) error {
 	r.advance(1)
 	r.openLists++
+	r.nested = r.nested || depth > 0
 	for {
 		r.marked = false
 		switch c, _ := r.peek(); c {
@@ -162,7 +167,7 @@ func (r *jsonReader) object(depth int, in *wrapper) error {
 	err := r.members(depth, &w)
 	switch {
 	case w.list != "":
-		w.close()
+		w.close(ListEnd{Paged: true, Cut: err != nil, Nested: r.nested})
 	case err == nil:
 		r.emit(in)
 	}
@@ -184,6 +189,10 @@ func (r *jsonReader) members(depth int, w *wrapper) error {
 			return r.unexpected()
 		}
 		if c, _ := r.peek(); c == '[' && role.isList() {
+			if depth == 0 && w.top == nil && role.isReply() {
+				w.top = r.beginList()
+			}
+			r.nested = r.nested || w.list != ""
 			w.list = role
 			if err = r.list(depth, w); err == nil {
 				r.setMark()

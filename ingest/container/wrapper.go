@@ -3,8 +3,8 @@ package container
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
-	"strconv"
 )
 
 // role is what a member of an object means for finding records. It is empty for most.
@@ -23,9 +23,15 @@ const (
 	nextLink      role = "nextLink"
 	odataNextLink role = "odata.nextLink"
 	nextPageToken role = "nextPageToken"
+	odata4Link    role = "@odata.nextLink"
+	snakeLink     role = "next_link"
+	snakeToken    role = "next_page_token"
 )
 
-var roles = []role{records, values, resources, snakeResource, tables, rows, columns, metadata, failure, nextLink, odataNextLink, nextPageToken}
+var roles = []role{
+	records, values, resources, snakeResource, tables, rows, columns, metadata, failure,
+	nextLink, odataNextLink, nextPageToken, odata4Link, snakeLink, snakeToken,
+}
 
 func roleOf(quotedKey []byte) role {
 	for _, r := range roles {
@@ -38,6 +44,9 @@ func roleOf(quotedKey []byte) role {
 
 func (r role) isList() bool { return slices.Contains(roles[:slices.Index(roles, columns)], r) }
 
+// isReply reports whether the member is the list in a reply to a poll.
+func (r role) isReply() bool { return r == values || r == resources || r == snakeResource }
+
 // maxHeld bounds the records that wait for an odata.metadata member which may never come.
 // It is far above the longest page that Azure Batch sends.
 const maxHeld = 10_000
@@ -47,13 +56,16 @@ type wrapper struct {
 	sink Sink
 	line int64
 	list role
+	// top is set if the sink has been told that this list began.
+	top ListSink
 
 	context string
 	table   *table
 	// held records wait for the member that explains them, which may follow the list.
-	held    []Record
-	added   int
-	partial string
+	held  []Record
+	added int
+	// failed and more say why the reply is not the whole answer.
+	failed, more string
 }
 
 func (w *wrapper) holdsRows() bool { return w != nil && w.list == rows }
@@ -72,16 +84,21 @@ func (w *wrapper) note(r role, value []byte) {
 		}
 		w.table = newTable(names)
 	case failure:
-		var reply struct{ Code string }
-		if json.Unmarshal(value, &reply) == nil && reply.Code != "" {
-			w.partial = "it carries the error " + strconv.Quote(reply.Code)
+		var reply struct{ Code, Message any }
+		_ = json.Unmarshal(value, &reply)
+		if reply.Code != nil && reply.Code != "" && reply.Code != 0.0 {
+			w.failed = fmt.Sprintf("it carries the error %.60q", fmt.Sprint(reply.Code))
+		} else if reply.Message != nil && reply.Message != "" || isText(value) {
+			w.failed = "it carries an error"
 		}
-	case nextLink, odataNextLink, nextPageToken:
-		if len(value) > len(`""`) && value[0] == '"' {
-			w.partial = "its " + string(r) + " points to more"
+	case nextLink, odataNextLink, nextPageToken, odata4Link, snakeLink, snakeToken:
+		if isText(value) {
+			w.more = "its " + string(r) + " points to more"
 		}
 	}
 }
+
+func isText(value []byte) bool { return len(value) > len(`""`) && value[0] == '"' }
 
 func (w *wrapper) add(record Record) {
 	w.added++
@@ -114,12 +131,19 @@ func (w *wrapper) pass(record Record) {
 	w.sink.Record(record)
 }
 
-func (w *wrapper) close() {
+func (w *wrapper) close(end ListEnd) {
 	w.release()
 	if w.added == 0 && w.context != "" {
 		w.sink.Record(Record{JSON: []byte("{}"), Line: w.line, Context: w.context})
 	}
-	if w.partial != "" {
-		w.sink.Partial(w.partial)
+	if w.failed != "" {
+		w.sink.Partial(w.failed)
+	}
+	switch {
+	case w.top != nil:
+		end.More = w.more
+		w.top.EndList(end)
+	case w.more != "":
+		w.sink.Partial(w.more)
 	}
 }

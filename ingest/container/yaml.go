@@ -37,21 +37,47 @@ type yamlPart struct {
 	text []byte
 	line int64
 	err  error
+	// continued says that the next part has more items of the same list.
+	continued bool
 }
 
 // readYAML converts the parts on all cores, since YAML is slow to parse. A broken part costs only itself.
 func readYAML(text io.Reader, line int64, sink Sink) error {
 	var fault error
+	lists, wantsLists := sink.(ListSink)
+	inList := false
 	err := inorder.Map(context.Background(), yamlParts(text, line, &fault),
-		func(part yamlPart) (yamlPart, error) { return part.converted(), nil },
+		func(part yamlPart) (yamlPart, error) {
+			converted := part.converted()
+			converted.continued = part.continued
+			return converted, nil
+		},
 		func(part yamlPart) error {
-			if part.err != nil {
-				sink.Reject(part.line, part.err.Error())
-				return nil //nolint:nilerr // the documents after it are still read
+			if !wantsLists || !inList && !part.continued {
+				return part.passTo(sink)
 			}
-			return Split(part.text, part.line, sink)
+			if !inList {
+				lists.BeginList(part.line)
+			}
+			err := part.passTo(withoutLists{sink})
+			inList = part.continued
+			if !inList {
+				lists.EndList(ListEnd{Cut: err != nil})
+			}
+			return err
 		})
+	if inList {
+		lists.EndList(ListEnd{Cut: true})
+	}
 	return errors.Join(err, fault)
+}
+
+func (p yamlPart) passTo(sink Sink) error {
+	if p.err != nil {
+		sink.Reject(p.line, p.err.Error())
+		return nil //nolint:nilerr // the documents after it are still read
+	}
+	return Split(p.text, p.line, sink)
 }
 
 func yamlParts(text io.Reader, line int64, fault *error) iter.Seq[yamlPart] {
@@ -64,6 +90,7 @@ func yamlParts(text io.Reader, line int64, fault *error) iter.Seq[yamlPart] {
 			text := lines.Bytes()
 			document, item := bytes.HasPrefix(text, []byte("---")), bytes.HasPrefix(text, []byte("- "))
 			if document || item && !keyed && len(part.text) > yamlChunk {
+				part.continued = !document
 				if !yield(part) {
 					return
 				}
@@ -107,7 +134,7 @@ func (p yamlPart) converted() yamlPart {
 	}
 	c := yamlConverter{line: 1}
 	err := c.value(document.Content[0], 0)
-	return yamlPart{c.Buf, p.line, err}
+	return yamlPart{text: c.Buf, line: p.line, err: err}
 }
 
 // yamlConverter writes nodes as JSON. Scalars keep their spelling, and records stay on their lines.

@@ -81,6 +81,7 @@ func (r *Runner) Summary() ingest.Summary {
 // Once loads what the source has now.
 func (r *Runner) Once(ctx context.Context) error {
 	r.feed = r.pipeline.NewFeed(r.source.Name(), r.options, ctx.Done())
+	defer r.closeFeed()
 	if err := r.source.read(ctx, r, false); err != nil && ctx.Err() == nil {
 		return errors.New(r.source.Name() + ": " + r.describe(err))
 	}
@@ -105,6 +106,7 @@ const (
 // Follow loads from the source until ctx ends, and retries with back-off through any outage.
 func (r *Runner) Follow(ctx context.Context, persistence Persistence) error {
 	r.following = true
+	defer r.closeFeed()
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		if r.feed == nil {
 			r.feed = r.pipeline.NewFeed(r.source.Name(), r.options, ctx.Done())
@@ -115,7 +117,8 @@ func (r *Runner) Follow(ctx context.Context, persistence Persistence) error {
 			return nil //nolint:nilerr // being told to stop is no failure
 		}
 		if errors.As(err, &storeError{}) {
-			if r.feed = nil; persistence == EndWithStore {
+			r.closeFeed()
+			if persistence == EndWithStore {
 				return err
 			}
 		}
@@ -127,6 +130,16 @@ func (r *Runner) Follow(ctx context.Context, persistence Persistence) error {
 			return nil
 		}
 	}
+}
+
+func (r *Runner) closeFeed() {
+	if r.feed == nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.summary.Add(ingest.Summary{Partial: r.feed.Unfinished()})
+	r.feed = nil
 }
 
 func sleep(ctx context.Context, d time.Duration) (whole bool) {
@@ -153,6 +166,9 @@ func (r *Runner) load(ctx context.Context, read func(*ingest.Load) error) error 
 	summary, err := load.Finish()
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.following && r.summary.Warnings == nil && summary.Warnings != nil {
+		r.say(summary.Warnings[0].String())
+	}
 	if r.summary.Add(summary); summary.Import != 0 {
 		r.status.LastReadAt = time.Now().UTC()
 	}

@@ -190,6 +190,7 @@ func (sc *scan) readPart(load *ingest.Load, o *opened, read map[string]bookmark)
 		return nil
 	}
 	part := ingest.Part{Name: o.name, Key: o.id, LinesBefore: o.mark.Lines, NotedLines: o.noted, Modified: event.TimeOf(o.modified), InFolder: true}
+	part.Growing = o.mark.ByLine && (sc.follow || o.mark.Offset > 0)
 	if o.mark.Offset > 0 {
 		part.Salt = fmt.Sprint(o.id, o.mark.Offset, o.mark.Check)
 	}

@@ -1,0 +1,252 @@
+package ingest
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"tidemark/eventstore"
+	"tidemark/eventstore/event"
+	"tidemark/ingest/adapter"
+	"tidemark/ingest/container"
+)
+
+// A complete list ends every pool that it lacks. So wherever an input leaves a doubt, no list is stored.
+
+// step is what a stretch of a piece means for lists. Pieces are parsed apart, and their steps are followed in order.
+type step struct {
+	kind  stepKind
+	line  int64
+	reply adapter.Reply
+	end   container.ListEnd
+}
+
+type stepKind uint8
+
+const (
+	listBegins stepKind = iota
+	listEnds
+	pollReply
+	// otherRecords are of a known kind, but no replies to a poll.
+	otherRecords
+	unknownRecords
+	// emptyObject is how Vertex AI lists nothing.
+	emptyObject
+	// fault is a record that was rejected or put off, or a reply that says it is not the whole answer.
+	fault
+)
+
+// poolList is a list, or some pages of one, as far as it concerns one scope.
+type poolList struct {
+	// scope has no pool.
+	scope event.Subject
+	// began and at are the earliest and latest times of its polls.
+	began, at event.Time
+	line      int64
+	// names has the members in lower case.
+	names map[string]bool
+	pools int
+	// spoiled says that some of it is not stored, or that it may not be all there is.
+	spoiled bool
+	// partial is what to report of its pages unless it is completed.
+	partial []Notice
+}
+
+func (l *poolList) extendTo(at event.Time) {
+	l.began, l.at = min(l.began, at), max(l.at, at)
+}
+
+func (l *poolList) addTo(batch *eventstore.Batch) {
+	e := event.Event{Kind: event.List, At: l.at, Seen: l.at, Began: l.began}
+	batch.Add(&l.scope, &e, fmt.Appendf(nil, `{"pools":%d}`, l.pools), l.line)
+}
+
+// members collects the records of one list, or the loose ones of an input, by scope.
+type members struct {
+	lists   []*poolList
+	byScope map[event.Subject]*poolList
+	// mixed says that there is a record which is no member, or a member twice.
+	mixed  bool
+	faulty bool
+	// emptyIn is the account of a reply which says that it lists no pools.
+	emptyIn string
+}
+
+func (m *members) add(subject *event.Subject, pools int, at event.Time, line int64) *poolList {
+	scope := event.Subject{System: subject.System, Account: event.ScopeOf(subject.System, subject.Account)}
+	list := m.byScope[scope]
+	if list == nil {
+		list = &poolList{scope: scope, began: at, at: at, line: line, names: map[string]bool{}}
+		if m.byScope == nil {
+			m.byScope = map[event.Subject]*poolList{}
+		}
+		m.byScope[scope] = list
+		m.lists = append(m.lists, list)
+	}
+	name := strings.ToLower(subject.Pool)
+	m.mixed = m.mixed || list.names[name]
+	list.names[name] = true
+	list.pools += pools
+	list.extendTo(at)
+	list.spoiled = list.spoiled || at == 0 || scope.Account == ""
+	return list
+}
+
+// lister finds the complete lists in one input.
+type lister struct {
+	source *source
+	// accounts has, for each system, the account of the latest reply that named one.
+	accounts map[event.System]string
+	// open is the list in hand, or nil between lists.
+	open     *members
+	openLine int64
+	loose    members
+	// faulty says that the input has had a fault.
+	faulty bool
+	// listed is when the input last had a list with pools in it.
+	listed event.Time
+}
+
+// follow takes a piece's steps, and adds to its batch the lists that they complete.
+func (l *lister) follow(p *parsed) {
+	l.faulty = l.faulty || p.faulty
+	for i := range p.steps {
+		switch s := &p.steps[i]; s.kind {
+		case listBegins:
+			l.open, l.openLine = &members{}, s.line
+		case listEnds:
+			l.endList(p, s.end)
+		case pollReply:
+			l.addReply(s, &p.piece.given)
+		case fault:
+			l.addFault()
+		default:
+			l.addOther(p, s)
+		}
+	}
+}
+
+func (l *lister) addFault() {
+	l.faulty = true
+	if l.open != nil {
+		l.open.faulty = true
+	} else {
+		l.source.load.pages.spoil() // it may have been a page
+	}
+}
+
+func (l *lister) addOther(p *parsed, s *step) {
+	switch {
+	case l.open != nil:
+		l.open.mixed = true
+	case s.kind == unknownRecords:
+		l.loose.mixed = true // it may be a pool, with too few fields to tell
+	case s.kind == emptyObject && l.endEmpty(p, "", s.line, container.ListEnd{Paged: true}):
+		p.recognised = true
+		p.batch.Skipped--
+	}
+}
+
+func (l *lister) addReply(s *step, given *adapter.Given) {
+	load, reply := l.source.load, &s.reply
+	if reply.Account != "" && reply.Account != l.accounts[reply.System] {
+		l.accounts[reply.System] = reply.Account
+		load.checkAccount(reply, l.source.Name, s.line)
+	}
+	into := l.open
+	if into == nil && !load.options.Complete {
+		return
+	}
+	into = cmp.Or(into, &l.loose)
+	switch {
+	case reply.NoPools:
+		into.emptyIn = reply.Account
+	case reply.Member != "" && !into.mixed:
+		subject := event.Subject{System: reply.System, Account: cmp.Or(l.accounts[reply.System], given.Account), Pool: reply.Member}
+		list := into.add(&subject, reply.Pools, given.At, s.line)
+		list.spoiled = list.spoiled || !load.wants(&subject) || given.CheckTime(given.At) != nil
+	case l.open != nil:
+		into.mixed = true
+	}
+}
+
+func (l *lister) endList(p *parsed, end container.ListEnd) {
+	list, load := l.open, l.source.load
+	l.open = nil
+	switch {
+	case len(list.lists) > 0:
+		l.listed = p.piece.given.At
+		for _, page := range list.lists {
+			page.spoiled = page.spoiled || list.mixed || list.faulty || end.Cut || end.Nested || load.options.Partial
+			if end.More != "" {
+				page.partial = []Notice{partialNotice(l.source.Name, end.More)}
+			}
+			load.addPage(p.batch, page, end)
+		}
+		return
+	case list.faulty || end.Cut:
+		load.pages.spoil()
+	case !list.mixed && !end.Nested && end.More == "":
+		l.endEmpty(p, list.emptyIn, l.openLine, end)
+	case !list.mixed && load.pages.addEmptyPage(partialNotice(l.source.Name, end.More)):
+		return
+	}
+	if end.More != "" {
+		load.noteNotices(partialNotice(l.source.Name, end.More))
+	}
+}
+
+// endEmpty takes a list with nothing in it and no next page, and reports whether that meant anything.
+// account is set if the reply names its own.
+func (l *lister) endEmpty(p *parsed, account string, line int64, end container.ListEnd) bool {
+	load, given := l.source.load, &p.piece.given
+	scope := event.Subject{System: event.Batch, Account: account}
+	if account == "" {
+		scope.System = adapter.SystemOf(given.Account)
+		scope.Account = event.ScopeOf(scope.System, given.Account)
+	}
+	list := &poolList{scope: scope, began: given.At, at: given.At, line: line}
+	future := given.CheckTime(given.At)
+	list.spoiled = given.At == 0 || future != nil
+
+	unfinished, waits := load.pages.waiting(scope, account != "")
+	switch {
+	case waits && !end.Paged: // a bare array is no page, and may list anything
+		return false
+	case waits:
+		list.scope = unfinished
+	case !l.isVouchedFor(given.At) || !load.wants(&scope):
+		return false
+	case given.At == 0:
+		p.Reject(line, given.NoPollTime("an empty list").Error())
+	case future != nil:
+		p.Reject(line, future.Error())
+	}
+	load.addPage(p.batch, list, end)
+	return true
+}
+
+// isVouchedFor reports whether the option complete makes a list of what does not show itself to be one.
+// Just after a list of pools it does not: what follows that is another command's output, such as a list of nodes.
+func (l *lister) isVouchedFor(at event.Time) bool {
+	return l.source.load.options.Complete && !l.faulty && (l.listed == 0 || at.Sub(l.listed) > onePoll)
+}
+
+// close ends the input. If that is whole, its loose replies may be a list.
+func (l *lister) close(p *parsed, whole bool) {
+	if l.open != nil {
+		l.endList(p, container.ListEnd{Cut: true})
+	}
+	if !whole || p.faulty || l.loose.mixed || l.source.Growing {
+		return
+	}
+	for _, list := range l.loose.lists {
+		if !list.spoiled && l.isVouchedFor(list.began) {
+			list.addTo(p.batch)
+		}
+	}
+}
+
+func partialNotice(source, why string) Notice {
+	return Notice{Source: source, Cause: "the reply is partial: " + why}
+}

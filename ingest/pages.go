@@ -1,0 +1,135 @@
+package ingest
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+
+	"tidemark/eventstore"
+	"tidemark/eventstore/event"
+	"tidemark/ingest/container"
+)
+
+// onePoll is how far apart two replies may be and still be taken for parts of the same poll.
+const onePoll = event.Minute
+
+// pages has the lists that wait for their next page. The loads of a feed share one.
+type pages struct {
+	mu   sync.Mutex
+	open map[event.Subject]*openList
+	// latest is the scope of the latest page. An empty page names none, and goes with that.
+	latest event.Subject
+}
+
+type openList struct {
+	*poolList
+	// cut says that its last page broke off, so that it is not known whether another follows.
+	cut bool
+}
+
+// addPage takes a whole list or one page, and adds to the batch the list that it completes.
+func (l *Load) addPage(batch *eventstore.Batch, page *poolList, end container.ListEnd) {
+	complete, partial := l.pages.add(page, end)
+	l.noteNotices(partial...)
+	if complete != nil {
+		complete.addTo(batch)
+	}
+}
+
+// add returns the list that a page completes, if any, and the notices of the pages that can no longer be part of one.
+func (p *pages) add(page *poolList, end container.ListEnd) (complete *poolList, partial []Notice) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	list, earlier := page, p.open[page.scope]
+	switch {
+	case earlier == nil:
+	case earlier.goesOnWith(page):
+		list = earlier.joined(page)
+	default:
+		partial = earlier.partial
+	}
+
+	p.latest = page.scope
+	if end.More != "" || end.Cut && end.Paged {
+		if p.open == nil {
+			p.open = map[event.Subject]*openList{}
+		}
+		p.open[page.scope] = &openList{poolList: list, cut: end.More == ""}
+		return nil, partial
+	}
+	delete(p.open, page.scope)
+	if list.spoiled {
+		return nil, append(partial, list.partial...)
+	}
+	return list, partial
+}
+
+// goesOnWith tells a list's next page from the start of another poll, which names the same pools again.
+// In doubt it is the next page: a list that is too long ends no pool wrongly.
+func (l *openList) goesOnWith(page *poolList) bool {
+	later := page.began.Sub(l.at) > onePoll
+	if later && l.cut {
+		return false
+	}
+	for name := range page.names {
+		if l.names[name] {
+			return !later && !l.spoiled
+		}
+	}
+	return true
+}
+
+func (l *poolList) joined(page *poolList) *poolList {
+	maps.Copy(l.names, page.names)
+	l.extendTo(page.began)
+	l.extendTo(page.at)
+	l.line = page.line
+	l.pools += page.pools
+	l.spoiled = l.spoiled || page.spoiled
+	l.addNotices(page.partial...)
+	return l
+}
+
+func (l *poolList) addNotices(notices ...Notice) { l.partial = appendNotices(l.partial, notices) }
+
+// waiting returns the scope of the list that an empty page would end. own says that the page itself names scope.
+func (p *pages) waiting(scope event.Subject, own bool) (event.Subject, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !own && p.open[p.latest] != nil {
+		return p.latest, true
+	}
+	return scope, p.open[scope] != nil
+}
+
+// addEmptyPage takes the notice of an empty page that points to more, and reports whether a list was waiting for that.
+func (p *pages) addEmptyPage(notice Notice) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	list := p.open[p.latest]
+	if list != nil {
+		list.addNotices(notice)
+	}
+	return list != nil
+}
+
+// spoil notes that a page of any list may have been lost.
+func (p *pages) spoil() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, list := range p.open {
+		list.spoiled = true
+	}
+}
+
+// unfinished returns the notices of the pages that are still waiting.
+func (p *pages) unfinished() (partial []Notice) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, list := range p.open {
+		partial = append(partial, list.partial...)
+	}
+	slices.SortFunc(partial, func(a, b Notice) int { return cmp.Compare(a.Source, b.Source) })
+	return partial
+}
