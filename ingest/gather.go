@@ -42,7 +42,10 @@ func (s *source) queue(p *parsed, end *ending) (receipts []*eventstore.Receipt) 
 		b := p.batch
 		if last { // half a list would be a wrong count
 			g.census.Close(p.add)
-			b.Places = end.places
+			b.Places = append(b.Places, end.places...)
+		}
+		if p.logged != nil {
+			s.load.feed.logs.note(b, p.logged)
 		}
 		b.Rejections = b.Rejections[:min(len(b.Rejections), maxExplained-g.explained)]
 		if g.explained += len(b.Rejections); !b.Empty() {

@@ -43,7 +43,7 @@ type poolList struct {
 	// began and at are the earliest and latest times of its polls.
 	began, at event.Time
 	line      int64
-	// names has the members in lower case.
+	// names has the members of its first page, in lower case.
 	names map[string]bool
 	pools int
 	// spoiled says that some of it is not stored, or that it may not be all there is.

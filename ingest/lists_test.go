@@ -193,6 +193,7 @@ func TestPagesAreOneList(t *testing.T) {
 		"a bad first one":     {[]string{page(a, `{"id":"x","allocationState":[]}`), lastPage(b)}, "", 1},
 		"a lost middle one":   {[]string{page(a), "<html>Bad gateway</html>", lastPage(c)}, "", 1},
 		"a cut one":           {[]string{cut + "\n" + lastPage(c)}, "", 0},
+		"a cut one again":     {[]string{page(c), cut, lastPage(a, b)}, "", 1},
 		"a poll after a cut":  {[]string{cut, lastPage(c)}, `05-05 {"pools":1}`, 0},
 	} {
 		files := map[string]string{}

@@ -119,7 +119,7 @@ func (p *Pipeline) resume(ctx context.Context, entry *eventstore.Import, options
 		return nil, err
 	}
 	l := &Load{pipeline: p, options: options, given: given, only: options.only(), entry: entry, lastQueued: make(chan struct{})}
-	l.pages = &pages{}
+	l.pages = &pages{open: map[event.Subject]*openList{}}
 	l.ctx, l.stop = context.WithCancelCause(ctx)
 	close(l.lastQueued)
 	return l, nil

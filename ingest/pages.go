@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"sync"
 
@@ -16,6 +15,9 @@ const onePoll = event.Minute
 
 // pages has the lists that wait for their next page. The loads of a feed share one.
 type pages struct {
+	// prefix is set for a feed. It begins the names of the places that say which lists are open.
+	prefix string
+
 	mu   sync.Mutex
 	open map[event.Subject]*openList
 	// latest is the scope of the latest page. An empty page names none, and goes with that.
@@ -24,21 +26,34 @@ type pages struct {
 
 type openList struct {
 	*poolList
-	// cut says that its last page broke off, so that it is not known whether another follows.
+	// cut says that its only page broke off, so that it is not known whether another follows.
 	cut bool
+}
+
+// openPlace is the place of a scope whose list waits for a page.
+const openPlace = "open"
+
+// loadPages finds the lists that an earlier run of a feed left open. Their last pages must not pass for whole lists.
+func loadPages(store *eventstore.Store, prefix string) (*pages, error) {
+	places, err := store.Places(prefix)
+	p := &pages{prefix: prefix, open: map[event.Subject]*openList{}}
+	for key, place := range places {
+		if place == openPlace {
+			scope := scopeOfKey(key)
+			p.open[scope] = &openList{poolList: &poolList{scope: scope, spoiled: true}}
+			p.latest = scope
+		}
+	}
+	return p, err
 }
 
 // addPage takes a whole list or one page, and adds to the batch the list that it completes.
 func (l *Load) addPage(batch *eventstore.Batch, page *poolList, end container.ListEnd) {
-	complete, partial := l.pages.add(page, end)
-	l.noteNotices(partial...)
-	if complete != nil {
-		complete.addTo(batch)
-	}
+	l.noteNotices(l.pages.add(batch, page, end)...)
 }
 
-// add returns the list that a page completes, if any, and the notices of the pages that can no longer be part of one.
-func (p *pages) add(page *poolList, end container.ListEnd) (complete *poolList, partial []Notice) {
+// add returns the notices of the pages that can no longer be part of a complete list.
+func (p *pages) add(batch *eventstore.Batch, page *poolList, end container.ListEnd) (partial []Notice) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	list, earlier := page, p.open[page.scope]
@@ -52,20 +67,28 @@ func (p *pages) add(page *poolList, end container.ListEnd) (complete *poolList, 
 
 	p.latest = page.scope
 	if end.More != "" || end.Cut && end.Paged {
-		if p.open == nil {
-			p.open = map[event.Subject]*openList{}
-		}
-		p.open[page.scope] = &openList{poolList: list, cut: end.More == ""}
-		return nil, partial
+		p.open[page.scope] = &openList{poolList: list, cut: end.More == "" && list == page}
+		p.remember(batch, page.scope, openPlace)
+		return partial
 	}
-	delete(p.open, page.scope)
+	if earlier != nil {
+		delete(p.open, page.scope)
+		p.remember(batch, page.scope, "")
+	}
 	if list.spoiled {
-		return nil, append(partial, list.partial...)
+		return append(partial, list.partial...)
 	}
-	return list, partial
+	list.addTo(batch)
+	return partial
 }
 
-// goesOnWith tells a list's next page from the start of another poll, which names the same pools again.
+func (p *pages) remember(batch *eventstore.Batch, scope event.Subject, place string) {
+	if p.prefix != "" {
+		batch.Places = append(batch.Places, eventstore.Place{Source: p.prefix + scopeKey(scope), Place: place})
+	}
+}
+
+// goesOnWith tells a list's next page from the start of another poll, which names the first page's pools again.
 // In doubt it is the next page: a list that is too long ends no pool wrongly.
 func (l *openList) goesOnWith(page *poolList) bool {
 	later := page.began.Sub(l.at) > onePoll
@@ -81,7 +104,6 @@ func (l *openList) goesOnWith(page *poolList) bool {
 }
 
 func (l *poolList) joined(page *poolList) *poolList {
-	maps.Copy(l.names, page.names)
 	l.extendTo(page.began)
 	l.extendTo(page.at)
 	l.line = page.line

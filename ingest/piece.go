@@ -80,6 +80,8 @@ type parsed struct {
 	steps    []step
 	// faulty says that one of steps is a fault.
 	faulty bool
+	// logged has the scopes of the piece's log records. It is nil unless the load is a feed's.
+	logged map[event.Subject]bool
 }
 
 type heldEvent struct {
@@ -94,6 +96,9 @@ func (pc *piece) parseInto(p *parsed) *parsed {
 	p.piece, p.reader, p.batch = pc, readerPool.Get().(*adapter.Reader), eventstore.NewBatch(pc.source.Name)
 	p.reader.Evidence = 0
 	p.accounts = map[event.System]string{}
+	if pc.source.load.feed != nil {
+		p.logged = map[event.Subject]bool{}
+	}
 	pc.given.Now = event.Now()
 	if pc.given.Order == 0 {
 		pc.given.Order = adapter.DateOrder(pc.source.order.Load())
@@ -165,12 +170,20 @@ func (p *parsed) read(record *span) bool {
 		if f.Event.At == 0 && !p.piece.source.stream {
 			f.Event.Extra = &event.Extra{Token: p.piece.token(p.span)}
 		}
+		if p.logged != nil && isLogged(f) {
+			p.logged[event.Subject{System: f.Subject.System, Account: f.Subject.Account}] = true
+		}
 		p.add(f, record.line)
 	}
 	return true
 }
 
 func (p *parsed) add(f *adapter.Found, line int64) { p.batch.Add(&f.Subject, &f.Event, f.Record, line) }
+
+// isLogged reports whether an event came from a service's log.
+func isLogged(f *adapter.Found) bool {
+	return f.Event.Logged || f.Subject.System == event.Batch && f.Event.Kind != event.Snapshot
+}
 
 // wants counts an event as skipped if the load does not want it.
 func (p *parsed) wants(f *adapter.Found) bool {

@@ -81,6 +81,8 @@ func Blobs(config BlobConfig) (Source, error) {
 
 func (b *blobs) Name() string { return strings.TrimSuffix("blob "+b.name+"/"+b.prefix, "/") }
 
+func (b *blobs) isDirect() bool { return true }
+
 func (b *blobs) secrets() []string {
 	sas, _ := url.ParseQuery(cmp.Or(connectionValue(b.secret, "SharedAccessSignature"), b.secret))
 	return []string{b.secret, connectionValue(b.secret, "AccountKey"), sas.Get("sig"), url.QueryEscape(sas.Get("sig"))}

@@ -34,6 +34,9 @@ func Folder(path string, interval time.Duration) (Source, error) {
 func (f folder) Name() string      { return "folder " + f.path }
 func (f folder) secrets() []string { return nil }
 
+// isDirect is false, since whatever copies files into the folder may have stopped.
+func (f folder) isDirect() bool { return false }
+
 func (f folder) list(_ context.Context, storePath string) (objects []object, err error) {
 	add := func(path string, err error) error {
 		var info fs.FileInfo

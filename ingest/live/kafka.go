@@ -37,6 +37,8 @@ func Kafka(c KafkaConfig) (Source, error) {
 
 func (t *topic) Name() string { return "kafka " + strings.Join(t.Brokers, ",") + "/" + t.Topic }
 
+func (t *topic) isDirect() bool { return true }
+
 func (t *topic) secrets() []string {
 	return []string{t.Password, connectionValue(t.Password, "SharedAccessKey")}
 }
@@ -159,10 +161,12 @@ func (c *consumer) store(ctx context.Context, msg *message.Message) error {
 func (c *consumer) monitor(ctx context.Context, client sarama.Client) error {
 	for sleep(ctx, monitorInterval) {
 		backlog, reached, err := c.backlog(client)
+		if err == nil {
+			err = c.runner.reached(reached, backlog)
+		}
 		if err != nil {
 			return err
 		}
-		c.runner.reached(reached, backlog)
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"tidemark/eventstore/event"
 	"tidemark/ingest"
 )
 
@@ -25,6 +26,8 @@ type Source interface {
 	read(ctx context.Context, r *Runner, follow bool) error
 	// secrets lists the texts that no message may hold.
 	secrets() []string
+	// isDirect says that the service writes to the source itself, so that silence in it is the service's own.
+	isDirect() bool
 }
 
 // Status says how a source is doing.
@@ -41,12 +44,17 @@ type Status struct {
 
 // Runner reads one source into a pipeline.
 type Runner struct {
+	// MarkEvery is how long a scope's log is silent before each caught-up mark. Set it before Follow.
+	MarkEvery time.Duration
+
 	source   Source
 	pipeline *ingest.Pipeline
 	options  ingest.Options
 	// say tells the operator of failures, recoveries and rejections.
 	say  func(line string)
 	feed *ingest.Feed
+	// steadySince is from when the source has been followed with no failure and no long lag, or 0.
+	steadySince event.Time
 
 	mu       sync.Mutex
 	status   Status
@@ -57,9 +65,15 @@ type Runner struct {
 	saidRejected time.Time
 }
 
+// defaultMarkEvery is half of the shortest silence that can be a gap in a log.
+const defaultMarkEvery = time.Hour
+
 // NewRunner returns a runner that has not started.
 func NewRunner(source Source, pipeline *ingest.Pipeline, options ingest.Options, say func(line string)) *Runner {
-	return &Runner{source: source, pipeline: pipeline, options: options, say: say, status: Status{Name: source.Name()}, caughtUp: time.Now()}
+	return &Runner{
+		MarkEvery: defaultMarkEvery, source: source, pipeline: pipeline, options: options, say: say,
+		status: Status{Name: source.Name()}, caughtUp: time.Now(),
+	}
 }
 
 // Status may be called at any time.
@@ -80,9 +94,9 @@ func (r *Runner) Summary() ingest.Summary {
 
 // Once loads what the source has now.
 func (r *Runner) Once(ctx context.Context) error {
-	r.feed = r.pipeline.NewFeed(r.source.Name(), r.options, ctx.Done())
 	defer r.closeFeed()
-	if err := r.source.read(ctx, r, false); err != nil && ctx.Err() == nil {
+	err := r.attempt(ctx, false)
+	if err != nil && ctx.Err() == nil {
 		return errors.New(r.source.Name() + ": " + r.describe(err))
 	}
 	return ctx.Err()
@@ -108,11 +122,8 @@ func (r *Runner) Follow(ctx context.Context, persistence Persistence) error {
 	r.following = true
 	defer r.closeFeed()
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		if r.feed == nil {
-			r.feed = r.pipeline.NewFeed(r.source.Name(), r.options, ctx.Done())
-		}
 		began := time.Now()
-		err := r.source.read(ctx, r, true)
+		err := r.attempt(ctx, true)
 		if ctx.Err() != nil {
 			return nil //nolint:nilerr // being told to stop is no failure
 		}
@@ -130,6 +141,17 @@ func (r *Runner) Follow(ctx context.Context, persistence Persistence) error {
 			return nil
 		}
 	}
+}
+
+func (r *Runner) attempt(ctx context.Context, follow bool) error {
+	if r.feed == nil {
+		feed, err := r.pipeline.NewFeed(r.source.Name(), r.options, ctx.Done())
+		if err != nil {
+			return storeError{err}
+		}
+		r.feed = feed
+	}
+	return r.source.read(ctx, r, follow)
 }
 
 func (r *Runner) closeFeed() {
@@ -191,7 +213,38 @@ func (r *Runner) places() (map[string]string, error) {
 }
 
 // reached notes that everything which the source had at some time is stored, and that it works.
-func (r *Runner) reached(at time.Time, backlog int64) {
+func (r *Runner) reached(at time.Time, backlog int64) error {
+	r.noteWorking(at, backlog)
+	if !r.following || !r.source.isDirect() {
+		return nil
+	}
+	return r.markCaughtUp(at)
+}
+
+// markCaughtUp vouches for silent logs, once the source has kept up for MarkEvery.
+func (r *Runner) markCaughtUp(at time.Time) error {
+	switch {
+	case time.Since(at) > r.MarkEvery:
+		r.steadySince = 0
+		return nil
+	case r.steadySince == 0:
+		r.steadySince = event.Now()
+	}
+	since := event.TimeOf(at.Add(-r.MarkEvery))
+	if since < r.steadySince {
+		return nil
+	}
+	summary, err := r.feed.MarkCaughtUp(since, event.TimeOf(at))
+	if err != nil {
+		return storeError{err}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.summary.Add(summary)
+	return nil
+}
+
+func (r *Runner) noteWorking(at time.Time, backlog int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.status.Failing {
@@ -203,6 +256,7 @@ func (r *Runner) reached(at time.Time, backlog int64) {
 }
 
 func (r *Runner) fail(err error) {
+	r.steadySince = 0
 	text := r.describe(err)
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -32,6 +32,7 @@ type object struct {
 type shelf interface {
 	Name() string
 	secrets() []string
+	isDirect() bool
 	list(ctx context.Context, storePath string) ([]object, error)
 	// open reads an object from an offset up to its listed size. If it is gone, the error is fs.ErrNotExist.
 	open(ctx context.Context, o object, from int64) (io.ReadCloser, error)
@@ -73,11 +74,13 @@ func (s *scanner) read(ctx context.Context, r *Runner, follow bool) error {
 		if err == nil {
 			err = sc.readChanged(ctx, objects)
 		}
+		if err == nil && sc.unreadable == nil {
+			err = r.reached(began, 0)
+		}
 		switch {
 		case err != nil:
 			return err
 		case sc.unreadable == nil:
-			r.reached(began, 0)
 		case !follow:
 			return sc.unreadable
 		default:
