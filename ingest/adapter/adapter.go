@@ -169,7 +169,7 @@ func (r *Reader) Describe() string {
 	}
 	var keys []string
 	for _, key := range all[:min(len(all), shown)] {
-		keys = append(keys, quote(key.raw))
+		keys = append(keys, key.quoted)
 	}
 	if len(all) > shown {
 		keys = append(keys, "…")

@@ -153,7 +153,7 @@ func readNodeCounts(r *Reader, o *object) {
 			v := value{counts, i}
 			if m := v.member(); m.kind != absentValue && m.kind < objectValue {
 				m.read = true
-				native[normalKey(v.key().raw)] += counts.parseCount(quote(v.key().raw), v.bytes(), v.isString()).Int()
+				native[v.key().normal] += counts.parseCount(v.key().quoted, v.bytes(), v.isString()).Int()
 			}
 		}
 		e.Extra.Readings = append(e.Extra.Readings, native.reading(event.Priority(priority)))

@@ -88,6 +88,8 @@ type keyInfo struct {
 	local bool
 	// words has the last few values of this key, as spelled and in lower case.
 	words [][2]string
+	// normal is the normalKey of raw, and quoted is raw as a message shows it.
+	normal, quoted string
 }
 
 // lower returns a value in lower case. Most keys take only a few, which a short search finds faster than a map.
@@ -108,5 +110,7 @@ func (k *keyInfo) lower(value []byte) string {
 var utcLabel = regexp.MustCompile(`(?i)\[\s*utc\s*\]`)
 
 func describeKey(key string) keyInfo {
-	return keyInfo{raw: key, uses: uses[normalKey(key)], local: strings.Contains(key, "[") && !utcLabel.MatchString(key)}
+	normal := normalKey(key)
+	local := strings.Contains(key, "[") && !utcLabel.MatchString(key)
+	return keyInfo{raw: key, uses: uses[normal], local: local, normal: normal, quoted: quote(key)}
 }
