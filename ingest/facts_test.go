@@ -45,6 +45,8 @@ func TestWhatIsReadOfARecord(t *testing.T) {
 	armPool := func(members string) string { return `{"id":"` + farmID + `/pools/a","properties":{` + members + `}}` }
 	failed := `"provisioningState":"Failed","provisioningErrors":[{"error":{"code":"Quota","message":"none"}}]`
 	since := `"allocationStateTransitionTime":"2026-03-01T09:00:00Z"`
+	withValues := `"resizeErrors":[{"code":"C","message":"m","values":[{"name":"Description","value":"full"},{"name":"N","value":2}]}]`
+	withDetails := `"resizeOperationStatus":{"errors":[{"code":"C","details":[{"code":"Reason","message":"full"}]}]}`
 	type record = eventstore.Record
 	for _, aspect := range []struct {
 		read  func(record) any
@@ -84,8 +86,8 @@ func TestWhatIsReadOfARecord(t *testing.T) {
 		{func(r record) any { return r.Result }, map[string]string{
 			with(a, `"resizeError":{"code":"Stopped","message":"m"}`): "{Stopped m}",
 			with(a, `"resizeError":"[none"`):                          "{ }",
-			with(a, `"resizeErrors":[{"code":"C","message":"m","values":[{"name":"Description","value":"full"},{"name":"N","value":2}]}]`): "{C m; Description: full; N: 2}",
-			armPool(`"resizeOperationStatus":{"errors":[{"code":"C","details":[{"code":"Reason","message":"full"}]}]}`):                    "{C Reason: full}",
+			with(a, withValues):                                       "{C m; Description: full; N: 2}",
+			armPool(withDetails):                                      "{C Reason: full}",
 		}},
 		{func(r record) any { return r.Extra.Evaluation.Deallocation + r.Extra.Evaluation.Error.Message }, map[string]string{
 			with(a, `"autoScaleRun":{"results":"$TargetDedicatedNodes=0;$NodeDeallocationOption=Requeue"}`):       "requeue",
@@ -155,7 +157,8 @@ func TestCausesComeWithoutSecrets(t *testing.T) {
 
 func TestOrdinaryTextIsKeptWithinItsBounds(t *testing.T) {
 	const formula = "// See https://example.com/docs#formulas. Is the key metric right? Tasks pass by.\n" +
-		"$token = 5; $key = $token == 5 ? 1 : 2;\n$start = time(\"Thu, 06 Nov 2014 00:20:00 GMT\"); // don't change\n$NodeDeallocationOption = requeue;"
+		"$token = 5; $key = $token == 5 ? 1 : 2;\n$start = time(\"Thu, 06 Nov 2014 00:20:00 GMT\"); // don't change\n" +
+		"$NodeDeallocationOption = requeue;"
 	const message = "AuthorizationFailed: the key vault's design=old cannot be reached.\nRequestId:1"
 	r := firstStored(t, with(pool("a"), `"autoScaleFormula":`+quoted(formula)+`,"resizeError":{"code":"C","message":`+quoted(message)+"}"))
 	harness.Same(t, "texts", []string{r.Extra.Definition.Formula, r.Result.Message}, []string{formula, message})

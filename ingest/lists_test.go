@@ -79,6 +79,7 @@ func TestWhatIsACompleteList(t *testing.T) {
 	a, b, job := pool("a"), pool("b"), `{"Id":4,"Owner":"me","State":"Running"}`
 	unscoped := `{"id":"a","allocationState":"steady"}`
 	bad := strings.Replace(b, ":2}", ":-2}", 1)
+	resources := `{"persistentResources":` + array(resource("x"), resource("y")) + "}"
 	vouched := ingest.Options{Account: "farm", Complete: true}
 	two, none := listOf(event.Batch, farm, 2), ""
 	for name, test := range map[string]struct {
@@ -98,7 +99,7 @@ func TestWhatIsACompleteList(t *testing.T) {
 		"a short name given":  {array(unscoped), ingest.Options{Account: "Farm"}, listOf(event.Batch, "farm", 1)},
 		"Azure ML":            {input: lastPage(compute("a", "AmlCompute"), compute("b", "AKS")), want: listOf(event.AML, labID, 1)},
 		"no clusters":         {input: lastPage(compute("b", "AKS")), want: listOf(event.AML, labID, 0)},
-		"Vertex":              {input: `{"persistentResources":` + array(resource("x"), resource("y")) + "}", want: listOf(event.Vertex, location, 4)},
+		"Vertex":              {input: resources, want: listOf(event.Vertex, location, 4)},
 		"Synapse":             {input: array(`{"id":"` + sparkID + `/bigDataPools/p","nodeCount":3}`), want: listOf(event.Synapse, sparkID, 1)},
 		"HPC Pack":            {array(job), ingest.Options{Account: "head"}, listOf(event.HPC, "head", 1)},
 		"one wanted account":  {array(a, poolIn("east", "a"), b), ingest.Options{OnlyAccount: "farm"}, two},
@@ -251,7 +252,9 @@ func TestAPipedListReachesBackToItsFirstMember(t *testing.T) {
 func TestARepliesOwnScopeOutranksTheGivenOne(t *testing.T) {
 	site := harness.New(t)
 	counts := func(name string) string { return strings.Replace(nodeCounts, "web", name, 1) }
-	input := []string{counts("before"), pool("a"), counts("after"), complete(1), `{"id":"x","machineSpec":{}}`, poolIn("east", "b"), counts("last")}
+	input := []string{
+		counts("before"), pool("a"), counts("after"), complete(1), `{"id":"x","machineSpec":{}}`, poolIn("east", "b"), counts("last"),
+	}
 	s := site.Load(asLines(input), ingest.Options{At: polled.At, Account: "given"})
 	var got []string
 	for _, r := range stored(site) {

@@ -125,7 +125,7 @@ func (r *Runner) Follow(ctx context.Context, persistence Persistence) error {
 		began := time.Now()
 		err := r.attempt(ctx, true)
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // being told to stop is no failure
+			return nil // being told to stop is no failure
 		}
 		if errors.As(err, &storeError{}) {
 			r.closeFeed()

@@ -59,7 +59,8 @@ func blobSource(t *testing.T) live.Source {
 			fmt.Fprint(w, logsAndAPoll)
 			return
 		}
-		fmt.Fprintf(w, "<EnumerationResults><Blobs><Blob><Name>log</Name><Properties><Last-Modified>Sun, 01 Mar 2026 11:00:00 GMT</Last-Modified>"+
+		fmt.Fprintf(w, "<EnumerationResults><Blobs><Blob><Name>log</Name><Properties>"+
+			"<Last-Modified>Sun, 01 Mar 2026 11:00:00 GMT</Last-Modified>"+
 			"<Etag>1</Etag><Content-Length>%d</Content-Length></Properties></Blob></Blobs></EnumerationResults>", len(logsAndAPoll))
 	}))
 	t.Cleanup(service.Close)
