@@ -15,9 +15,10 @@ type additions struct {
 	// heads has the start of each subject's entry in a directory, and tallies says where.
 	heads   []byte
 	tallies []tally
-	// scopes has the ids of the subjects' scopes, and names the scopes themselves.
-	scopes numbering
-	names  []scope
+	// scopes has the ids of the subjects' scopes, names the scopes themselves, and contacts their contacts.
+	scopes   numbering
+	names    []scope
+	contacts []contactWriter
 
 	events []struct{ subject, size int32 }
 	// bodies has each event as a section's body will.
@@ -40,7 +41,7 @@ type tally struct {
 	first, latestMilli int64
 	headFrom, headTo   int32
 	count, size        int32
-	shard              int32
+	shard, scope       int32
 }
 
 // adding adds the events of one batch, which numbers its subjects in its own way.
@@ -60,38 +61,72 @@ func (a *additions) begin(theirs *subjectTable) adding {
 	return adding{a, theirs, make([]int32, len(theirs.subjects))}
 }
 
-func (a *adding) add(subject int32, position, importID, milli int64, fact event.Fact) {
+func (a *adding) add(subject int32, position, importID int64, fact event.Fact, contact event.Contact) {
 	if a.ours[subject] == 0 {
 		a.ours[subject] = a.numberOf(&a.theirs.subjects[subject], a.theirs.hashes[subject], position) + 1
 	}
-	from, number := len(a.bodies), a.ours[subject]-1
-	a.bodies = appendSized(appendNumber(appendNumber(grow.Doubled(a.bodies, len(fact)+3*binary.MaxVarintLen64), position), importID), fact)
-	size, t := int32(len(a.bodies)-from), &a.tallies[number]
+	number := a.ours[subject] - 1
+	a.addEntry(number, position, importID, fact)
+	t := &a.tallies[number]
+	t.latestMilli = max(t.latestMilli, fact.Milli())
+	a.contacts[t.scope].add(position, contact)
+	a.last = position
+}
+
+// addEntry adds to the section with the given number.
+func (a *additions) addEntry(number int32, position, importID int64, content []byte) {
+	from := len(a.bodies)
+	a.bodies = grow.Doubled(a.bodies, len(content)+3*binary.MaxVarintLen64)
+	a.bodies = appendSized(appendNumber(appendNumber(a.bodies, position), importID), content)
+	size := int32(len(a.bodies) - from)
 	a.events = append(grow.Doubled(a.events, 1), struct{ subject, size int32 }{number, size})
-	t.count, t.size, t.latestMilli, a.last = t.count+1, t.size+size, max(t.latestMilli, milli), position
+	a.tallies[number].count++
+	a.tallies[number].size += size
 }
 
 func (a *additions) numberOf(s *subject, hash subjectHash, position int64) int32 {
 	number, isNew := a.subjects.of(hash)
-	if isNew {
-		from := len(a.heads)
-		a.heads = appendHead(grow.Doubled(a.heads, len(s.Pool)+2*scopeIDBytes), s.scope, s.Pool)
-		a.tallies = append(grow.Doubled(a.tallies, 1), tally{first: position, headFrom: int32(from), headTo: int32(len(a.heads)), shard: int32(s.shard)})
-		if _, isNew := a.scopes.of(subjectHash(s.scope)); isNew {
-			a.names = append(a.names, scopeOf(&s.Subject))
-		}
+	if !isNew {
+		return number
 	}
-	return number
+	scopeNumber, isNew := a.scopes.of(subjectHash(s.scope))
+	if isNew {
+		a.names = append(a.names, scopeOf(&s.Subject))
+		a.contacts = append(a.contacts, contactWriter{})
+	}
+	return a.addSection(s.scope, s.Pool, tally{first: position, shard: int32(s.shard), scope: scopeNumber})
 }
 
-// segments encodes the additions, in the order of their keys. They last until the next call.
+// addSection returns the new section's number.
+func (a *additions) addSection(scope scopeID, pool string, t tally) int32 {
+	t.headFrom = int32(len(a.heads))
+	a.heads = appendHead(grow.Doubled(a.heads, len(pool)+2*scopeIDBytes), scope, pool)
+	t.headTo = int32(len(a.heads))
+	a.tallies = append(grow.Doubled(a.tallies, 1), t)
+	return int32(len(a.tallies) - 1)
+}
+
+// addContacts gives each account a section with its contacts.
+func (a *additions) addContacts() {
+	for i, account := range a.names {
+		w := &a.contacts[i]
+		w.flush()
+		shard := AccountShardOf(account.system, account.account)
+		number := a.addSection(scopeID(a.scopes.hashes[i]), "", tally{first: w.first, shard: int32(shard)})
+		a.addEntry(number, w.first, 0, w.encoded)
+	}
+}
+
+// segments encodes the additions, in the order of their keys. Nothing may follow it but reset, until which they last.
 func (a *additions) segments() []segment {
+	a.addContacts()
+
 	// Sorted by shard, the subjects of each stay in the order of their arrival.
-	var next [Shards + 1]int32
+	var next [AllShards + 1]int32
 	for i := range a.tallies {
 		next[a.tallies[i].shard+1]++
 	}
-	for shard := range Shards {
+	for shard := range AllShards {
 		next[shard+1] += next[shard]
 	}
 	a.order = slices.Grow(a.order[:0], len(a.tallies))[:len(a.tallies)]
@@ -133,5 +168,6 @@ func (a *additions) segments() []segment {
 func (a *additions) reset() {
 	a.subjects.reset()
 	a.scopes.reset()
+	a.contacts = nil
 	a.heads, a.tallies, a.names, a.events, a.bodies = a.heads[:0], a.tallies[:0], a.names[:0], a.events[:0], a.bodies[:0]
 }

@@ -275,9 +275,10 @@ func (a *appender) admit(r *Receipt, g *group) {
 		g.entries = append(g.entries, opening)
 	}
 
-	repeats := k.admit(b, r.load.id, g.index)
-	e := k.head.extend(eventsEntry, r.load.id, int64(b.Len()-len(repeats)))
-	r.stored = Stored{Accepted: e.count, Duplicates: int64(len(repeats)), Import: r.load.id, Position: e.position}
+	repeats, added := k.admit(b, r.load.id, g.index)
+	duplicates := int64(b.Len()) - added
+	e := k.head.extend(eventsEntry, r.load.id, added)
+	r.stored = Stored{Accepted: added, Duplicates: duplicates, Import: r.load.id, Position: e.position}
 	r.batch = nil
 	g.receipts, g.entries, g.places = append(g.receipts, r), append(g.entries, e), append(g.places, b.Places...)
 	g.room, g.end = g.room-b.Len(), k.head
@@ -287,7 +288,7 @@ func (a *appender) admit(r *Receipt, g *group) {
 		defer g.sealing.Done()
 		e.source = b.Source
 		e.note = (&note{
-			Duplicates: int64(len(repeats)), Repeats: RangesOf(repeats),
+			Duplicates: duplicates, Repeated: repeats,
 			Skipped: b.Skipped, Rejected: b.Rejected, Rejections: b.Rejections,
 		}).String()
 		b.pack(e)
@@ -303,6 +304,9 @@ func (a *appender) commit(g *group) error {
 	defer g.index.reset()
 	g.sealing.Wait()
 	err := a.store.transactAsItIs(func(tx *sql.Tx) error {
+		if err := a.store.markFormat(tx); err != nil {
+			return err
+		}
 		for _, e := range g.entries {
 			if err := e.insert(tx); err != nil {
 				return err
@@ -320,6 +324,7 @@ func (a *appender) commit(g *group) error {
 		a.index.scopes.reset()
 		return fmt.Errorf("write to %s: %w", a.store.path, err)
 	}
+	a.store.olderFormat.Store(false)
 	return nil
 }
 

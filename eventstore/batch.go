@@ -45,6 +45,7 @@ type buffers struct {
 type item struct {
 	key              key
 	newest           event.Time
+	contact          event.Contact
 	milli, line      int64
 	subject          int32
 	factFrom, factTo int32
@@ -75,6 +76,7 @@ func (b *Batch) Add(subject *event.Subject, e *event.Event, record []byte, line 
 	it := &b.items[len(b.items)-1]
 	it.key, it.subject, it.shard = keyOf(b.subjects.subjects[number].folded, b.facts[from:]), number, uint16(b.subjects.subjects[number].shard)
 	it.newest, it.milli, it.line = e.Newest(), e.At.Milli(), line
+	it.contact = e.Contact()
 	it.factFrom, it.factTo = int32(from), int32(len(b.facts))
 	it.always = e.At == 0 && (e.Extra == nil || e.Extra.Token == "")
 	b.records = append(grow.Doubled(b.records, 1), record)

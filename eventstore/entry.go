@@ -57,7 +57,8 @@ func (e *entry) dropBlobs() {
 type note struct {
 	Options    string      `json:"options,omitempty"`
 	Duplicates int64       `json:"duplicates,omitempty"`
-	Repeats    Ranges      `json:"repeats,omitempty"`
+	Repeats    Ranges      `json:"repeats,omitempty"` // only in rows of format 1
+	Repeated   []repeatRun `json:"repeated,omitempty"`
 	Skipped    int64       `json:"skipped,omitempty"`
 	Rejected   int64       `json:"rejected,omitempty"`
 	Rejections []Rejection `json:"rejections,omitempty"`
@@ -134,6 +135,15 @@ type packedEvent struct {
 	fact           event.Fact
 	// recordFrom and recordTo locate the record in the entry's decompressed records.
 	recordFrom, recordTo int64
+}
+
+// contact gives none for a fact that cannot be decoded. Reading that event reports the damage.
+func (p *packedEvent) contact() event.Contact {
+	var e event.Event
+	if p.fact.Decode(&e) != nil {
+		return event.Contact{}
+	}
+	return e.Contact()
 }
 
 // unpack reverses buffers.pack for the facts.

@@ -61,7 +61,9 @@ func (l *Load) add(e *entry, n *note, upTo int64) {
 	for _, r := range n.Rejections {
 		l.Rejections = append(l.Rejections, PlacedRejection{r, e.source, e.recordedAt})
 	}
-	l.brought = append(l.brought, n.Repeats...)
+	for _, run := range repeatsOf(e, n) {
+		l.brought = append(l.brought, run.positions())
+	}
 	if e.count > 0 {
 		stored := Range{e.positions()[0], min(e.position, upTo)}
 		if l.Accepted == 0 {
@@ -140,11 +142,11 @@ func (v *View) broughtBy(importID int64) (own, others Ranges, err error) {
 	return union(own), union(others), err
 }
 
-// withdrawnBy returns the events that retractions up to position withdrew.
-func (s *Store) withdrawnBy(position int64) (Ranges, error) {
+// withdrawnBy returns the events that retractions up to position withdrew, and the number of those retractions.
+func (s *Store) withdrawnBy(position int64) (Ranges, int, error) {
 	rows, err := queryAll(s.reads, (*entry).fields, "SELECT "+entryColumns+" FROM log WHERE kind = 'retraction' AND position <= ?", position)
 	if err != nil {
-		return nil, fmt.Errorf("read the retractions: %w", err)
+		return nil, 0, fmt.Errorf("read the retractions: %w", err)
 	}
 	var withdrawn []Range
 	for i := range rows {
@@ -159,5 +161,5 @@ func (s *Store) withdrawnBy(position int64) (Ranges, error) {
 		}
 		withdrawn = append(withdrawn, n.Withdrawn...)
 	}
-	return union(withdrawn), nil
+	return union(withdrawn), len(rows), nil
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // indexVersion numbers the layout of the index. A store with any other is rebuilt when first used.
-const indexVersion = 2
+const indexVersion = 3
 
 var indexSchema = fmt.Sprintf(`
 DROP TABLE IF EXISTS segments;
@@ -27,7 +27,7 @@ CREATE INDEX segments_by_shard ON segments (shard);
 CREATE TABLE scopes (id BLOB PRIMARY KEY, system TEXT NOT NULL, account TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE projection (version INTEGER NOT NULL, log_rows INTEGER NOT NULL, position INTEGER NOT NULL, segments INTEGER NOT NULL);
 INSERT INTO projection VALUES (%d, 0, 0, 0);
-`, Shards, indexVersion)
+`, AllShards, indexVersion)
 
 var errIndexVersion = fmt.Errorf("%w: they are of another version", ErrIndexDamaged)
 
@@ -42,7 +42,7 @@ const (
 type indexWriter struct {
 	// rows is the number of segments in each shard, or 0 if it has not been counted.
 	// It only decides when to merge, so it may be stale.
-	rows [Shards]int
+	rows [AllShards]int
 	// scopes has some that the index holds. After a failed transaction, it must be reset.
 	scopes numbering
 }
@@ -192,7 +192,7 @@ func (s *Store) rebuild(ctx context.Context) error {
 		err = s.scanLog(ctx, end, func(e *unpacked) error {
 			added := pending.begin(&e.subjects)
 			for _, p := range e.events {
-				added.add(int32(p.subject), p.position, e.importID, p.fact.Milli(), p.fact)
+				added.add(int32(p.subject), p.position, e.importID, p.fact, p.contact())
 			}
 			if len(pending.events) < rebuildFlush && len(pending.bodies) < maxBodies {
 				return nil

@@ -51,7 +51,7 @@ func newKnown(s *Store, end head) (*known, error) {
 	if err != nil {
 		return nil, err
 	}
-	if k.withdrawn, err = s.withdrawnBy(end.position); err != nil {
+	if k.withdrawn, _, err = s.withdrawnBy(end.position); err != nil {
 		return nil, err
 	}
 	return k, nil
@@ -159,9 +159,9 @@ func (k *known) readBack(number Shard, fromMilli int64) error {
 	return err
 }
 
-// admit marks the events of a prepared batch that are already stored, and returns their positions.
+// admit marks the events of a prepared batch that are already stored, and returns them.
 // It adds the others to index, at the positions after the head.
-func (k *known) admit(b *Batch, importID int64, index *additions) (repeats []int64) {
+func (k *known) admit(b *Batch, importID int64, index *additions) (repeats []repeatRun, added int64) {
 	k.keys.reserve(len(b.items))
 	for i := range b.items {
 		it := &b.items[i]
@@ -169,7 +169,7 @@ func (k *known) admit(b *Batch, importID int64, index *additions) (repeats []int
 			k.touched += k.keys.touch(it.key)
 		}
 	}
-	position, added := k.head.position, index.begin(&b.subjects)
+	position, indexed := k.head.position, index.begin(&b.subjects)
 	for i := range b.items {
 		it := &b.items[i]
 		var earlier int64
@@ -183,12 +183,13 @@ func (k *known) admit(b *Batch, importID int64, index *additions) (repeats []int
 			}
 		}
 		if earlier != 0 {
-			repeats, it.repeat = append(repeats, earlier), true
+			repeats, it.repeat = appendRepeat(repeats, position, earlier), true
 			continue
 		}
 		position++
-		added.add(it.subject, position, importID, it.milli, b.fact(it))
+		indexed.add(it.subject, position, importID, b.fact(it), it.contact)
 	}
-	k.held += position - k.head.position
-	return repeats
+	added = position - k.head.position
+	k.held += added
+	return repeats, added
 }

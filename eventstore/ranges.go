@@ -54,6 +54,14 @@ func (rs Ranges) Contains(position int64) bool {
 	return len(rs) > 0 && rs.Overlaps(Range{position, position})
 }
 
+// firstOutside returns the first position from the given one on that is not in the set.
+func (rs Ranges) firstOutside(position int64) int64 {
+	if rs.Contains(position) {
+		return rs.from(position)[0][1] + 1
+	}
+	return position
+}
+
 // Count returns the number of positions in the set.
 func (rs Ranges) Count() (n int64) {
 	for _, r := range rs {

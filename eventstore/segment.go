@@ -20,7 +20,7 @@ import (
 // reads one shard, and a commit adds one row per shard however many pools it touches.
 type Shard int
 
-// Shards is the number of shards.
+// Shards is the number of shards that hold pools.
 const Shards = 2048
 
 // ShardOf returns the shard that holds every pool of that name, whatever its case and scope.
@@ -52,13 +52,17 @@ func (s *section) appendBodies(dst []byte) []byte {
 	return dst
 }
 
-// clone shares no body with s.
-func (s *section) clone() *section {
+func (s *section) size() int {
 	size := len(s.body)
 	for _, body := range s.rest {
 		size += len(body)
 	}
-	return &section{scope: s.scope, pool: s.pool, count: s.count, first: s.first, body: s.appendBodies(make([]byte, 0, size))}
+	return size
+}
+
+// clone shares no body with s.
+func (s *section) clone() *section {
+	return &section{scope: s.scope, pool: s.pool, count: s.count, first: s.first, body: s.appendBodies(make([]byte, 0, s.size()))}
 }
 
 // each calls visit for the section's events up to a position.
@@ -94,10 +98,10 @@ type segment struct {
 
 // segmentKey puts a commit's segments in the order of their shards, so that a reader of all finds the next on the same page.
 // last is the commit's last position.
-func segmentKey(last int64, shard Shard) int64 { return last*Shards + int64(shard) }
+func segmentKey(last int64, shard Shard) int64 { return last*AllShards + int64(shard) }
 
-func (seg *segment) last() int64  { return seg.key / Shards }
-func (seg *segment) shard() Shard { return Shard(uint64(seg.key) % Shards) }
+func (seg *segment) last() int64  { return seg.key / AllShards }
+func (seg *segment) shard() Shard { return Shard(uint64(seg.key) % AllShards) }
 
 func appendHead(directory []byte, scope scopeID, pool string) []byte {
 	return appendSized(scope.appendTo(directory), pool)
@@ -243,7 +247,7 @@ func readShard(db querier, shard Shard) ([]section, error) {
 	return sectionsOf(segments)
 }
 
-// eachShard calls work for every shard, on all cores.
+// eachShard calls work for every shard of pools, on all cores.
 func eachShard(work func(Shard) error) error {
 	var group errgroup.Group
 	workers := Shard(runtime.GOMAXPROCS(0))

@@ -21,7 +21,7 @@ import (
 )
 
 // FormatVersion numbers the layout of the log.
-const FormatVersion = 1
+const FormatVersion = 2
 
 // applicationID marks a SQLite file as a store: "TDMK".
 const applicationID = 0x54444d4b
@@ -75,6 +75,7 @@ type Store struct {
 
 	appender               *appender
 	indexChecked, lacksWAL atomic.Bool
+	olderFormat            atomic.Bool
 	commits                broadcast
 	scopes                 scopeNames
 }
@@ -152,6 +153,7 @@ func (s *Store) checkFormat() error {
 	var journal string
 	err := s.reads.QueryRow("SELECT * FROM pragma_application_id, pragma_user_version, pragma_journal_mode").Scan(&application, &version, &journal)
 	s.lacksWAL.Store(journal != "wal")
+	s.olderFormat.Store(version < FormatVersion)
 	switch {
 	case hasCode(err, sqlite3.ErrNotADB) || err == nil && application != applicationID:
 		return fmt.Errorf("is %w", ErrNotAStore)
@@ -161,6 +163,16 @@ func (s *Store) checkFormat() error {
 		return fmt.Errorf("was %w (format %d; this one reads up to %d): upgrade Tidemark", ErrNewer, version, FormatVersion)
 	}
 	return nil
+}
+
+// markFormat goes with the first events that are added to a store of an older format. Its rows
+// stay valid as they are, but the release that wrote them would misread the new ones.
+func (s *Store) markFormat(tx *sql.Tx) error {
+	if !s.olderFormat.Load() {
+		return nil
+	}
+	_, err := tx.Exec(fmt.Sprintf("PRAGMA user_version = %d", FormatVersion))
+	return err
 }
 
 func hasCode(err error, code sqlite3.ErrNo) bool {

@@ -49,10 +49,10 @@ func (v *View) Streams(shard Shard) (streams []Stream, err error) {
 
 // EachShard calls use, from several goroutines, with the streams of every shard. It is faster than asking for each,
 // and leaves most events to be read when they are wanted.
-func (v *View) EachShard(use func(Shard, []Stream)) error {
+func (v *View) EachShard(use func(Shard, []Stream) error) error {
 	var streams [Shards][]Stream
 	err := v.store.withIndex(func() error {
-		segments, err := readSegments(v.store.reads, withSmallBodies, "true")
+		segments, err := readSegments(v.store.reads, withSmallBodies, "+shard < ?", Shards) // the plus keeps SQLite from the index
 		if err != nil {
 			return err
 		}
@@ -73,10 +73,10 @@ func (v *View) EachShard(use func(Shard, []Stream)) error {
 	}
 	return eachShard(func(shard Shard) error {
 		standing, err := v.standing(streams[shard])
-		if err == nil {
-			use(shard, standing)
+		if err != nil {
+			return err
 		}
-		return err
+		return use(shard, standing)
 	})
 }
 

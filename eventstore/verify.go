@@ -31,11 +31,13 @@ func (s *Store) Verify(ctx context.Context, earlier *Checkpoint) (Checkpoint, er
 	}
 
 	var t tree
+	var contacts uint64
 	expected := make([]uint64, 1, min(max(0, end.position), 1<<24)+1) // a digest for each position
 	err = s.scanLog(ctx, end, func(e *unpacked) error {
 		t.add(e.hash)
 		for _, p := range e.events {
 			expected = append(expected, eventDigest(e.subjects.hashes[p.subject].Lo, e.importID, p.fact))
+			contacts += contactDigest(e.subjects.subjects[p.subject].scope, p.position, p.contact())
 		}
 		if e.kind == retractionEntry {
 			expected = append(expected, 0)
@@ -61,6 +63,9 @@ func (s *Store) Verify(ctx context.Context, earlier *Checkpoint) (Checkpoint, er
 	}
 	if indexErr == nil {
 		indexErr = s.compareIndex(expected)
+	}
+	if indexErr == nil {
+		indexErr = s.compareContacts(contacts, end.position)
 	}
 	if err := errors.Join(indexErr, s.checkFile()); err != nil {
 		return Checkpoint{}, err
@@ -112,6 +117,15 @@ func (s *Store) compareIndex(expected []uint64) error {
 	}
 	if err == nil && firstBad < int64(len(expected)) {
 		err = fmt.Errorf("%w: they differ from the log, first at position %d", ErrIndexDamaged, firstBad)
+	}
+	return err
+}
+
+// compareContacts checks the index's contacts up to a position against the sum of the log's digests.
+func (s *Store) compareContacts(expected uint64, upTo int64) error {
+	sum, err := s.sumContacts(upTo)
+	if err == nil && sum != expected {
+		return fmt.Errorf("%w: they differ from the log in when each account was heard from", ErrIndexDamaged)
 	}
 	return err
 }

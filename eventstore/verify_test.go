@@ -109,7 +109,7 @@ func TestVerifyComparesTheIndexWithTheLog(t *testing.T) {
 	b := batchOf("web", 3, 99)
 	added := forged.begin(&b.subjects)
 	for i := range b.items {
-		added.add(0, int64(5+i), 3, b.items[i].milli, b.fact(&b.items[i]))
+		added.add(0, int64(5+i), 3, b.fact(&b.items[i]), b.items[i].contact)
 	}
 	seg := forged.segments()[0]
 	for statements, position := range map[string]int{

@@ -12,10 +12,12 @@ import (
 // View is the store as it was at one position. Later writes never show in it, and it holds
 // no transaction open: every read takes what is there now and leaves out what came later.
 type View struct {
-	store     *Store
-	head      head
-	withdrawn Ranges
-	newest    func() (event.Time, error)
+	store       *Store
+	head        head
+	withdrawn   Ranges
+	retractions int
+	newest      func() (event.Time, error)
+	moved       func() (map[int64]arrival, error)
 }
 
 // ErrFuturePosition reports a position that the log has not reached.
@@ -35,12 +37,13 @@ func (s *Store) Present(previous *View) (*View, error) {
 }
 
 func (s *Store) viewAt(end head) (*View, error) {
-	withdrawn, err := s.withdrawnBy(end.position)
+	withdrawn, retractions, err := s.withdrawnBy(end.position)
 	if err != nil {
 		return nil, err
 	}
-	v := &View{store: s, head: end, withdrawn: withdrawn}
+	v := &View{store: s, head: end, withdrawn: withdrawn, retractions: retractions}
 	v.newest = sync.OnceValues(v.findNewest)
+	v.moved = sync.OnceValues(v.findMoved)
 	return v, nil
 }
 
@@ -164,9 +167,9 @@ func (v *View) findNewest() (newest event.Time, err error) {
 	}
 }
 
-// ChangedSince returns the shards that may differ between an earlier view and v. If all is true, any may.
+// ChangedSince returns the shards, of pools and of accounts, that may differ between an earlier view and v. If all is true, any may.
 func (v *View) ChangedSince(earlier *View) (shards []Shard, all bool, err error) {
-	if v.head.position < earlier.head.position || v.withdrawn.Count() != earlier.withdrawn.Count() {
+	if v.head.position < earlier.head.position || v.retractions != earlier.retractions {
 		return nil, true, nil
 	}
 	shards, err = queryAll(v.store.reads, func(s *Shard) []any { return []any{(*int)(s)} },

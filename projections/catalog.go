@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"tidemark/eventstore"
 )
@@ -14,17 +15,10 @@ type shelf struct {
 	pools []*Pool
 }
 
-func newShelf(shard eventstore.Shard, streams []eventstore.Stream) *shelf {
-	s := &shelf{shard: shard, pools: resolve(streams)}
-	for _, p := range s.pools {
-		p.shelf = s
-	}
-	return s
-}
-
 // catalog is the pools of one view, read as they are asked for.
 type catalog struct {
-	view *eventstore.View
+	view        *eventstore.View
+	scopeShards [eventstore.AllShards - eventstore.Shards]atomic.Pointer[scopeShard]
 
 	mu      sync.Mutex
 	shelves [eventstore.Shards]*shelf
@@ -58,8 +52,18 @@ func (c *catalog) at(view *eventstore.View) (*catalog, error) {
 	c.mu.Lock()
 	next.shelves, next.sorted = c.shelves, c.sorted
 	c.mu.Unlock()
+	for i := range c.scopeShards {
+		next.scopeShards[i].Store(c.scopeShards[i].Load())
+	}
 	for _, shard := range changed {
-		next.shelves[shard] = nil
+		if shard < eventstore.Shards {
+			next.shelves[shard] = nil
+			continue
+		}
+		renames, err := next.renamesPools(shard, next.scopeShards[shard-eventstore.Shards].Swap(nil))
+		if err != nil || renames {
+			return &catalog{view: view}, err
+		}
 	}
 	if len(changed) > eventstore.Shards/2 {
 		next.sorted = nil // it would only keep old histories alive
@@ -79,17 +83,25 @@ func (c *catalog) shelf(shard eventstore.Shard) (*shelf, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.keep(newShelf(shard, streams)), nil
+	return c.keep(shard, streams)
 }
 
-// keep stores a shelf, unless another goroutine was first, and returns the one that stands.
-func (c *catalog) keep(s *shelf) *shelf {
+// keep stores the shelf of a shard's streams, unless another goroutine was first, and returns the one that stands.
+func (c *catalog) keep(shard eventstore.Shard, streams []eventstore.Stream) (*shelf, error) {
+	pools, err := c.resolve(streams)
+	if err != nil {
+		return nil, err
+	}
+	s := &shelf{shard: shard, pools: pools}
+	for _, p := range pools {
+		p.shelf = s
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.shelves[s.shard] == nil {
-		c.shelves[s.shard] = s
+	if c.shelves[shard] == nil {
+		c.shelves[shard] = s
 	}
-	return c.shelves[s.shard]
+	return c.shelves[shard], nil
 }
 
 // all returns every pool, in order. The caller must not change the list.
@@ -143,10 +155,11 @@ func (c *catalog) fill(shelves *[eventstore.Shards]*shelf) error {
 		}
 		return nil
 	}
-	return c.view.EachShard(func(shard eventstore.Shard, streams []eventstore.Stream) {
+	return c.view.EachShard(func(shard eventstore.Shard, streams []eventstore.Stream) (err error) {
 		if shelves[shard] == nil {
-			shelves[shard] = c.keep(newShelf(shard, streams))
+			shelves[shard], err = c.keep(shard, streams)
 		}
+		return err
 	})
 }
 

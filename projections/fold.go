@@ -9,6 +9,7 @@ import (
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
+	"tidemark/projections/coverage"
 	"tidemark/projections/history"
 )
 
@@ -31,7 +32,7 @@ func (p *Pool) dueStreams(soon func(*Pool) bool) iter.Seq[*eventstore.Stream] {
 var eventBuffers = sync.Pool{New: func() any { return new([]event.Event) }}
 
 // withEvents calls use with the pool's events, which last until it returns, and its name.
-func (p *Pool) withEvents(soon func(*Pool) bool, use func(events []event.Event, name string)) error {
+func (p *Pool) withEvents(soon func(*Pool) bool, use func(events []event.Event, name string) error) error {
 	buffer := eventBuffers.Get().(*[]event.Event)
 	defer eventBuffers.Put(buffer)
 	events, name, earliest := (*buffer)[:0], p.streams[0].Pool, event.Forever.Milli()+1
@@ -48,45 +49,88 @@ func (p *Pool) withEvents(soon func(*Pool) bool, use func(events []event.Event, 
 		}
 	}
 	*buffer = events
-	use(events, name)
-	return nil
+	return use(events, name)
 }
 
 // eventsPerFolded is how many stored events take the memory of one that is folded.
 const eventsPerFolded = 5
 
-// fold returns a pool's history. If the Reader can keep it, that has everything. If not, it is made in spare, unless that is nil.
-func (q *Query) fold(p *Pool, scope history.Scope, spare *Folded, soon func(*Pool) bool) (*Folded, error) {
-	if folded := p.folded.Load(); folded != nil {
-		return folded, nil
+// fold returns a pool's history, with its last silence judged as the question asks.
+func (q *Query) fold(p *Pool, depth history.Depth, spare *Folded, soon func(*Pool) bool) (*Folded, error) {
+	scopes, err := q.catalog.scopeShard(p.accountShard)
+	if err != nil {
+		return nil, err
 	}
+	folded := p.folded.Load()
+	if folded == nil || folded.scopes != scopes {
+		folded, err = q.foldAnew(p, scopes, depth, spare, soon)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return folded.with(folded.AsOf(q.asOf)), nil
+}
+
+// foldAnew gives the history everything if the Reader can keep it. If not, it makes it in spare, unless that is nil.
+func (q *Query) foldAnew(p *Pool, scopes *scopeShard, depth history.Depth, spare *Folded, soon func(*Pool) bool) (*Folded, error) {
 	// Where not all histories fit, room is left for the events of the others, so that no question has to read.
 	budget, reserve := q.reader.budget, int64(0)
 	if events := q.view.Position(); events > q.reader.config.KeepEvents {
 		reserve = events / eventsPerFolded
 	}
-	folded, keep := spare, budget.Load() >= p.weight+reserve
+	outdated := p.folded.Load()
+	keep := budget.Load() >= p.weight+reserve && (outdated == nil || q.isPresent)
 	if keep {
-		scope = history.Everything
+		depth = history.Everything
 	} else if err := p.keepEvents(budget, soon); err != nil {
 		return nil, err
 	}
+	folded := spare
 	if keep || spare == nil {
 		folded = newFolded()
 	}
-	err := p.withEvents(soon, func(events []event.Event, name string) {
-		if folded.Pool, folded.Name, folded.first = p, name, 0; len(events) > 0 {
-			folded.first = events[0].Position
-		}
-		folded.Fold(events, scope)
+	folded.Pool, folded.scopes = p, scopes
+	err := p.withEvents(soon, func(events []event.Event, name string) error {
+		folded.Name = name
+		return q.foldEvents(folded, events, depth)
 	})
 	if err != nil {
 		return nil, err
 	}
-	if keep && p.folded.CompareAndSwap(nil, folded) {
+	if keep && p.folded.CompareAndSwap(outdated, folded) {
 		charge(budget, p.weight, folded.History)
 	}
 	return folded, nil
+}
+
+func (q *Query) foldEvents(f *Folded, events []event.Event, depth history.Depth) error {
+	var undated, polled bool
+	for i := range events {
+		undated = undated || events[i].At == 0
+		polled = polled || events[i].Kind == event.Snapshot
+	}
+	if undated {
+		if err := q.view.SortByArrival(events); err != nil {
+			return err
+		}
+	}
+	f.first, f.coverage = 0, &coverage.Scope{}
+	if len(events) > 0 {
+		f.first = events[0].Position
+	}
+	// The times of logged resizes do not depend on the scope, which is costly to read.
+	if depth != history.ResizeTimes || polled {
+		s, err := q.catalog.scopeOf(f.Pool)
+		if err != nil {
+			return err
+		}
+		f.coverage, err = s.coverage()
+		if err != nil {
+			return err
+		}
+	}
+	f.Fold(events, f.coverage, depth)
+	return nil
 }
 
 // keepEvents keeps the pool's events in memory, if the budget allows.

@@ -9,6 +9,7 @@ import (
 
 	"tidemark/eventstore/event"
 	"tidemark/internal/grow"
+	"tidemark/projections/coverage"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -52,7 +53,8 @@ func (q *Query) grouping() grouping {
 		}
 		return !q.omits[name]
 	}
-	return grouping{has("system"), has("account"), has("pool"), has("vm_size"), has("direction"), has("day"), has("week"), has("month")}
+	byDirection := slices.Contains(by, "direction")
+	return grouping{has("system"), has("account"), has("pool"), has("vm_size"), byDirection, has("day"), has("week"), has("month")}
 }
 
 func (g grouping) byTime() bool { return g.day || g.week || g.month }
@@ -86,23 +88,29 @@ func floor(t event.Time, step event.Duration) event.Time {
 	return t - (t-origin)%event.Time(step)
 }
 
-// setPeriod puts the periods that t lies in into key, and returns when the first of them ends.
-func (g grouping) setPeriod(key *groupKey, t event.Time) (end event.Time) {
-	end = event.Forever
+// setPeriod puts the periods that t lies in into key, and returns the time that they share.
+func (g grouping) setPeriod(key *groupKey, t event.Time) coverage.Span {
+	shared := coverage.Span{Until: event.Forever}
 	if g.day {
 		key.day = floor(t, event.Day)
-		end = key.day.Add(event.Day)
+		shared = shared.Within(coverage.Span{Since: key.day, Until: key.day.Add(event.Day)})
 	}
 	if g.week {
 		key.week = floor(t, event.Week)
-		end = min(end, key.week.Add(event.Week))
+		shared = shared.Within(coverage.Span{Since: key.week, Until: key.week.Add(event.Week)})
 	}
 	if g.month {
-		year, month, _ := t.UTC().Date()
-		first := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
-		key.month, end = event.TimeOf(first), min(end, event.TimeOf(first.AddDate(0, 1, 0)))
+		month := monthOf(t)
+		key.month = month.Since
+		shared = shared.Within(month)
 	}
-	return end
+	return shared
+}
+
+func monthOf(t event.Time) coverage.Span {
+	year, month, _ := t.UTC().Date()
+	first := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
+	return coverage.Span{Since: event.TimeOf(first), Until: event.TimeOf(first.AddDate(0, 1, 0))}
 }
 
 // group is a row of a grouped table.
@@ -137,7 +145,7 @@ func (gs *groups[T]) at(key *groupKey) *T {
 
 // aggregation says how a grouped table adds up.
 type aggregation[T any] struct {
-	scope history.Scope
+	depth history.Depth
 	// add tallies one pool.
 	add func(f *Folded, into *groups[T]) error
 	// merge adds one tally to another. finish readies one for its columns, and says whether it is worth a row.
@@ -174,7 +182,7 @@ func grouped[T any](q *Query, by grouping, a aggregation[T]) (table.Source[group
 		defer spareFolds.Put(spare)
 		dst = slices.Grow(dst, 1)
 		own := groups[T]{list: dst[len(dst):]}
-		err := sets.fold(q, set, a.scope, spare, func(f *Folded) error { return a.add(f, &own) })
+		err := sets.fold(q, set, a.depth, spare, func(f *Folded) error { return a.add(f, &own) })
 		if spare.Pool = nil; by.pool {
 			own.list = a.finished(own.list)
 		}

@@ -57,6 +57,13 @@ func (q *Query) parse(declared []*Param, params url.Values) error {
 	if q.From > q.To {
 		return &ParamError{"from", fmt.Sprintf("%s is after the end of the window, %s", q.From, q.To)}
 	}
+	q.askedTo = q.To
+	q.At = min(q.At, q.Now)
+	q.asOf = q.At
+	if q.To != event.Forever {
+		q.To = min(q.To, q.Now)
+		q.asOf = q.To
+	}
 	return nil
 }
 

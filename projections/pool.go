@@ -8,6 +8,7 @@ import (
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
+	"tidemark/projections/coverage"
 	"tidemark/projections/history"
 )
 
@@ -20,9 +21,10 @@ type Pool struct {
 	// Ambiguous says that the records name only a part of their scope, which several pools match.
 	Ambiguous bool
 
-	streams []*eventstore.Stream
-	weight  int64
-	shelf   *shelf
+	streams      []*eventstore.Stream
+	weight       int64
+	shelf        *shelf
+	accountShard eventstore.Shard
 	// A Reader may keep the history or, failing that, the events.
 	folded      atomic.Pointer[Folded]
 	keepsEvents atomic.Bool
@@ -34,8 +36,37 @@ type Folded struct {
 	// Name is spelled as the earliest event spells it.
 	Name string
 	*history.History
+	// coverage is that of the pool's scope, which scopes gave. The history holds for as long as that shard stays the same.
+	coverage *coverage.Scope
+	scopes   *scopeShard
 	// first is the position of the first event that was stored.
 	first int64
+}
+
+// with returns the pool with another form of its history.
+func (f *Folded) with(h *history.History) *Folded {
+	if h == f.History {
+		return f
+	}
+	other := *f
+	other.History = h
+	return &other
+}
+
+// upTo returns what had happened by t, unless that is Forever.
+func (f *Folded) upTo(t event.Time) *Folded {
+	if t == event.Forever {
+		return f
+	}
+	return f.with(f.UpTo(t))
+}
+
+// unitOf returns what a size counts under a definition.
+func (f *Folded) unitOf(d *history.Definition) string {
+	if d.Unit != "" || f.System == event.HPC {
+		return d.Unit
+	}
+	return "nodes"
 }
 
 func newFolded() *Folded { return &Folded{History: new(history.History)} }
@@ -47,37 +78,26 @@ func comparePools(a, b *Pool) int {
 	return cmp.Compare(a.key, b.key)
 }
 
-// scopeLevel says how much of its scope a record names.
-type scopeLevel int
-
-const (
-	fullScope scopeLevel = iota
-	hostScope            // a Batch account's name and region, from a URL
-	nameScope
-	noScope
-)
-
-func levelOf(s event.Subject) scopeLevel {
-	switch {
-	case s.Account == "":
-		return noScope
-	case strings.Contains(s.Account, "/"):
-		return fullScope
-	case event.ShortAccount(s.System, s.Account) != s.Account:
-		return hostScope
-	}
-	return nameScope
-}
-
-// resolve groups a shard's streams into pools.
-func resolve(streams []eventstore.Stream) []*Pool {
+// resolve groups a shard's streams into pools. It leaves out those of facts about a whole scope.
+func (c *catalog) resolve(streams []eventstore.Stream) ([]*Pool, error) {
 	own := make([]Pool, len(streams))
-	byName := make([]*Pool, len(streams))
+	byName := make([]*Pool, 0, len(streams))
 	refs := make([]*eventstore.Stream, len(streams))
 	for i := range streams {
 		s := &streams[i]
-		refs[i], byName[i] = s, &own[i]
-		own[i] = Pool{System: s.System, Account: s.Account, key: strings.ToLower(s.Pool), streams: refs[i : i+1 : i+1], weight: s.Weight}
+		if s.Pool == "" {
+			continue
+		}
+		account, err := c.accountOf(&s.Subject)
+		if err != nil {
+			return nil, err
+		}
+		refs[i] = s
+		own[i] = Pool{
+			System: s.System, Account: account, key: strings.ToLower(s.Pool), streams: refs[i : i+1 : i+1], weight: s.Weight,
+			accountShard: eventstore.AccountShardOf(s.System, account),
+		}
+		byName = append(byName, &own[i])
 	}
 	slices.SortFunc(byName, func(a, b *Pool) int {
 		if a.key != b.key {
@@ -92,10 +112,12 @@ func resolve(streams []eventstore.Stream) []*Pool {
 		}
 		pools = append(pools, joinScopes(byName[first:end])...)
 	}
-	return pools
+	return pools, nil
 }
 
-func (p *Pool) level() scopeLevel { return levelOf(p.streams[0].Subject) }
+func (p *Pool) accountKey() accountKey { return accountKey{p.System, p.Account} }
+
+func (p *Pool) level() scopeLevel { return p.accountKey().level() }
 
 func (p *Pool) shortAccount() string { return event.ShortAccount(p.System, p.Account) }
 
@@ -104,16 +126,16 @@ func (p *Pool) absorb(other *Pool) {
 }
 
 // joinScopes merges pools of one name, which are sorted with the fullest scopes first.
-// A partial scope joins the one pool that it matches; if it matches several, it stands apart.
+// A partial scope that fits several accounts joins the one pool that it matches; if it matches several, it stands apart.
 func joinScopes(named []*Pool) []*Pool {
-	if len(named) == 1 && named[0].level() != hostScope {
+	if len(named) == 1 {
 		return named
 	}
 	var scopes []*Pool
 	hosts := map[string]int{} // how many regions have an account of each name
 	for _, p := range named {
 		if n := len(scopes); n > 0 && scopes[n-1].Account == p.Account {
-			scopes[n-1].absorb(p) // another spelling of the name
+			scopes[n-1].absorb(p) // another spelling of the name or the account
 			continue
 		}
 		if scopes = append(scopes, p); p.level() == hostScope {
@@ -135,9 +157,7 @@ func joinScopes(named []*Pool) []*Pool {
 			matches[0].absorb(p)
 			continue
 		}
-		if p.Ambiguous = len(matches) > 0; p.level() == hostScope && !rivalHosts && !p.Ambiguous {
-			p.Account = p.shortAccount()
-		}
+		p.Ambiguous = len(matches) > 0
 		pools = append(pools, p)
 	}
 	return pools

@@ -20,10 +20,14 @@ type Query struct {
 	// Pools and Accounts are in lower case.
 	Pools, Accounts []string
 	// From is 0 and To is Forever unless they are given.
+	// To and At are no later than Now, and askedTo is To as it was given.
 	From, To, At event.Time
-	Step         event.Duration
-	Positions    eventstore.Ranges
-	Import       int64
+	askedTo      event.Time
+	// asOf is the time as of which silences are judged, if that is later than a scope's newest record.
+	asOf      event.Time
+	Step      event.Duration
+	Positions eventstore.Ranges
+	Import    int64
 	// Sort is a column, after a minus sign for descending order. total counts the rows once they are sorted.
 	Sort  string
 	total int
@@ -37,6 +41,8 @@ type Query struct {
 	reader  *Reader
 	view    *eventstore.View
 	catalog *catalog
+	// isPresent says that the view is the store's latest.
+	isPresent bool
 
 	mu      sync.Mutex
 	remarks []string
@@ -74,6 +80,33 @@ func (q *Query) notes() []string {
 	return slices.Clone(q.remarks)
 }
 
+// end returns where a window ends that sums over time, and has silences judged as of then.
+func (q *Query) end() (event.Time, error) {
+	if q.To != event.Forever {
+		return q.To, nil
+	}
+	newest, err := q.view.Newest()
+	q.asOf = min(newest, q.Now)
+	return q.asOf, err
+}
+
+// endOfBuckets is end for a table in which the newest event must show, although it has not lasted any time yet.
+func (q *Query) endOfBuckets() (event.Time, error) {
+	end, err := q.end()
+	if q.To == event.Forever && end != 0 {
+		end = end.Add(event.Millisecond)
+	}
+	return end, err
+}
+
+// lastMoment returns the last time in the window, or Forever.
+func (q *Query) lastMoment() event.Time {
+	if q.To == event.Forever {
+		return event.Forever
+	}
+	return max(1, q.To-1)
+}
+
 func (q *Query) filtered() bool {
 	return q.Pools != nil || q.Accounts != nil || q.chosen[systemParam.Name] != nil
 }
@@ -102,7 +135,7 @@ func (p *Pool) inAccount(account string) bool {
 	if exact, isExact := strings.CutPrefix(account, "="); isExact {
 		return p.Account == exact
 	}
-	if p.Account == account || p.shortAccount() == account {
+	if p.Account == account || p.shortAccount() == account || event.ScopeOf(p.System, p.Account) == account {
 		return true
 	}
 	return !p.Ambiguous && strings.Contains(account, ".") &&

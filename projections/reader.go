@@ -17,6 +17,7 @@ import (
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
+	"tidemark/internal/price"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -71,7 +72,7 @@ func (s Shape) when(words string, applies func(*Query) bool) Shape {
 }
 
 // Tables lists every table.
-var Tables = []*Table{poolsTable, stateTable, sizesTable, totalsTable, nodesTable, resizesTable, durationsTable, usageTable, findingsTable, Explain, eventsTable, importsTable, rejectionsTable}
+var Tables = []*Table{poolsTable, stateTable, sizesTable, totalsTable, nodesTable, resizesTable, durationsTable, usageTable, findingsTable, coverageTable, Explain, eventsTable, importsTable, rejectionsTable}
 
 // TableNamed returns the table of that name, or nil.
 func TableNamed(name string) *Table {
@@ -85,11 +86,9 @@ func TableNamed(name string) *Table {
 type Config struct {
 	// KeepEvents bounds what stays in memory between questions: the histories of so many events, or five times as many unfolded.
 	KeepEvents int64
-	Prices     Prices
+	// Prices is nil if there are none.
+	Prices price.List
 }
-
-// Prices gives the price of one node for an hour, if it is known.
-type Prices func(pool, vmSize string, priority event.Priority) (price float64, known bool)
 
 // Reader answers questions. It is safe for concurrent use, and sees the writes of every process.
 type Reader struct {
@@ -231,6 +230,7 @@ func (r *Reader) prepare(ctx context.Context, declared []*Param, params url.Valu
 	if q.catalog, err = present.at(q.view); err != nil {
 		return nil, err
 	}
+	q.isPresent = q.catalog == present
 	return q, q.parse(declared, params)
 }
 

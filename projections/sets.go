@@ -76,11 +76,11 @@ func (q *Query) anySets() (poolSets, error) {
 }
 
 // fold calls use with the history of each pool in a set. Unless spare is nil, that may last only until use returns.
-func (s poolSets) fold(q *Query, set int, scope history.Scope, spare *Folded, use func(*Folded) error) error {
+func (s poolSets) fold(q *Query, set int, depth history.Depth, spare *Folded, use func(*Folded) error) error {
 	pools, soon, err := s.pools(set)
 	for i := 0; i < len(pools) && err == nil; i++ {
 		var folded *Folded
-		if folded, err = q.fold(pools[i], scope, spare, soon); err == nil {
+		if folded, err = q.fold(pools[i], depth, spare, soon); err == nil {
 			err = use(folded)
 		}
 	}
@@ -88,10 +88,10 @@ func (s poolSets) fold(q *Query, set int, scope history.Scope, spare *Folded, us
 }
 
 // perPool returns a source that has the rows of each selected pool in turn.
-func perPool[R any](q *Query, scope history.Scope, appendRows func(dst []R, f *Folded) ([]R, error)) (table.Source[R], error) {
+func perPool[R any](q *Query, depth history.Depth, appendRows func(dst []R, f *Folded) ([]R, error)) (table.Source[R], error) {
 	sets, err := q.onePerSet()
 	return table.Source[R]{Units: sets.count, Weight: sets.weight, Append: func(dst []R, set int) ([]R, error) {
-		err := sets.fold(q, set, scope, nil, func(f *Folded) (err error) {
+		err := sets.fold(q, set, depth, nil, func(f *Folded) (err error) {
 			dst, err = appendRows(dst, f)
 			return err
 		})

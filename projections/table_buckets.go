@@ -70,7 +70,7 @@ type bucketRow struct {
 }
 
 func bucketRows(q *Query) (table.Source[bucketRow], error) {
-	end, err := q.end()
+	end, err := q.endOfBuckets()
 	if err == nil && q.From != 0 {
 		err = checkBuckets(stepParam.Name, q.From, end, q.Step)
 	}

@@ -2,6 +2,7 @@ package projections
 
 import (
 	"fmt"
+	"math/bits"
 
 	"tidemark/internal/grow"
 	"tidemark/internal/rank"
@@ -12,28 +13,54 @@ import (
 var durationsTable = &Table{
 	Name:    "durations",
 	Summary: "how long resizes take, as exact percentiles",
-	About:   "One row per group of resizes that ended, selected by their start. Percentiles are nearest-rank, over those that succeeded.",
-	Params:  withFilters(fromParam, toParam, byParam("direction")),
-	Shapes:  []Shape{shapeOf(durationsColumns, durationsRows)},
+	About: "One row per group of resizes that ended, selected as in resizes. Percentiles are nearest-rank, over the successes whose start is known. " +
+		"Growing and shrinking take different times: where a row has both, its direction is mixed, and --by direction parts them.",
+	Params: withFilters(fromParam, toParam, byParam("direction")),
+	Shapes: []Shape{shapeOf(durationsColumns, durationsRows)},
 }
 
 var percents = []int{50, 95, 99, 100}
 
 type durationTally struct {
-	count, failed int64
+	count, failed, timed int64
+	// directions has a bit for the direction of each resize in the percentiles, and for those of unknown direction.
+	directions uint8
 	// millis has the durations of the successes, until finish turns them into their percentiles.
 	millis []int64
+}
+
+func (t *durationTally) add(timing history.Timing) {
+	t.count++
+	millis, timed := timing.Milliseconds()
+	switch {
+	case timing.Outcome() == history.Failed:
+		t.failed++
+	case timing.Outcome() == history.Succeeded && timed:
+		t.millis = append(t.millis, millis)
+		t.directions |= 1 << timing.Direction()
+	}
+}
+
+// directionOf names the direction of a row's percentiles.
+func directionOf(r *group[durationTally]) string {
+	switch directions := r.tally.directions; {
+	case r.direction != 0 || directions == 0:
+		return r.direction.String()
+	case bits.OnesCount8(directions) == 1:
+		return history.Direction(bits.TrailingZeros8(directions)).String()
+	}
+	return "mixed"
 }
 
 func durationsRows(q *Query) (table.Source[group[durationTally]], error) {
 	by := q.grouping()
 	keyVaries := by.vmSize || by.direction || by.byTime()
-	scope := history.ResizeTimes
+	depth := history.ResizeTimes
 	if by.vmSize {
-		scope = history.Everything
+		depth = history.Everything
 	}
 	return grouped(q, by, aggregation[durationTally]{
-		scope: scope,
+		depth: depth,
 		add: func(f *Folded, into *groups[durationTally]) error {
 			key := by.keyOf(f)
 			var tally *durationTally
@@ -43,32 +70,30 @@ func durationsRows(q *Query) (table.Source[group[durationTally]], error) {
 					continue
 				}
 				if tally == nil || keyVaries {
-					r := &f.Resizes[first+i]
-					if by.setPeriod(&key, timing.Start); by.vmSize {
-						by.setVMSize(&key, &f.Definitions[r.Definition])
+					by.setPeriod(&key, timing.At)
+					if by.vmSize {
+						by.setVMSize(&key, &f.Definitions[f.Resizes[first+i].Definition])
 					}
 					if by.direction {
-						key.direction = r.Direction()
+						key.direction = timing.Direction()
 					}
 					if tally = into.at(&key); len(into.list) == 1 && !by.byTime() {
 						tally.millis = grow.Doubled(tally.millis, end-first-i)
 					}
 				}
-				tally.count++
-				switch timing.Outcome() {
-				case history.Failed:
-					tally.failed++
-				case history.Succeeded:
-					tally.millis = append(tally.millis, timing.Milliseconds())
-				}
+				tally.add(timing)
 			}
 			return nil
 		},
 		merge: func(into, from *durationTally) {
-			into.count, into.failed, into.millis = into.count+from.count, into.failed+from.failed, appendAll(into.millis, from.millis)
+			into.count += from.count
+			into.failed += from.failed
+			into.directions |= from.directions
+			into.millis = appendAll(into.millis, from.millis)
 		},
 		finish: func(t *durationTally) bool {
-			if len(t.millis) > 0 {
+			t.timed = int64(len(t.millis))
+			if t.timed > 0 {
 				t.millis = rank.Percentiles(t.millis, percents...)
 			}
 			return true
@@ -79,9 +104,10 @@ func durationsRows(q *Query) (table.Source[group[durationTally]], error) {
 func durationsColumns() []table.Column[group[durationTally]] {
 	type row = group[durationTally]
 	columns := append(keyColumns[durationTally](),
-		table.Texts("direction", "with --by direction", func(r *row) string { return r.direction.String() }).Shown(),
+		table.Texts("direction", "that of the resizes in the percentiles: up, down, swap, none or mixed; null if none has a known one", directionOf).Shown(),
 		table.Totals("count", "resizes that ended", func(r *row) int64 { return r.tally.count }).Shown(),
 		table.Totals("failed", "those of them that failed", func(r *row) int64 { return r.tally.failed }).Shown(),
+		table.Totals("timed", "the successes whose start is known, which make the percentiles", func(r *row) int64 { return r.tally.timed }).Shown(),
 	)
 	for i, percent := range percents {
 		name, doc := fmt.Sprintf("p%d_ms", percent), fmt.Sprintf("%d%% of the successes took no longer", percent)

@@ -109,7 +109,7 @@ func (e *eventReader) rowsToRead() ([]int64, error) {
 		return q.view.RowsWith(q.Positions)
 	}
 	everything := slices.Collect(q.view.RowsFrom(1))
-	if !q.filtered() || e.wants("withdrawn") {
+	if q.Pools == nil || e.wants("withdrawn") {
 		return everything, nil
 	}
 	pools, err := q.pools()
@@ -118,12 +118,13 @@ func (e *eventReader) rowsToRead() ([]int64, error) {
 		if len(positions)+int(p.weight) > maxLookedUp {
 			return everything, nil
 		}
-		err = cmp.Or(err, p.withEvents(q.selects, func(events []event.Event, _ string) {
+		err = cmp.Or(err, p.withEvents(q.selects, func(events []event.Event, _ string) error {
 			for i := range events {
 				if q.inWindow(events[i].At) {
 					positions = append(positions, events[i].Position)
 				}
 			}
+			return nil
 		}))
 	}
 	if isDamage(err) {
@@ -136,7 +137,7 @@ func (e *eventReader) rowsToRead() ([]int64, error) {
 
 // inWindow holds for an unknown time only if there is no window.
 func (q *Query) inWindow(t event.Time) bool {
-	return t >= q.From && t < q.To && (t != 0 || q.To == event.Forever)
+	return t >= q.From && t < q.askedTo && (t != 0 || q.askedTo == event.Forever)
 }
 
 func (e *eventReader) append(dst []eventsRow, row int64) ([]eventsRow, error) {
@@ -154,7 +155,7 @@ func (e *eventReader) append(dst []eventsRow, row int64) ([]eventsRow, error) {
 		if r.Retraction {
 			return !q.filtered()
 		}
-		if q.Pools != nil && !slices.ContainsFunc(q.Pools, func(pattern string) bool { return matchName(pattern, strings.ToLower(r.Pool)) }) {
+		if q.Pools != nil && r.Pool == "" || q.Pools != nil && !slices.ContainsFunc(q.Pools, func(pattern string) bool { return matchName(pattern, strings.ToLower(r.Pool)) }) {
 			return false
 		}
 		pool := local[r.Subject]
@@ -188,13 +189,19 @@ func (e *eventReader) poolOf(subject event.Subject) (*Folded, error) {
 		return alone, nil
 	}
 	s, err := e.q.catalog.shelf(eventstore.ShardOf(subject.Pool))
+	if err == nil && subject.Pool == "" {
+		alone.Account, err = e.q.catalog.accountOf(&subject)
+	}
 	for i := 0; err == nil && i < len(s.pools); i++ {
 		p := s.pools[i]
 		if p.key != alone.key || !slices.ContainsFunc(p.streams, func(s *eventstore.Stream) bool { return s.Subject == subject }) {
 			continue
 		}
 		if alone.Pool = p; len(p.streams) > 1 {
-			err = p.withEvents(func(*Pool) bool { return false }, func(_ []event.Event, name string) { alone.Name = name })
+			err = p.withEvents(func(*Pool) bool { return false }, func(_ []event.Event, name string) error {
+				alone.Name = name
+				return nil
+			})
 		}
 	}
 	if e.noIndex = isDamage(err); e.noIndex {
@@ -214,7 +221,7 @@ func eventsColumns() []table.Column[eventsRow] {
 		table.Times("at", "when it happened; null for an undated start", func(r *row) event.Time { return r.At }).Shown(),
 		table.Times("seen_at", "the poll's own time", func(r *row) event.Time { return r.Seen }),
 		table.Times("recorded_at", "when the log took it", func(r *row) event.Time { return r.RecordedAt }),
-		table.Texts("kind", "resize_start, resize_complete, create, delete_start, delete_complete, autoscale, snapshot, allocation or retraction", func(r *row) string { return r.KindName() }).Shown(),
+		table.Texts("kind", "resize_start, resize_complete, create, delete_start, delete_complete, autoscale, snapshot, allocation, list, end, caught_up or retraction", func(r *row) string { return r.KindName() }).Shown(),
 		table.Counts("size", "the size that it reports", func(r *row) event.Count { return r.Current.Total }).Shown(),
 		table.Counts("target", "the target that it reports", func(r *row) event.Count { return r.Target.Total }).Shown(),
 		table.Texts("source", "the file or stream that it came from", func(r *row) string { return validText(r.Source) }).Shown(),

@@ -15,7 +15,7 @@ import (
 var Explain = &Table{
 	Name:    "explain",
 	Summary: "why a pool had the size that it had",
-	About: "A few statements for each pool, each with the events behind it: its size, its last resize, how long growth usually takes, " +
+	About: "A few statements for each pool, each with the events behind it: its size, any gap, its formula, its last resize, how long growth usually takes, " +
 		"its nodes, the age of any error, and its open findings.",
 	Params: withFilters(atParam),
 	Shapes: []Shape{shapeOf(explainColumns, explainRows)},
@@ -39,26 +39,28 @@ func (e *explanation) state(topic string, events []int64, format string, args ..
 	e.rows = append(e.rows, explainRow{e.Folded, topic, fmt.Sprintf(format, args...), events})
 }
 
-func clock(t event.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
-
 func explainRows(q *Query) (table.Source[explainRow], error) {
 	thresholds := q.findingThresholds()
 	return perPool(q, history.Everything, func(dst []explainRow, f *Folded) ([]explainRow, error) {
-		e := explanation{Folded: f, at: cmp.Or(q.At, event.Forever), now: cmp.Or(q.At, max(q.Now, f.LastSeenAt)), rows: dst}
+		at := cmp.Or(q.At, event.Forever)
+		f = f.upTo(at)
+		e := explanation{Folded: f, at: at, now: cmp.Or(q.At, max(q.Now, f.LastSeenAt)), rows: dst}
 		point := f.StateAt(q.At)
 		if point == nil {
-			e.state("size", nil, "Nothing is known of the pool at %s: no dated event is that early.", clock(e.now))
+			e.state("size", nil, "Nothing is known of the pool at %s: no dated event is that early.", finding.Clock(e.now))
 			return e.rows, nil
 		}
 		e.size(poolState{f, point})
+		e.collection()
+		e.formula(point)
 		e.lastResize()
 		if usual, samples := finding.Usual(f.History, history.Up); samples > 0 {
 			e.state("growth", nil, "Growth here usually takes %s (the median of %d).", usual, samples)
 		}
 		e.nodes()
 		e.standingError(point)
-		for _, found := range finding.Find(f.checked(), finding.Kinds, thresholds, q.Now) {
-			if found.Since <= e.at && (found.Until == 0 || found.Until > e.at) {
+		for _, found := range finding.Find(f.checked(), finding.Kinds, thresholds, cmp.Or(q.At, q.Now)) {
+			if found.Until == 0 {
 				e.state("finding", found.Events, "Open finding %s: %s %s", found.Name, found.Message, found.Next)
 			}
 		}
@@ -85,10 +87,18 @@ func (e *explanation) size(s poolState) {
 	p, d := s.point, s.definition()
 	when, verb := "Now", "has"
 	if e.at != event.Forever {
-		when, verb = "At "+clock(e.at), "had"
+		when, verb = "At "+finding.Clock(e.at), "had"
 	}
-	if p.Status == event.Deleted {
-		e.state("size", []int64{p.Event}, "%s it %s no %s: it ended at %s.", when, verb, cmp.Or(s.unit(), "resources"), clock(p.At))
+	switch p.Status {
+	case event.Lapsed:
+		e.state("size", []int64{p.Event}, "%s it %s an unknown size: it was last heard of at %s, with %s, and that lapsed at %s.",
+			when, verb, finding.Clock(e.LastSeenAt), finding.Amount(p.LastSize, s.unit()), finding.Clock(p.At))
+		return
+	case event.Failed:
+		e.state("size", []int64{p.Event}, "%s it %s no %s: by %s its provisioning had failed.", when, verb, s.unit(), finding.Clock(p.At))
+		return
+	case event.Deleted:
+		e.state("size", []int64{p.Event}, "%s it %s no %s: it ended at %s.", when, verb, cmp.Or(s.unit(), "resources"), finding.Clock(p.At))
 		return
 	}
 	text := fmt.Sprintf("%s it %s %s", when, verb, describe(p.Current, s.unit()))
@@ -102,15 +112,30 @@ func (e *explanation) size(s poolState) {
 		text += fmt.Sprintf(", in a range of %d to %d", d.Min.Int(), d.Max.Int())
 	}
 	if p.At != 0 {
-		text += fmt.Sprintf("; %s since %s", cmp.Or(p.Status.String(), "unchanged"), clock(p.At))
+		text += fmt.Sprintf("; %s since %s", cmp.Or(p.Status.String(), "unchanged"), finding.Clock(p.At))
 	}
 	e.state("size", []int64{p.Event}, "%s.", text)
 }
 
+// collection says if the moment lies in a gap.
+func (e *explanation) collection() {
+	for _, gap := range e.coverage.AsOf(min(e.at, e.now)).Gaps() {
+		if gap.Since < e.at && e.at < gap.Until {
+			e.state("coverage", gap.Events()[:1], "Nothing had been collected from its account since %s.", finding.Clock(gap.Since))
+		}
+	}
+}
+
+func (e *explanation) formula(p *history.Point) {
+	if formula := e.Definitions[p.Definition].Formula; formula != "" && p.Autoscale != event.No && p.Status != event.Deleted {
+		e.state("formula", nil, "Its autoscale formula is: %s", strings.Join(strings.Fields(formula), " "))
+	}
+}
+
 func (e *explanation) lastResize() {
-	resizes := e.ResizesIn(0, min(e.at+1, event.Forever))
+	resizes := e.Resizes
 	for len(resizes) > 0 {
-		if r := &resizes[len(resizes)-1]; r.Outcome != history.Superseded && (r.Start != 0 || r.Outcome == history.InProgress) {
+		if r := &resizes[len(resizes)-1]; r.Outcome != history.Superseded && (r.At != 0 || r.Outcome == history.InProgress) {
 			break
 		}
 		resizes = resizes[:len(resizes)-1]
@@ -120,27 +145,34 @@ func (e *explanation) lastResize() {
 	}
 	r := &resizes[len(resizes)-1]
 	text := "The last resize has no time, and"
-	if r.Start != 0 {
-		text = "The last resize began at " + clock(r.Start) + " and"
+	switch {
+	case r.Start != 0:
+		text = "The last resize began at " + finding.Clock(r.Start) + " and"
+	case r.At != 0:
+		text = "The last resize began between two polls, and"
 	}
 	if text += " asked for " + describe(r.Target, "nodes"); r.From.Total.Known() {
 		text += fmt.Sprintf(", from %d", r.From.Total.Int())
 	}
+	took, after := "", ""
+	if r.Timed() {
+		took, after = " in "+r.Duration().String(), " after "+r.Duration().String()
+	}
 	switch remark := e.Remarks[r.Remark]; {
+	case r.Outcome == history.InProgress && e.at != event.Forever:
+		text += ". It was still under way"
 	case r.Outcome == history.InProgress:
 		text += ". It has not ended"
 	case r.End == 0:
 		text += ". How it ended is not on record"
-	case r.End > e.at:
-		text += fmt.Sprintf(". It was still under way, and ended %s later with %d", r.End.Sub(e.at), r.To.Total.Int())
 	case r.Outcome == history.Failed:
-		text += fmt.Sprintf(". It failed after %s with %s, %s ago: %s", r.Duration(), describe(r.To, "nodes"), e.now.Sub(r.End),
+		text += fmt.Sprintf(". It failed%s with %s, %s ago: %s", after, describe(r.To, "nodes"), e.now.Sub(r.End),
 			cmp.Or(finding.Cause(remark.ErrorCode, remark.Message), "no error was given"))
 	default:
-		if text += fmt.Sprintf(". It got %s in %s", describe(r.To, "nodes"), r.Duration()); r.To.ShortOf(r.Target).Int() > 0 {
+		if text += fmt.Sprintf(". It got %s%s", describe(r.To, "nodes"), took); r.To.ShortOf(r.Target).Int() > 0 {
 			text += fmt.Sprintf(", %d short although it reported success", r.To.ShortOf(r.Target).Int())
 		}
-		if r.Ready != 0 && r.Ready <= e.at {
+		if r.Ready != 0 {
 			text += fmt.Sprintf("; they were usable within %s", r.Ready.Sub(r.Start))
 		}
 	}
@@ -159,25 +191,27 @@ func (e *explanation) nodes() {
 		}
 	}
 	e.state("nodes", []int64{reading.Event}, "The last count of its nodes, %s old, showed %s.", e.now.Sub(reading.At), cmp.Or(strings.Join(parts, ", "), "none"))
+	if reading.Error != nil {
+		e.state("error", []int64{reading.Event}, "The commonest error of its nodes was %s.", finding.Cause(reading.Error.Code, reading.Error.Message))
+	}
 }
 
 func (e *explanation) standingError(p *history.Point) {
-	for _, s := range e.Spells {
-		if s.Kind != history.StandingError || s.Since > e.at || s.Until != 0 && s.Until <= e.at {
-			continue
-		}
-		text := fmt.Sprintf("It carries an error that is %s old: %s.", e.now.Sub(s.Since), finding.Cause(s.Error.Code, s.Error.Message))
-		if p.Short == event.CountOf(0) {
-			text += " It has all that it asks for, so the error is stale."
-		}
-		e.state("error", s.Events, "%s", text)
+	s := e.ErrorAt(e.now)
+	if s == nil {
+		return
 	}
+	text := fmt.Sprintf("It carries an error that is %s old: %s.", e.now.Sub(s.Since), finding.Cause(s.Error.Code, s.Error.Message))
+	if p.Short == event.CountOf(0) && p.Status != event.Failed {
+		text += " It has all that it asks for, so the error is stale."
+	}
+	e.state("error", s.Events, "%s", text)
 }
 
 func explainColumns() []table.Column[explainRow] {
 	type row = explainRow
 	return append(poolColumns(func(r *row) *Folded { return r.pool }),
-		table.Texts("topic", "size, resize, growth, nodes, error or finding", func(r *row) string { return r.topic }),
+		table.Texts("topic", "size, coverage, formula, resize, growth, nodes, error or finding", func(r *row) string { return r.topic }),
 		table.Texts("statement", "a sentence or two", func(r *row) string { return r.statement }).Shown(),
 		table.Lists("events", "positions of the events behind it", table.Positions, func(r *row) []int64 { return r.events }).Shown(),
 	)

@@ -26,6 +26,7 @@ var (
 	slowMargin         = durationThreshold("slow_margin", "how much longer than the median it must also be", 5*event.Minute)
 	slowSamples        = countThreshold("slow_samples", "successes in that direction before anything is slow", 8)
 	idleFor            = durationThreshold("idle_for", "how long readings must show idle nodes", event.Hour)
+	preparingFor       = durationThreshold("preparing_for", "how long readings must show preparing nodes", 30*event.Minute)
 
 	kindParam     = choiceParam("kind", "only findings of this kind", findingKinds())
 	severityParam = choiceParam("severity", "only findings of this severity", finding.SeverityNames)
@@ -44,23 +45,45 @@ func (q *Query) findingThresholds() *finding.Thresholds {
 		LateLogs: lateLogs.of(q), ResizeTimeout: resizeTimeout.of(q), Failures: failures.of(q), ShortFor: shortFor.of(q),
 		EvaluationInterval: evaluationInterval.of(q), StalledIntervals: stalledIntervals.of(q), Growths: growths.of(q),
 		Reversals: reversals.of(q), FlapWindow: flapWindow.of(q), SlowFactor: slowFactor.of(q), SlowMargin: slowMargin.of(q),
-		SlowSamples: slowSamples.of(q), IdleFor: idleFor.of(q), ReadingLasts: readingLasts.of(q),
+		SlowSamples: slowSamples.of(q), IdleFor: idleFor.of(q), PreparingFor: preparingFor.of(q), ReadingLasts: readingLasts.of(q),
 	}
 }
 
 var findingsTable = &Table{
 	Name:    "findings",
 	Summary: "what deserves attention, with the events that prove it",
-	About:   "One row per episode that touches the window. An episode closes when its cause ends. The checks on nodes need polls of node states.",
+	About: "One row per episode that touches the window. An episode closes when its cause ends. The checks on nodes need polls of node states. " +
+		"With --to, findings are as they were then. Those about the collection of a whole account have no pool.",
 	Params: withFilters(fromParam, toParam, kindParam, severityParam, statusParam,
 		lateLogs.Param, resizeTimeout.Param, failures.Param, shortFor.Param, evaluationInterval.Param, stalledIntervals.Param, growths.Param,
-		reversals.Param, flapWindow.Param, slowFactor.Param, slowMargin.Param, slowSamples.Param, idleFor.Param, readingLasts.Param),
+		reversals.Param, flapWindow.Param, slowFactor.Param, slowMargin.Param, slowSamples.Param, idleFor.Param, preparingFor.Param,
+		readingLasts.Param),
 	Shapes: []Shape{shapeOf(findingsColumns, findingsRows)},
 }
 
 type findingsRow struct {
-	pool *Folded
+	event.Subject
 	finding.Finding
+}
+
+// findingsQuery is a Query with the checks that it asks for, and the moment that it is about.
+type findingsQuery struct {
+	*Query
+	kinds []*finding.Kind
+	now   event.Time
+}
+
+func (f *findingsQuery) appendWanted(dst []findingsRow, subject event.Subject, findings []finding.Finding) []findingsRow {
+	for _, found := range findings {
+		status := "closed"
+		if found.Until == 0 {
+			status = "open"
+		}
+		if f.wants(statusParam, status) && found.Since < f.To && cmp.Or(found.Until, event.Forever) >= f.From {
+			dst = append(dst, findingsRow{subject, found})
+		}
+	}
+	return dst
 }
 
 func (f *Folded) checked() finding.Pool {
@@ -75,6 +98,7 @@ func findingsRows(q *Query) (table.Source[findingsRow], error) {
 		return !q.wants(kindParam, k.Name) || !q.wants(severityParam, k.Severity.String())
 	})
 	thresholds := q.findingThresholds()
+	asked := &findingsQuery{q, kinds, min(q.Now, q.lastMoment())}
 	var polled, unpolled atomic.Bool
 	source, err := perPool(q, history.Everything, func(dst []findingsRow, f *Folded) ([]findingsRow, error) {
 		if len(f.Readings) > 0 {
@@ -82,14 +106,10 @@ func findingsRows(q *Query) (table.Source[findingsRow], error) {
 		} else if f.System == event.Batch || f.System == event.AML {
 			unpolled.Store(true)
 		}
-		for _, found := range finding.Find(f.checked(), kinds, thresholds, q.Now) {
-			status := map[bool]string{true: "open", false: "closed"}[found.Until == 0]
-			if q.wants(statusParam, status) && found.Since < q.To && cmp.Or(found.Until, event.Forever) >= q.From {
-				dst = append(dst, findingsRow{f, found})
-			}
-		}
-		return dst, nil
+		found := finding.Find(f.upTo(q.lastMoment()).checked(), kinds, thresholds, asked.now)
+		return asked.appendWanted(dst, f.Subject(), found), nil
 	})
+	source = source.After(asked.appendScopeFindings)
 	source.Done = func() error {
 		var skipped []string
 		for _, kind := range kinds {
@@ -107,7 +127,7 @@ func findingsRows(q *Query) (table.Source[findingsRow], error) {
 
 func findingsColumns() []table.Column[findingsRow] {
 	type row = findingsRow
-	return append(poolColumns(func(r *row) *Folded { return r.pool }),
+	return append(subjectColumns(func(r *row) *event.Subject { return &r.Subject }),
 		table.Texts("kind", "what was found", func(r *row) string { return r.Kind.Name }).Shown(),
 		table.Texts("severity", "info, warning or critical", func(r *row) string { return r.Severity.String() }).Ranked(finding.SeverityNames).Shown(),
 		table.Times("since", "when the episode began", func(r *row) event.Time { return r.Since }).Shown(),

@@ -29,11 +29,12 @@ func poolsRows(q *Query) (table.Source[poolsRow], error) {
 	if err != nil {
 		return table.Source[poolsRow]{}, err
 	}
+	if q.To == event.Forever {
+		q.asOf = 0 // the present of each scope, as in state
+	}
 	return perPool(q, history.Everything, func(dst []poolsRow, f *Folded) ([]poolsRow, error) {
+		f = f.upTo(q.lastMoment())
 		point := f.StateAt(0)
-		if q.To != event.Forever {
-			point = f.StateAt(max(1, q.To-1))
-		}
 		if point == nil || point.Status == event.Deleted && point.At < q.From {
 			return dst, nil
 		}
@@ -70,18 +71,21 @@ func chartOf(h *history.History, from, to event.Time) []int64 {
 
 func poolsColumns() []table.Column[poolsRow] {
 	type row = poolsRow
+	state := func(r *row) poolState { return r.poolState }
 	return append(poolColumns(func(r *row) *Folded { return r.pool }),
 		table.Times("first_event_at", "time of the first event", func(r *row) event.Time { return r.pool.FirstEventAt }),
 		table.Times("last_event_at", "time of the last event that told something new", func(r *row) event.Time { return r.pool.LastEventAt }),
 		table.Times("last_seen_at", "time of the last event or poll", func(r *row) event.Time { return r.pool.LastSeenAt }).Shown(),
 		table.Texts("vm_size", "the VM size, machine type or node size", func(r *row) string { return r.definition().VMSize }).Shown(),
 		table.Counts("size", "the current size, in the unit", func(r *row) event.Count { return r.point.Current.Total }).Shown(),
+		lastSizeColumn(state),
 		table.Counts("target", "the wanted size", func(r *row) event.Count { return r.point.Target.Total }),
 		table.Texts("unit", "what the size counts", func(r *row) string { return r.unit() }),
 		table.Texts("size_kind", "observed or configured", func(r *row) string { return r.sizeKind() }),
-		table.Texts("status", "steady, resizing, stopping, deleting or deleted", func(r *row) string { return r.point.Status.String() }).Shown(),
-		table.Totals("resizes", "number of resizes that started in the window", func(r *row) int64 { return r.resizes }).Shown(),
+		statusColumn(state).Shown(),
+		table.Totals("resizes", "number of resizes in the window", func(r *row) int64 { return r.resizes }).Shown(),
 		table.Texts("details", "settings that have no column of their own", func(r *row) string { return r.definition().Details }).As(table.JSON),
+		formulaColumn(state),
 		table.Lists("chart", "the peak size in 24 equal parts of the window, or of the pool's life so far", table.Chart, func(r *row) []int64 { return chartOf(r.pool.History, r.from, r.to) }).Shown(),
 	)
 }

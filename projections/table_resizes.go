@@ -3,6 +3,8 @@ package projections
 import (
 	"slices"
 
+	"github.com/apache/arrow/go/v15/arrow"
+
 	"tidemark/eventstore/event"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
@@ -16,7 +18,7 @@ var (
 var resizesTable = &Table{
 	Name:    "resizes",
 	Summary: "every resize: what it asked for, what it got and how long it took",
-	About: "One row per resize, in the order of their starts, by which the window selects. " +
+	About: "One row per resize, in the order of their starts, by which the window selects; one whose start is not known goes by its end. " +
 		"The shortfall comes from the counts, since Batch can report success short of the target.",
 	Params: withFilters(fromParam, toParam, outcomeParam, directionParam),
 	Shapes: []Shape{shapeOf(resizesColumns, resizesRows)},
@@ -42,6 +44,11 @@ func resizesRows(q *Query) (table.Source[resizesRow], error) {
 	})
 }
 
+// lacksAStart reports whether a batch has a resize that only its end dates.
+func lacksAStart(record arrow.Record) bool {
+	return record.Column(record.Schema().FieldIndices("started_at")[0]).NullN() > 0
+}
+
 func resizesColumns() []table.Column[resizesRow] {
 	type row = resizesRow
 	parts := func(name, doc string, size func(*row) event.Size) []table.Column[row] {
@@ -54,9 +61,10 @@ func resizesColumns() []table.Column[resizesRow] {
 	return slices.Concat(
 		poolColumns(func(r *row) *Folded { return r.pool }),
 		[]table.Column[row]{
-			table.Times("started_at", "when it started; null for an undated start", func(r *row) event.Time { return r.Start }).Shown(),
-			table.Times("ended_at", "when it ended", func(r *row) event.Time { return r.End }),
-			table.Integers("duration_ms", "from start to end, rounded down", func(r *row) (int64, bool) { return r.Duration().Milliseconds(), r.End != 0 }).As(table.Millis).Shown(),
+			table.Times("started_at", "when it started; null for an undated start, and where no poll saw it begin",
+				func(r *row) event.Time { return r.Start }).SplitBy(func(r *row) event.Time { return r.At }).Shown(),
+			table.Times("ended_at", "when it ended", func(r *row) event.Time { return r.End }).ShownIf(lacksAStart),
+			table.Integers("duration_ms", "from start to end, rounded down", func(r *row) (int64, bool) { return r.Duration().Milliseconds(), r.Timed() }).As(table.Millis).Shown(),
 			table.Texts("outcome", "succeeded, failed, superseded, unknown or in_progress", func(r *row) string { return r.Outcome.String() }).Shown(),
 			table.Texts("direction", "up, down, swap (of priorities) or none; null without a start", func(r *row) string { return r.Direction().String() }),
 		},

@@ -13,7 +13,7 @@ var stateTable = &Table{
 	Name:    "state",
 	Summary: "each pool's size and status, now or at any past time",
 	About: "One row per pool. The size is what the latest event at or before the time reported as current, never the target. " +
-		"A pool has no row before its first event, and size 0 after its deletion.",
+		"A pool has no row before its first event, size 0 after its deletion, and a null size once it has been silent for too long.",
 	Params: withFilters(atParam),
 	Shapes: []Shape{shapeOf(stateColumns, stateRows)},
 }
@@ -26,12 +26,7 @@ type poolState struct {
 
 func (s poolState) definition() *history.Definition { return &s.pool.Definitions[s.point.Definition] }
 
-func (s poolState) unit() string {
-	if d := s.definition(); d.Unit != "" || s.pool.System == event.HPC {
-		return d.Unit
-	}
-	return "nodes"
-}
+func (s poolState) unit() string { return s.pool.unitOf(s.definition()) }
 
 func (s poolState) sizeKind() string {
 	if s.definition().Configured {
@@ -59,10 +54,25 @@ func stateRows(q *Query) (table.Source[stateRow], error) {
 	})
 }
 
+func statusColumn[R any](state func(*R) poolState) table.Column[R] {
+	const doc = "steady, resizing, stopping, deleting, deleted, failed (to provision) or unknown (it has lapsed)"
+	return table.Texts("status", doc, func(r *R) string { return state(r).point.Status.String() })
+}
+
+func lastSizeColumn[R any](state func(*R) poolState) table.Column[R] {
+	const doc = "the last known size, where that has lapsed"
+	return table.Counts("last_size", doc, func(r *R) event.Count { return state(r).point.LastSize }).Shown()
+}
+
+func formulaColumn[R any](state func(*R) poolState) table.Column[R] {
+	return table.Texts("formula", "the autoscale formula, as a poll showed it", func(r *R) string { return state(r).definition().Formula })
+}
+
 // countColumns are the parts of a pool's size.
 func countColumns[R any](state func(*R) poolState) []table.Column[R] {
 	return []table.Column[R]{
 		table.Counts("size", "the current size, in the unit", func(r *R) event.Count { return state(r).point.Current.Total }).Shown(),
+		lastSizeColumn(state),
 		table.Counts("dedicated", "dedicated nodes", func(r *R) event.Count { return state(r).point.Current.Dedicated }).Shown(),
 		table.Counts("spot", "Spot (low-priority) nodes", func(r *R) event.Count { return state(r).point.Current.Spot }).Shown(),
 		table.Counts("target", "the wanted size; for an HPC job, its cap", func(r *R) event.Count { return state(r).point.Target.Total }).Shown(),
@@ -80,6 +90,7 @@ func definitionColumns[R any](state func(*R) poolState) []table.Column[R] {
 		table.Counts("max", "the greatest size that is allowed", func(r *R) event.Count { return state(r).definition().Max }).Shown(),
 		table.Texts("vm_size", "the VM size, machine type or node size", func(r *R) string { return state(r).definition().VMSize }),
 		table.Texts("details", "settings that have no column of their own", func(r *R) string { return state(r).definition().Details }).As(table.JSON),
+		formulaColumn(state),
 	}
 }
 
@@ -90,7 +101,7 @@ func stateColumns() []table.Column[stateRow] {
 		poolColumns(func(r *row) *Folded { return r.pool }),
 		[]table.Column[row]{
 			table.Times("since", "when this state began; null under an undated start", func(r *row) event.Time { return r.point.At }).Shown(),
-			table.Texts("status", "steady, resizing, stopping, deleting or deleted", func(r *row) string { return r.point.Status.String() }).Shown(),
+			statusColumn(state).Shown(),
 		},
 		countColumns(state), definitionColumns(state),
 		[]table.Column[row]{

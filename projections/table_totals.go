@@ -19,30 +19,34 @@ var totalsTable = &Table{
 	Shapes: []Shape{shapeOf(totalsColumns, totalsRows)},
 }
 
-// totalTally has the changes of the pools' summed size and target, and of how many have a known size.
+// totalTally has the changes of the pools' summed size and target, and of how many have a known size, are deleted, and have lapsed.
 type totalTally struct {
-	size, target, pools []change
+	size, target, pools, deleted, lapsed []change
 }
 
 type totalsRow struct {
-	unit                string
-	since, until        event.Time
-	size, target, pools extent
+	unit                                 string
+	since, until                         event.Time
+	size, target, pools, deleted, lapsed extent
 }
 
 func totalsRows(q *Query) (table.Source[totalsRow], error) {
-	to, err := q.end()
+	to, err := q.endOfBuckets()
 	if err != nil {
 		return table.Source[totalsRow]{}, err
 	}
 	units, err := grouped(q, grouping{}, aggregation[totalTally]{
-		scope: history.Everything,
+		depth: history.Everything,
 		add: func(f *Folded, into *groups[totalTally]) error {
 			addTotals(f, into, q.From, to)
 			return nil
 		},
 		merge: func(into, from *totalTally) {
-			*into = totalTally{appendAll(into.size, from.size), appendAll(into.target, from.target), append(into.pools, from.pools...)}
+			into.size = appendAll(into.size, from.size)
+			into.target = appendAll(into.target, from.target)
+			into.pools = append(into.pools, from.pools...)
+			into.deleted = append(into.deleted, from.deleted...)
+			into.lapsed = append(into.lapsed, from.lapsed...)
 		},
 		finish: func(*totalTally) bool { return true },
 	})
@@ -64,11 +68,19 @@ func addTotals(f *Folded, into *groups[totalTally], from, to event.Time) {
 		p := &f.Points[i]
 		d := &f.Definitions[p.Definition]
 		since, until := max(p.At, from), min(f.Until(i), to)
-		if d.Configured || !p.Current.Total.Known() || since >= until {
+		if d.Configured || !p.Current.Total.Known() && p.Status != event.Lapsed || since >= until {
 			continue
 		}
 		if p.Definition != definition {
 			t, definition = into.at(&groupKey{unit: poolState{f, p}.unit()}), p.Definition
+		}
+		switch p.Status {
+		case event.Lapsed:
+			t.lapsed = appendStep(t.lapsed, since, until, 1)
+			continue
+		case event.Deleted, event.Failed:
+			t.deleted = appendStep(t.deleted, since, until, 1)
+			continue
 		}
 		wanted := p.Target.Total
 		if d.Capped || !wanted.Known() {
@@ -86,7 +98,7 @@ var roundSteps = []event.Duration{event.Second, 10 * event.Second, event.Minute,
 func appendTotals(rows []totalsRow, tally *group[totalTally], to event.Time, step event.Duration) ([]totalsRow, error) {
 	const mostChosen = 800
 	from := to
-	for _, c := range tally.tally.pools {
+	for _, c := range slices.Concat(tally.tally.pools, tally.tally.deleted, tally.tally.lapsed) {
 		from = min(from, c.at)
 	}
 	for _, round := range roundSteps {
@@ -105,7 +117,7 @@ func appendTotals(rows []totalsRow, tally *group[totalTally], to event.Time, ste
 
 	spread := func(changes []change, into func(*totalsRow) *extent) {
 		row, since, level := first, from, int64(0)
-		for at, next := range levels(changes) {
+		for at, next := range levels(append(changes, change{at: to})) {
 			for since < at {
 				until := min(at, rows[row].until)
 				into(&rows[row]).add(event.CountOf(level), until.Sub(since))
@@ -120,9 +132,12 @@ func appendTotals(rows []totalsRow, tally *group[totalTally], to event.Time, ste
 	spreading.Go(func() { spread(tally.tally.size, func(r *totalsRow) *extent { return &r.size }) })
 	spread(tally.tally.target, func(r *totalsRow) *extent { return &r.target })
 	spread(tally.tally.pools, func(r *totalsRow) *extent { return &r.pools })
+	spread(tally.tally.deleted, func(r *totalsRow) *extent { return &r.deleted })
+	spread(tally.tally.lapsed, func(r *totalsRow) *extent { return &r.lapsed })
 	spreading.Wait()
 	for i := first; i < len(rows); i++ {
-		if rows[i].pools.max.Int() == 0 { // nothing is known, which is not a size of 0
+		allDeleted := rows[i].deleted.max.Int() > 0 && rows[i].lapsed.max.Int() == 0
+		if rows[i].pools.max.Int() == 0 && !allDeleted { // nothing is known, which is not a size of 0
 			rows[i].size, rows[i].target = extent{}, extent{}
 		}
 	}
@@ -140,7 +155,9 @@ func totalsColumns() []table.Column[totalsRow] {
 		extentColumns(func(r *row) *extent { return &r.size }),
 		[]table.Column[row]{
 			table.Counts("max_target", "the greatest sum of targets; a pool with none counts with its size", func(r *row) event.Count { return r.target.max }).Shown(),
-			table.Counts("pools", "the most pools with a known size at one moment", func(r *row) event.Count { return r.pools.max }).Shown(),
+			table.Counts("pools", "the most pools at one moment that exist and have a known size", func(r *row) event.Count { return r.pools.max }).Shown(),
+			table.Counts("lapsed_pools", "the most pools at one moment that have lapsed, and so are not in the sizes",
+				func(r *row) event.Count { return r.lapsed.max }).Shown(),
 		},
 	)
 }

@@ -1,9 +1,16 @@
 package projections
 
 import (
+	"fmt"
 	"slices"
+	"strings"
+	"sync"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
 
 	"tidemark/eventstore/event"
+	"tidemark/projections/coverage"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -16,7 +23,8 @@ var usageTable = &Table{
 	Name:    "usage",
 	Summary: "node-hours and, with prices, cost",
 	About: "One row per group and unit, since units are never added together. The window ends by default at the store's newest event or poll, not today. " +
-		"Pools whose size is only configured add nothing. Hours with no price are counted as unpriced, never as free.",
+		"Pools that have lapsed, or whose size is only configured, add nothing. Hours with no price are counted as unpriced, never as free. " +
+		"The terminal shows the bounds and the covered share where they matter.",
 	Params: withFilters(fromParam, toParam, byParam(), readingLasts.Param),
 	Priced: true,
 	Shapes: []Shape{shapeOf(usageColumns, usageRows)},
@@ -30,13 +38,10 @@ type sum struct {
 
 func (s *sum) add(value float64) { s.value, s.known = s.value+value, true }
 
-func (s *sum) addCount(count event.Count, span float64) { *s = s.plus(count, span) }
-
-func (s sum) plus(count event.Count, span float64) sum {
+func (s *sum) addCount(count event.Count, span float64) {
 	if count.Known() {
-		return sum{s.value + float64(count.Int())*span, true}
+		s.add(float64(count.Int()) * span)
 	}
-	return s
 }
 
 func (s *sum) merge(other sum) {
@@ -48,12 +53,16 @@ func (s *sum) merge(other sum) {
 // The sums of a usageTally, after those of the node states.
 const (
 	sumHours = int(event.NodeStates) + iota
-	sumLow
-	sumHigh
+	sumAssumed
+	// sumBelow and sumAbove are how far the bounds lie from sumHours, and sumCostBelow and sumCostAbove from sumCost.
+	sumBelow
+	sumAbove
 	sumDedicated
 	sumSpot
 	sumShort
 	sumCost
+	sumCostBelow
+	sumCostAbove
 	sumIdleCost
 	sumUnusableCost
 	sumUnpriced
@@ -65,242 +74,155 @@ type usageTally struct {
 	peak event.Count
 	// changes has the steps of each pool's size, if the peak is that of several pools together.
 	changes []change
+	// period is the row's, and uncovered has the times in which one of its pools was not covered, in any order.
+	hasPeriod bool
+	period    coverage.Span
+	uncovered []coverage.Span
+	covered   sum
 }
 
-// end returns where a window ends that sums over time.
-func (q *Query) end() (event.Time, error) {
-	if q.To != event.Forever {
-		return q.To, nil
+func (t *usageTally) merge(from *usageTally) {
+	for i, s := range from.sums {
+		t.sums[i].merge(s)
 	}
-	return q.view.Newest()
+	t.changes = appendAll(t.changes, from.changes)
+	t.uncovered = appendAll(t.uncovered, from.uncovered)
+	if !t.hasPeriod || from.period.Since < t.period.Since {
+		t.hasPeriod, t.period = true, from.period
+	}
+}
+
+func (t *usageTally) finish() (worthARow bool) {
+	for _, level := range levels(t.changes) {
+		t.peak = max(t.peak, event.CountOf(level))
+	}
+	if length := t.period.Length(); length > 0 {
+		t.covered.add(float64(coverage.Union(t.uncovered).Outside(t.period).Length()) / float64(length))
+	}
+	t.changes, t.uncovered = nil, nil
+	// A pool of which only a poll at the very end is known has nothing to add up.
+	return slices.ContainsFunc(t.sums[:], func(s sum) bool { return s.known })
+}
+
+// cost is 0 where there were no hours, and null where there were only unpriced ones.
+func (t *usageTally) cost() sum {
+	cost, unpriced := t.sums[sumCost], t.sums[sumUnpriced]
+	cost.known = cost.known || unpriced.known && unpriced.value == 0
+	return cost
 }
 
 func usageRows(q *Query) (table.Source[group[usageTally]], error) {
 	by := q.grouping()
 	if q.reader.config.Prices == nil {
-		q.omit("cost", "idle_cost", "unusable_cost", "unpriced_hours")
+		q.omit("cost", "cost_low", "cost_high", "idle_cost", "unusable_cost", "unpriced_hours")
 	}
-	to, err := q.end()
+	end, err := q.end()
 	if err != nil {
 		return table.Source[group[usageTally]]{}, err
 	}
-	return grouped(q, by, aggregation[usageTally]{
-		scope: history.Everything,
+	window := coverage.Span{Since: q.From, Until: end}
+	var lapsed lapsedPools
+	source, err := grouped(q, by, aggregation[usageTally]{
+		depth: history.Everything,
 		add: func(f *Folded, into *groups[usageTally]) error {
 			if by.byTime() && len(f.Points) > 0 {
-				if err := checkBuckets("to", max(q.From, f.Points[0].At), to, event.Day); err != nil {
+				if err := checkBuckets("to", max(q.From, f.Points[0].At), end, event.Day); err != nil {
 					return err
 				}
 			}
-			u := usageWalk{Folded: f, by: by, into: into, prices: q.reader.config.Prices, readings: readingSpans(f.History, readingLasts.of(q), q.From, to)}
-			u.walk(q.From, to)
+			u := usageWalk{Folded: f, by: by, into: into, window: window, prices: q.reader.config.Prices}
+			u.readings = readingSpans(f.History, readingLasts.of(q), q.From, end)
+			u.walk()
+			lapsed.note(f, end)
 			return nil
 		},
-		merge: func(into, from *usageTally) {
-			for i, s := range from.sums {
-				into.sums[i].merge(s)
-			}
-			into.changes = appendAll(into.changes, from.changes)
-		},
-		finish: func(t *usageTally) bool {
-			for _, level := range levels(t.changes) {
-				t.peak = max(t.peak, event.CountOf(level))
-			}
-			t.changes = nil
-			// A pool of which only a poll at the very end is known has nothing to add up.
-			return slices.ContainsFunc(t.sums[:], func(s sum) bool { return s.known })
-		},
+		merge:  (*usageTally).merge,
+		finish: (*usageTally).finish,
 	})
+	source.Done = func() error {
+		lapsed.remark(q)
+		return nil
+	}
+	return source, err
 }
 
-// readingSpan is the time for which a reading holds.
-type readingSpan struct {
-	*history.Reading
-	until event.Time
+// lapsedPools collects the names of the pools that had nodes when they lapsed, and were not heard of again within the window.
+type lapsedPools struct {
+	mu    sync.Mutex
+	names []string
 }
 
-// readingSpans returns the readings that hold in [from, to). One ends at the next, when it
-// is too old, or when the pool shrinks below the nodes that it counted.
-func readingSpans(h *history.History, lasts event.Duration, from, to event.Time) (spans []readingSpan) {
-	for i := max(0, h.ReadingAt(from)); i < len(h.Readings) && h.Readings[i].At < to; i++ {
-		r := &h.Readings[i]
-		until := r.At.Add(lasts)
-		if i+1 < len(h.Readings) {
-			until = min(until, h.Readings[i+1].At)
-		}
-		total := r.Sum().Total()
-		for p := h.PointAt(r.At) + 1; p < len(h.Points) && h.Points[p].At < until; p++ {
-			size := h.Points[p].Current.Total
-			if h.Points[p].Status == event.Deleted || size.Known() && size < total && (p == 0 || size != h.Points[p-1].Current.Total) {
-				until = h.Points[p].At
-			}
-		}
-		spans = append(spans, readingSpan{r, until})
-	}
-	return spans
-}
-
-// usageWalk adds up one pool, in stretches of time that have one definition and lie in one period.
-type usageWalk struct {
-	*Folded
-	by       grouping
-	into     *groups[usageTally]
-	prices   Prices
-	readings []readingSpan
-
-	// tally serves until periodEnd, while the definition stays.
-	tally     *usageTally
-	periodEnd event.Time
-	// rates are the hourly prices by priority.
-	rates [event.Spot + 1]sum
-}
-
-func (u *usageWalk) walk(from, to event.Time) {
-	for i := max(0, u.PointAt(from)); i < len(u.Points) && max(from, u.Points[i].At) < to; {
-		p := &u.Points[i]
-		if p.Status == event.Deleted || !p.Current.Total.Known() && u.readings == nil || u.Definitions[p.Definition].Configured {
-			i++
-			continue
-		}
-		from = max(from, p.At)
-		u.turnTo(p, from)
-		n, until := u.tally.addSizes(u.Points[i:], from, min(to, u.periodEnd), !u.Definitions[p.Definition].Capped)
-		if !u.by.pool || u.prices != nil || len(u.readings) > 0 {
-			for j := i; j < i+n; j++ {
-				u.addDetails(&u.Points[j], max(from, u.Points[j].At), min(until, u.Until(j)))
-			}
-		}
-		if from, i = until, i+n; until < u.Until(i-1) {
-			i-- // the point goes on past the period
-		}
-	}
-}
-
-func (u *usageWalk) turnTo(p *history.Point, at event.Time) {
-	state := poolState{u.Folded, p}
-	key := u.by.keyOf(u.Folded)
-	u.by.setVMSize(&key, state.definition())
-	key.unit = state.unit()
-	u.periodEnd = u.by.setPeriod(&key, at)
-	u.tally = u.into.at(&key)
-	for priority := event.Dedicated; priority <= event.Spot && u.prices != nil; priority++ {
-		u.rates[priority].value, u.rates[priority].known = u.prices(u.Name, state.definition().VMSize, priority)
-	}
-}
-
-// nodesOf returns the part of a size with a priority. Where priorities are not told apart, all count as dedicated.
-func nodesOf(size event.Size, priority event.Priority) int64 {
-	if priority == event.Spot {
-		return size.Spot.Int()
-	}
-	return size.Total.Int() - size.Spot.Int()
-}
-
-// addSizes adds the first points for as long as the pool lives and keeps its definition, and returns how many it took, and until when.
-// It is most of the work, and calls nothing, so that its sums stay in registers.
-func (t *usageTally) addSizes(points []history.Point, from, to event.Time, hasTarget bool) (n int, until event.Time) {
-	var dedicated, spot, short sum
-	var hours, below, above float64
-	var peak event.Count
-	for more := true; more; from = until {
-		p := &points[n]
-		n, until, more = n+1, to, false
-		if n < len(points) && points[n].At < to {
-			until, more = points[n].At, points[n].Definition == p.Definition && points[n].Status != event.Deleted
-		}
-		size := p.Current.Total
-		if !size.Known() {
-			continue
-		}
-		span, open := float64(until-from), until-min(until, max(from, p.OpenAt))
-		if p.OpenAt == 0 {
-			open = 0
-		}
-		hours, dedicated, spot = hours+float64(size.Int())*span, dedicated.plus(p.Current.Dedicated, span), spot.plus(p.Current.Spot, span)
-		below, above = below+float64(size-p.Low)*float64(open), above+float64(p.High-size)*float64(open)
-		short, peak = short.plus(p.Short, span), max(peak, size)
-	}
-	sized := peak.Known()
-	t.peak, short.known = max(t.peak, peak), short.known && hasTarget
-	for i, s := range [...]sum{{hours, sized}, {hours - below, sized}, {hours + above, sized}, dedicated, spot, short} {
-		t.sums[sumHours+i].merge(s)
-	}
-	return n, until
-}
-
-// addDetails adds what only some questions need of a point.
-func (u *usageWalk) addDetails(p *history.Point, start, end event.Time) {
-	if size := p.Current.Total; size.Known() {
-		if !u.by.pool {
-			u.tally.changes = appendStep(u.tally.changes, start, end, size.Int())
-		}
-		for priority := event.Dedicated; priority <= event.Spot && u.prices != nil; priority++ {
-			u.bill(priority, float64(nodesOf(p.Current, priority))*float64(end-start))
-		}
-	}
-	u.addReadings(p, start, end)
-}
-
-// bill adds node time, or with a negative amount takes it back.
-func (u *usageWalk) bill(priority event.Priority, amount float64) {
-	if rate := u.rates[priority]; rate.known {
-		u.tally.sums[sumUnpriced].add(0)
-		if amount != 0 {
-			u.tally.sums[sumCost].add(amount * rate.value)
-		}
-	} else {
-		u.tally.sums[sumUnpriced].add(amount)
-	}
-}
-
-func (u *usageWalk) addReadings(p *history.Point, start, end event.Time) {
-	for len(u.readings) > 0 && u.readings[0].until <= start {
-		u.readings = u.readings[1:]
-	}
-	for _, r := range u.readings {
-		if r.At >= end {
-			return
-		}
-		span := float64(min(r.until, end) - max(r.At, start))
-		for i := range r.Parts {
-			u.addPart(p, &r.Parts[i], span)
-		}
-	}
-}
-
-func (u *usageWalk) addPart(p *history.Point, part *event.Reading, span float64) {
-	t := u.tally
-	for state, count := range part.States {
-		t.sums[state].addCount(count, span)
-	}
-	if u.prices == nil {
+func (l *lapsedPools) note(f *Folded, end event.Time) {
+	if p := f.StateAt(max(1, end)); p == nil || p.Status != event.Lapsed || p.LastSize.Int() == 0 {
 		return
 	}
-	priority := max(part.Priority, event.Dedicated)
-	if rate := u.rates[priority]; rate.known {
-		t.sums[sumIdleCost].addCount(part.States[event.Idle], span*rate.value)
-		t.sums[sumUnusableCost].addCount(part.States[event.Unusable], span*rate.value)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.names = append(l.names, f.Name)
+}
+
+func (l *lapsedPools) remark(q *Query) {
+	const shown = 5
+	if len(l.names) == 0 {
+		return
 	}
-	// Nodes that are not billed come off the size, but only as far as the size includes them.
-	if size := nodesOf(p.Current, priority); p.Current.Total.Known() {
-		free := part.States[event.Preempted].Int() + part.Deallocated.Int() - max(0, part.States.Total().Int()-size)
-		u.bill(priority, -float64(min(max(0, free), size))*span)
+	slices.Sort(l.names)
+	names := strings.Join(l.names[:min(len(l.names), shown)], ", ")
+	if more := len(l.names) - shown; more > 0 {
+		names += fmt.Sprintf(" and %d more", more)
+	}
+	q.remark("these pools fell silent with nodes, and from then on count only in the high bound: %s (see findings --kind unconfirmed)", names)
+}
+
+// The terminal shows how sure a figure is if less than wellCovered is covered, or a bound is more than closeBounds from it.
+const (
+	wellCovered = 0.99
+	closeBounds = 0.05
+)
+
+// isUnsure reports whether a batch has a row whose figure needs its bounds beside it.
+func isUnsure(figure string) func(arrow.Record) bool {
+	return func(record arrow.Record) bool {
+		column := func(name string) *array.Float64 {
+			return record.Column(record.Schema().FieldIndices(name)[0]).(*array.Float64)
+		}
+		values, low, high, covered := column(figure), column(figure+"_low"), column(figure+"_high"), column("covered")
+		for i := range values.Len() {
+			value := values.Value(i)
+			if covered.Value(i) < wellCovered || max(value-low.Value(i), high.Value(i)-value) > closeBounds*value {
+				return true
+			}
+		}
+		return false
 	}
 }
 
 func usageColumns() []table.Column[group[usageTally]] {
 	type row = group[usageTally]
-	hours := func(name, doc string, index int) table.Column[row] {
+	perHour := func(name, doc string, get func(*usageTally) sum) table.Column[row] {
 		return table.Numbers(name, doc, func(r *row) (float64, bool) {
-			s := r.tally.sums[index]
+			s := get(&r.tally)
 			return max(0, s.value) / float64(event.Hour), s.known
 		})
 	}
+	hours := func(name, doc string, index int) table.Column[row] {
+		return perHour(name, doc, func(t *usageTally) sum { return t.sums[index] })
+	}
+	moved := func(figure, distance sum, sign float64) sum {
+		return sum{figure.value + sign*distance.value, figure.known || distance.known}
+	}
+	unsure, unsureCost := isUnsure("node_hours"), isUnsure("cost")
 	columns := append(keyColumns[usageTally](),
 		table.Texts("unit", "what the hours are of", func(r *row) string { return r.unit }).Shown(),
-		hours("node_hours", "the size over time, as reported", sumHours).Shown(),
-		hours("node_hours_low", "with each resize at the smaller of the sizes before and after it", sumLow),
-		hours("node_hours_high", "with each resize at the larger of the two", sumHigh),
+		hours("node_hours", "the size over time, as reported; without lapsed time", sumHours).Shown(),
+		perHour("node_hours_low", "without assumed time, and at the smaller size where two observations disagree",
+			func(t *usageTally) sum { return moved(t.sums[sumHours], t.sums[sumBelow], -1) }).ShownIf(unsure),
+		perHour("node_hours_high", "at the larger size, with lapsed time, and with the time before a pool was first seen with nodes",
+			func(t *usageTally) sum { return moved(t.sums[sumHours], t.sums[sumAbove], 1) }).ShownIf(unsure),
+		table.Numbers("covered", "the share of the row's period in which its pools were covered; the bounds hold for that time",
+			func(r *row) (float64, bool) { return r.tally.covered.value, r.tally.covered.known }).ShownIf(unsure),
+		perHour("assumed_hours", "the part of node_hours that is not confirmed",
+			func(t *usageTally) sum { return sum{t.sums[sumAssumed].value, t.sums[sumHours].known} }),
 		hours("dedicated_hours", "of dedicated nodes", sumDedicated),
 		hours("spot_hours", "of Spot nodes", sumSpot).Shown(),
 	)
@@ -312,10 +234,12 @@ func usageColumns() []table.Column[group[usageTally]] {
 	return append(columns,
 		hours("short_hours", "node-hours that were missing to the target", sumShort).Shown(),
 		table.Counts("peak", "the largest size of the group's pools together", func(r *row) event.Count { return r.tally.peak }).Shown(),
-		table.Numbers("cost", "with prices: of the priced hours, less pre-empted and deallocated nodes; null if none is priced", func(r *row) (float64, bool) {
-			cost, unpriced := r.tally.sums[sumCost], r.tally.sums[sumUnpriced]
-			return max(0, cost.value) / float64(event.Hour), cost.known || unpriced.known && unpriced.value == 0
-		}).Shown(),
+		perHour("cost", "with prices: of the priced hours, less pre-empted and deallocated nodes; null if none is priced",
+			(*usageTally).cost).Shown(),
+		perHour("cost_low", "with prices: the cost at the low bound of each priority's nodes",
+			func(t *usageTally) sum { return moved(t.cost(), t.sums[sumCostBelow], -1) }).ShownIf(unsureCost),
+		perHour("cost_high", "with prices: the cost at the high bound",
+			func(t *usageTally) sum { return moved(t.cost(), t.sums[sumCostAbove], 1) }).ShownIf(unsureCost),
 		hours("idle_cost", "with prices: the part of the cost that went on idle nodes", sumIdleCost).Shown(),
 		hours("unusable_cost", "with prices: the part that went on unusable nodes", sumUnusableCost),
 		hours("unpriced_hours", "with prices: node-hours that have no price, and are not in the cost", sumUnpriced).Shown(),

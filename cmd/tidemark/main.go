@@ -85,7 +85,8 @@ func (a *app) root() *cobra.Command {
 	for _, t := range projections.Tables {
 		root.AddCommand(a.tableCommand(t))
 	}
-	root.AddCommand(a.retractCommand(), a.checkpointCommand(), a.keygenCommand(), a.verifyCommand(), a.rebuildCommand(), a.backupCommand(), a.versionCommand())
+	root.AddCommand(a.endCommand(), a.retractCommand())
+	root.AddCommand(a.checkpointCommand(), a.keygenCommand(), a.verifyCommand(), a.rebuildCommand(), a.backupCommand(), a.versionCommand())
 	return root
 }
 

@@ -6,9 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tidemark/eventstore/event"
 	"tidemark/internal/price"
-	"tidemark/projections"
 	"tidemark/projections/output"
 )
 
@@ -17,7 +15,7 @@ func addPricesFlag(cmd *cobra.Command, path *string) {
 }
 
 // readPrices returns nil if there is no path.
-func readPrices(path string) (projections.Prices, error) {
+func readPrices(path string) (price.List, error) {
 	if path == "" {
 		return nil, nil
 	}
@@ -33,8 +31,5 @@ func readPrices(path string) (projections.Prices, error) {
 	for _, note := range notes {
 		fmt.Fprintln(os.Stderr, output.Printable(path+": "+note))
 	}
-	return func(pool, vmSize string, priority event.Priority) (float64, bool) {
-		hourly, _, known := list.Hourly(price.Node{Pool: pool, VMSize: vmSize, Priority: priority}, event.Now())
-		return hourly, known
-	}, nil
+	return list, nil
 }

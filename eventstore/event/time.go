@@ -39,6 +39,9 @@ func (t Time) UTC() time.Time { return time.UnixMicro(int64(t)).UTC() }
 // Milli drops the digits that differ between the forms of one event.
 func (t Time) Milli() int64 { return int64(t) / int64(Millisecond) }
 
+// WholeMilli returns t without the digits below the millisecond.
+func (t Time) WholeMilli() Time { return t - t%Time(Millisecond) }
+
 // Add returns t moved by d.
 func (t Time) Add(d Duration) Time { return t + Time(d) }
 

@@ -34,7 +34,11 @@ type Kind struct {
 	When, Next string
 	// NeedsReadings says that only polls of node states can show it.
 	NeedsReadings bool
-	check         func(*checker)
+	// outlastsLapse says that it is about the records, not the pool, and so stays open when the pool lapses.
+	outlastsLapse bool
+	// A kind has one of the two checks.
+	check      func(*checker)
+	checkScope func(scope Scope, now event.Time) []Finding
 }
 
 // Kinds lists every check.
@@ -108,9 +112,29 @@ var Kinds = []*Kind{
 		When: "the node states of a steady pool do not add up to its size",
 		Next: "Poll the pool and its nodes together, and check that the list of nodes was whole.",
 	}, {
-		Name: "ambiguous_pool", Severity: Warning, check: (*checker).ambiguous,
+		Name: "ambiguous_pool", Severity: Warning, outlastsLapse: true, check: (*checker).ambiguous,
 		When: "records name only a part of their scope, and several pools match it",
 		Next: "Retract their import, and load it again with the full scope in --account.",
+	}, {
+		Name: "stuck_preparing", Severity: Warning, NeedsReadings: true, check: (*checker).stuckPreparing,
+		When: "readings show preparing nodes for preparing_for, while the pool does not grow",
+		Next: "Check the start task, the image and application packages, and the nodes' own errors.",
+	}, {
+		Name: "provisioning_failed", Severity: Critical, check: (*checker).provisioningFailed,
+		When: "a Vertex AI resource or an Azure ML cluster could not be provisioned",
+		Next: "Mend the cause, which is often a quota or the region's capacity, then delete it and make it again.",
+	}, {
+		Name: "unconfirmed", Severity: Warning, check: (*checker).unconfirmed,
+		When: "a pool that had nodes, or was to get some, lapses",
+		Next: `Poll the account's list of pools. If you know when the pool went, record that with "tidemark end".`,
+	}, {
+		Name: "collection_gap", Severity: Warning, checkScope: collectionGaps,
+		When: "a scope had a gap that no other feed covers",
+		Next: "Load the log or the polls of that time, if they exist anywhere.",
+	}, {
+		Name: "collection_stopped", Severity: Critical, checkScope: collectionStopped,
+		When: "a scope that was heard regularly, and has a pool that is not deleted, is overdue on all its feeds by the clock",
+		Next: "Check the job or the diagnostic setting that collects it, and its credentials.",
 	},
 }
 
@@ -118,7 +142,8 @@ var Kinds = []*Kind{
 type Finding struct {
 	*Kind
 	Since, Until event.Time
-	Message      string
+	// Next is that of the Kind, unless the finding knows better.
+	Message, Next string
 	// Events are the positions that prove it: the first few and the last.
 	Events []int64
 }
@@ -127,6 +152,7 @@ type Finding struct {
 type Thresholds struct {
 	LateLogs, ResizeTimeout, ShortFor, EvaluationInterval event.Duration
 	FlapWindow, SlowMargin, IdleFor, ReadingLasts         event.Duration
+	PreparingFor                                          event.Duration
 	Failures, StalledIntervals, Growths, Reversals        int64
 	SlowFactor, SlowSamples                               int64
 }
@@ -150,18 +176,24 @@ type checker struct {
 func Find(pool Pool, kinds []*Kind, thresholds *Thresholds, now event.Time) []Finding {
 	c := checker{Pool: pool, Thresholds: thresholds, now: max(now, pool.LastSeenAt)}
 	for _, c.kind = range kinds {
-		c.kind.check(&c)
+		if c.kind.check != nil {
+			c.kind.check(&c)
+		}
+	}
+	if len(c.found) > 0 {
+		c.closeAtLapses()
 	}
 	slices.SortStableFunc(c.found, func(a, b Finding) int { return cmp.Compare(a.Since.Milli(), b.Since.Milli()) })
 	return c.found
 }
 
 // raise takes Forever for an episode that lasts.
-func (c *checker) raise(since, until event.Time, events []int64, format string, args ...any) {
+func (c *checker) raise(since, until event.Time, events []int64, format string, args ...any) *Finding {
 	if until == event.Forever {
 		until = 0
 	}
-	c.found = append(c.found, Finding{c.kind, since, until, fmt.Sprintf(format, args...), events})
+	c.found = append(c.found, Finding{c.kind, since, until, fmt.Sprintf(format, args...), c.kind.Next, events})
+	return &c.found[len(c.found)-1]
 }
 
 // firstPoint returns when the state first meets a condition at or after t, or Forever.
@@ -190,11 +222,29 @@ func episodes(items int, begins, lasts func(int) bool, visit func(first, end int
 }
 
 // Nodes says a count with its noun.
-func Nodes(count event.Count) string {
-	if count.Int() == 1 {
-		return "1 node"
+func Nodes(count event.Count) string { return Amount(count, "") }
+
+// Amount says a count with its unit, which is nodes if it is empty.
+func Amount(count event.Count, unit string) string {
+	unit = cmp.Or(unit, "nodes")
+	switch {
+	case !count.Known():
+		return "an unknown number of " + unit
+	case count.Int() == 1:
+		return "1 " + strings.TrimSuffix(unit, "s")
 	}
-	return fmt.Sprintf("%d nodes", count.Int())
+	return fmt.Sprintf("%d %s", count.Int(), unit)
+}
+
+// Clock says a time.
+func Clock(t event.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
+
+// because ends a sentence with its cause, if one is known.
+func because(cause string) string {
+	if cause == "" {
+		return "."
+	}
+	return ": " + cause + "."
 }
 
 // Cause says an error by its code and message, or "" if it has neither.

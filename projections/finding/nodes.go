@@ -6,7 +6,7 @@ import (
 )
 
 // isEmptied reports whether a pool has no nodes left, which ends whatever its last reading showed.
-func isEmptied(p *history.Point) bool { return isDeleted(p) || p.Current.Total == event.CountOf(0) }
+func isEmptied(p *history.Point) bool { return isGone(p) || p.Current.Total == event.CountOf(0) }
 
 // emptiedAfter returns when the pool lost its last node after reading i and before the next, or Forever.
 func (c *checker) emptiedAfter(i int) event.Time {
@@ -29,18 +29,29 @@ type readingRun struct {
 	watched event.Duration
 	most    event.Count
 	events  []int64
+	// cause is the last error of a node that the readings give.
+	cause string
 }
 
 // readingRuns calls visit for each run of readings in which count is above 0.
 func (c *checker) readingRuns(count func(*history.Reading) event.Count, visit func(readingRun)) {
+	c.readingRunsWhile(count, func(int) bool { return true }, visit)
+}
+
+// readingRunsWhile also begins a new run at each reading for which goesOn does not hold.
+func (c *checker) readingRunsWhile(count func(*history.Reading) event.Count, goesOn func(int) bool, visit func(readingRun)) {
 	shows := func(i int) bool { return count(&c.Readings[i]).Int() > 0 }
-	episodes(len(c.Readings), shows, func(i int) bool { return shows(i) && c.emptiedAfter(i-1) == event.Forever }, func(first, end int) {
+	lasts := func(i int) bool { return shows(i) && c.emptiedAfter(i-1) == event.Forever && goesOn(i) }
+	episodes(len(c.Readings), shows, lasts, func(first, end int) {
 		run := readingRun{since: c.Readings[first].At, until: c.emptiedAfter(end - 1)}
 		if end < len(c.Readings) {
 			run.until = min(run.until, c.Readings[end].At)
 		}
 		for i := first; i < end; i++ {
 			r := &c.Readings[i]
+			if r.Error != nil {
+				run.cause = Cause(r.Error.Code, r.Error.Message)
+			}
 			if run.most, run.events = max(run.most, count(r)), history.AddEvidence(run.events, r.Event); i > first {
 				run.watched += min(r.At.Sub(c.Readings[i-1].At), c.ReadingLasts)
 			}
@@ -63,7 +74,26 @@ func (c *checker) idleNodes() {
 
 func (c *checker) unusableNodes() {
 	c.readingRuns(inState(event.Unusable), func(run readingRun) {
-		c.raise(run.since, run.until, run.events, "Nodes are unusable, and still billed: %d at the most.", run.most.Int())
+		c.raise(run.since, run.until, run.events, "Nodes are unusable, and still billed: %d at the most.%s", run.most.Int(), run.errors())
+	})
+}
+
+// errors is a sentence about the nodes' errors, or "".
+func (run *readingRun) errors() string {
+	if run.cause == "" {
+		return ""
+	}
+	return " The nodes' commonest error is " + run.cause + "."
+}
+
+func (c *checker) stuckPreparing() {
+	// While a pool grows, the nodes that are preparing may be others at each reading.
+	noGrowth := func(i int) bool { return c.Readings[i].Sum().Total() <= c.Readings[i-1].Sum().Total() }
+	c.readingRunsWhile(inState(event.Preparing), noGrowth, func(run readingRun) {
+		if run.watched >= c.PreparingFor {
+			c.raise(run.since, run.until, run.events, "Every reading over %s showed nodes that were still preparing, and billed: %d at the most.%s",
+				run.watched, run.most.Int(), run.errors())
+		}
 	})
 }
 
@@ -110,20 +140,20 @@ func (c *checker) neverUsable() {
 		for i := range resizes {
 			r, next := &resizes[i], until
 			if i+1 < len(resizes) {
-				next = resizes[i+1].Start
+				next = resizes[i+1].At
 			}
 			// A growth counts if a reading saw nodes after it began, and before the next resize.
 			seen := c.ReadingAt(next - 1)
-			if r.Direction() != history.Up || seen < first || c.Readings[seen].At < r.Start || c.Readings[seen].Sum().Total().Int() == 0 {
+			if r.Direction() != history.Up || seen < first || c.Readings[seen].At < r.At || c.Readings[seen].Sum().Total().Int() == 0 {
 				continue
 			}
 			if count++; count == 1 {
-				since = r.Start
+				since = r.At
 			}
-			last, events = r.Start, history.AddEvidence(events, r.StartEvent, c.Readings[seen].Event)
+			last, events = r.At, history.AddEvidence(events, r.StartEvent, c.Readings[seen].Event)
 		}
 		if count >= c.Growths {
-			c.raise(since, min(until, c.firstPoint(last, isDeleted)), events, "The pool grew %d times, and no node became idle or running.", count)
+			c.raise(since, min(until, c.firstPoint(last, isGone)), events, "The pool grew %d times, and no node became idle or running.", count)
 		}
 	})
 }

@@ -2,6 +2,7 @@ package finding
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"tidemark/eventstore/event"
@@ -12,35 +13,46 @@ import (
 func (c *checker) stuck() {
 	for i := range c.Resizes {
 		r := &c.Resizes[i]
-		timeout, end := c.Definitions[r.Definition].Timeout, r.End
+		timeout := c.Definitions[r.Definition].Timeout
 		switch {
-		case r.Outcome == history.InProgress && r.Start != 0:
-			// Without a log, only a later poll shows that it is still going on.
-			if timeout, end = cmp.Or(timeout, c.ResizeTimeout), c.now; r.Polled {
-				end = c.LastSeenAt
-			}
-		case timeout == 0 || r.End == 0:
-			continue // one that ended after the usual timeout only shows that this pool's is longer
-		}
-		if end.Sub(r.Start) <= timeout+c.LateLogs {
-			continue
-		}
-		if r.End == 0 {
-			c.raise(r.Start.Add(timeout), 0, r.Events(), "The resize to %s has not ended within its timeout of %s.", Nodes(r.Target.Total), timeout)
-		} else {
+		case r.Start == 0:
+		case r.End == 0:
+			c.stuckWithoutEnd(r, timeout)
+		// Without the pool's own timeout, one that ended after the usual only shows that this pool's is longer.
+		case timeout != 0 && r.Duration() > timeout+c.LateLogs:
 			c.raise(r.Start.Add(timeout), r.End, r.Events(), "The resize to %s took %s, with a timeout of %s.", Nodes(r.Target.Total), r.Duration(), timeout)
 		}
 	}
 }
 
+func (c *checker) stuckWithoutEnd(r *history.Resize, ownTimeout event.Duration) {
+	timeout, end := cmp.Or(ownTimeout, c.ResizeTimeout), c.now
+	if r.Polled {
+		end = c.LastSeenAt // without a log, only a later poll shows that it is still going on
+	}
+	if r.Outcome != history.InProgress || end.Sub(r.Start) <= timeout+c.LateLogs {
+		return
+	}
+	remark := c.Remarks[r.Remark]
+	overdue := fmt.Sprintf("has not ended within its timeout of %s", timeout)
+	if r.Polled && ownTimeout == 0 {
+		overdue = fmt.Sprintf("was still under way after %s", end.Sub(r.Start))
+	}
+	found := c.raise(r.Start.Add(timeout), 0, r.Events(), "The resize to %s %s%s",
+		Nodes(r.Target.Total), overdue, because(Cause(remark.ErrorCode, remark.Message)))
+	if r.Polled {
+		found.Next = "Check the pool's errors, the core quota and the region's capacity for this VM size."
+	}
+}
+
 func isShort(p *history.Point) bool { return p.Short.Int() > 0 }
 
-func isDeleted(p *history.Point) bool { return p.Status == event.Deleted }
+func isGone(p *history.Point) bool { return p.Gone() }
 
 func (c *checker) failedRepeatedly() {
 	failed := func(i int) bool { return c.Resizes[i].Outcome == history.Failed }
 	lasts := func(i int) bool {
-		return c.Resizes[i].Outcome != history.Succeeded && c.DeletedBetween(c.Resizes[i-1].Start, c.Resizes[i].Start) == 0
+		return c.Resizes[i].Outcome != history.Succeeded && c.GoneBetween(c.Resizes[i-1].At, c.Resizes[i].At) == 0
 	}
 	episodes(len(c.Resizes), failed, lasts, func(first, end int) {
 		var count int64
@@ -60,7 +72,7 @@ func (c *checker) failedRepeatedly() {
 			return
 		}
 		until := c.firstPoint(last.End, func(p *history.Point) bool {
-			return isDeleted(p) || p.At > last.End && p.Status == event.Steady && p.Current == p.Target
+			return isGone(p) || p.At > last.End && p.Status == event.Steady && p.Current == p.Target
 		})
 		if end < len(c.Resizes) && c.Resizes[end].End != 0 {
 			until = min(until, c.Resizes[end].End)
@@ -118,7 +130,7 @@ func (c *checker) flapping() {
 func Usual(h *history.History, direction history.Direction) (median event.Duration, samples int64) {
 	var durations []int64
 	for i := range h.Resizes {
-		if r := &h.Resizes[i]; r.Outcome == history.Succeeded && r.Direction() == direction {
+		if r := &h.Resizes[i]; r.Outcome == history.Succeeded && r.Timed() && r.Direction() == direction {
 			durations = append(durations, r.Duration().Milliseconds())
 		}
 	}
@@ -136,7 +148,7 @@ func (c *checker) slow() {
 		usual, samples := Usual(c.History, direction)
 		limit := max(usual*event.Duration(c.SlowFactor), usual+c.SlowMargin)
 		for i := 0; i < len(c.Resizes) && samples >= c.SlowSamples; i++ {
-			if r := &c.Resizes[i]; r.Outcome == history.Succeeded && r.Duration() > limit && r.Direction() == direction {
+			if r := &c.Resizes[i]; r.Outcome == history.Succeeded && r.Timed() && r.Duration() > limit && r.Direction() == direction {
 				c.raise(r.Start, r.End, r.Events(), "Scaling %s to %s took %s; here it usually takes %s.", direction, Nodes(r.Target.Total), r.Duration(), usual)
 			}
 		}
@@ -145,7 +157,7 @@ func (c *checker) slow() {
 
 func (c *checker) missingStart() {
 	for i := range c.Resizes {
-		if r := &c.Resizes[i]; r.StartEvent == 0 && c.now.Sub(r.End) > c.LateLogs {
+		if r := &c.Resizes[i]; r.StartEvent == 0 && !r.Polled && c.now.Sub(r.End) > c.LateLogs {
 			c.raise(r.Start, r.End, r.Events(), "The resize to %s has no start event, so the size before it is not confirmed.", Nodes(r.Target.Total))
 		}
 	}

@@ -17,7 +17,7 @@ func (c *checker) pointEvents(first, end int) (events []int64) {
 // wantsMore is false for an HPC job, whose target is only a cap.
 func (c *checker) wantsMore(i int) bool {
 	p := &c.Points[i]
-	return isShort(p) && p.Status != event.Deleting && !c.Definitions[p.Definition].Capped
+	return isShort(p) && p.Status != event.Deleting && p.Status != event.Failed && !c.Definitions[p.Definition].Capped
 }
 
 // shortOfTarget lets an episode run through the attempts that fail to end it.
@@ -34,8 +34,24 @@ func (c *checker) shortOfTarget() {
 		if waited < c.ShortFor {
 			return
 		}
-		c.raise(c.Points[first].At, c.Until(end-1), c.pointEvents(first, end), "Steady at %d for a target of %d: %s short.",
-			last.Current.Total.Int(), last.Target.Total.Int(), Nodes(last.Short))
+		c.raise(c.Points[first].At, c.Until(end-1), c.pointEvents(first, end), "Steady at %d for a target of %d: %s short%s",
+			last.Current.Total.Int(), last.Target.Total.Int(), Nodes(last.Short), because(c.causeAt(last.At)))
+	})
+}
+
+// causeAt says the error that polls showed at t, or "".
+func (c *checker) causeAt(t event.Time) string {
+	if spell := c.ErrorAt(t); spell != nil {
+		return Cause(spell.Error.Code, spell.Error.Message)
+	}
+	return ""
+}
+
+func (c *checker) provisioningFailed() {
+	failed := func(i int) bool { return c.Points[i].Status == event.Failed }
+	episodes(len(c.Points), failed, failed, func(first, end int) {
+		since := c.Points[first].At
+		c.raise(since, c.Until(end-1), c.pointEvents(first, end), "It could not be provisioned%s", because(c.causeAt(since)))
 	})
 }
 
@@ -50,7 +66,7 @@ func (c *checker) autoscaleStalled() {
 			return p.Status != event.Steady || !isShort(p) || p.Autoscale != event.Yes
 		})
 		if later := c.ResizesIn(since, event.Forever-1); len(later) > 0 {
-			until = min(until, later[0].Start)
+			until = min(until, later[0].At)
 		}
 		interval := cmp.Or(c.Definitions[c.Points[max(i, c.PointAt(until)-1)].Definition].Interval, c.EvaluationInterval)
 		patience := interval * event.Duration(c.StalledIntervals)
@@ -69,7 +85,7 @@ func (c *checker) autoscaleStalled() {
 	}
 	for i := range c.Resizes {
 		if r := &c.Resizes[i]; r.Outcome == history.Failed {
-			checkPolledBefore(r.Start)
+			checkPolledBefore(r.At)
 			check(r.End, Cause(c.Remarks[r.Remark].ErrorCode, c.Remarks[r.Remark].Message), r.Events())
 		}
 	}
@@ -84,7 +100,7 @@ func (c *checker) outsideBounds() {
 		p := &c.Points[i]
 		d, size := &c.Definitions[p.Definition], p.Current.Total
 		waiting := d.Capped && size.Int() == 0 // a job that has not started, or has ended
-		return size.Known() && !isDeleted(p) && !waiting && (d.Min.Known() && size < d.Min || d.Max.Known() && size > d.Max)
+		return size.Known() && !isGone(p) && !waiting && (d.Min.Known() && size < d.Min || d.Max.Known() && size > d.Max)
 	}
 	episodes(len(c.Points), func(i int) bool { return c.Points[i].Status == event.Steady && outside(i) }, outside, func(first, end int) {
 		p := &c.Points[first]
@@ -126,7 +142,7 @@ func (c *checker) autoscaleError() {
 }
 
 func (c *checker) ambiguous() {
-	if c.Ambiguous != 0 {
+	if c.Ambiguous != 0 && (c.FirstEventAt != 0 || c.Pending != nil) {
 		c.raise(c.FirstEventAt, 0, []int64{c.Ambiguous}, "Several pools have this name, and these records do not say which is theirs.")
 	}
 }

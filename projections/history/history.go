@@ -1,14 +1,17 @@
 // Package history folds one pool's events into what the pool did.
 //
-// Fold is a pure function of the set of events: their order and repetition do not matter, but for
-// undated starts, which have only their position. So late arrivals, retractions, rebuilds and
-// "as known at" need no logic of their own. docs/meanings.md states the rules.
+// Fold is a pure function of the set of events and of their scope's coverage: order and repetition do not matter,
+// but for undated starts, which have only their place in the log. So late arrivals, retractions, rebuilds and
+// "as known at" need no logic of their own. docs/meanings.md and docs/silence.md state the rules.
 package history
 
 import (
+	"slices"
 	"sort"
 
 	"tidemark/eventstore/event"
+	"tidemark/internal/nearsort"
+	"tidemark/projections/coverage"
 )
 
 // History is what is known of one pool. It must not be changed once it is folded.
@@ -31,15 +34,26 @@ type History struct {
 	Remarks  []Remark
 	Readings []Reading
 	Spells   []Spell
+	// Doubts are in order of time, and do not overlap.
+	Doubts []Doubt
+
+	// newsAt has the times of the events that told something new, and repeatsAt those of the other observations.
+	newsAt, repeatsAt []event.Time
+	// judgedAt is the time as of which the silence after the last observation was judged.
+	// tail is the sweep just before that, if the pool may yet lapse or go.
+	judgedAt event.Time
+	tail     *sweeper
 }
 
 // State is what a pool is like at one time.
 type State struct {
 	Current, Target event.Size
 	Used            event.Count
-	Definition      int32
-	Status          event.Status
-	Autoscale       event.Flag
+	// LastSize is the size that is no longer believed, from a lapse until the next report of one.
+	LastSize   event.Count
+	Definition int32
+	Status     event.Status
+	Autoscale  event.Flag
 }
 
 // Point is a change of state.
@@ -50,11 +64,10 @@ type Point struct {
 	State
 	// Short is how far Current is short of Target.
 	Short event.Count
-	// From OpenAt, if that is known, until the next point, a resize was under way:
-	// the true size was anywhere from Low to High.
-	Low, High event.Count
-	OpenAt    event.Time
 }
+
+// Gone reports whether the pool is deleted or has lapsed, so that nothing from before holds any more.
+func (s *State) Gone() bool { return s.Status == event.Deleted || s.Status == event.Lapsed }
 
 // Definition is how the pool was set up, with the settings as one JSON object.
 type Definition struct {
@@ -67,6 +80,8 @@ type Reading struct {
 	At    event.Time
 	Event int64
 	Parts []event.Reading
+	// Error is the commonest among the nodes, or nil.
+	Error *event.Result
 }
 
 // Sum returns the counts of all priorities together.
@@ -83,27 +98,6 @@ func (r *Reading) Sum() (sum event.StateCounts) {
 func (r *Reading) Usable() event.Count {
 	sum := r.Sum()
 	return sum[event.Idle].Plus(sum[event.Running])
-}
-
-// SpellKind names something that the events show and the state has no place for.
-type SpellKind uint8
-
-// The kinds of spell.
-const (
-	EvaluationError   SpellKind = iota // the autoscale formula fails
-	StandingError                      // polls show an error of the last resize
-	TargetRefused                      // a cap lies outside the range; To is the cap
-	UnexplainedChange                  // the size went From one value To another with no resize
-	spellKinds
-)
-
-// Spell is a stretch of time. Until is unknown while it lasts.
-type Spell struct {
-	Kind         SpellKind
-	Since, Until event.Time
-	Events       []int64
-	Error        event.Result
-	From, To     event.Count
 }
 
 // StateAt returns the point that holds at t, or nil. If t is unknown, it returns the present one.
@@ -133,54 +127,63 @@ func (h *History) ReadingAt(t event.Time) int {
 	return sort.Search(len(h.Readings), func(i int) bool { return h.Readings[i].At > t }) - 1
 }
 
-// CurrentReading returns the latest reading at or before t, or nil if the pool has been deleted since.
+// CurrentReading returns the latest reading at or before t, or nil if the pool has been deleted or has lapsed since.
 func (h *History) CurrentReading(t event.Time) *Reading {
 	i := h.ReadingAt(t)
-	if i < 0 || h.DeletedBetween(h.Readings[i].At, t) != 0 || h.StateAt(t).Status == event.Deleted {
+	if i < 0 || h.GoneBetween(h.Readings[i].At, t) != 0 || h.StateAt(t).Gone() {
 		return nil
 	}
 	return &h.Readings[i]
 }
 
-// DeletedBetween returns the first time in (from, to] at which the pool was deleted, or 0.
-func (h *History) DeletedBetween(from, to event.Time) event.Time {
+// GoneBetween returns the first time in (from, to] at which the pool was deleted or lapsed, or 0.
+func (h *History) GoneBetween(from, to event.Time) event.Time {
 	for i := h.PointAt(from) + 1; i < len(h.Points) && h.Points[i].At <= to; i++ {
-		if h.Points[i].Status == event.Deleted {
+		if h.Points[i].Gone() {
 			return h.Points[i].At
 		}
 	}
 	return 0
 }
 
-// Scope says how much of a History is wanted.
-type Scope uint8
+// Depth says how much of a History is wanted.
+type Depth uint8
 
-// The scopes. With any but Everything, only the resizes and remarks may be made.
+// The depths. With any but Everything, only the resizes and remarks may be made.
 const (
 	// ResizeTimes leaves out a resize's Remark, Ready and Definition, and Resizes only the last.
-	ResizeTimes Scope = iota
+	ResizeTimes Depth = iota
 	Resizes
 	Everything
 )
 
-// Fold makes h the history of the pool that the events belong to. It reuses the memory
-// of what h was before, and keeps no reference to the slice.
-func (h *History) Fold(events []event.Event, scope Scope) {
-	*h = History{Points: h.Points[:0], marks: h.marks[:0], Resizes: h.Resizes[:0], Timings: h.Timings[:0], Remarks: h.Remarks[:0]}
-	f := newFold(h, events)
+// Fold makes h the history of the pool that the events belong to, as of its scope's newest record. If any event is undated,
+// they must be in the order of their arrival. Fold may change them, and keeps no reference to the slice.
+// It reuses the memory of what h was before.
+func (h *History) Fold(events []event.Event, scope *coverage.Scope, depth Depth) {
+	*h = History{
+		Points: h.Points[:0], marks: h.marks[:0], Resizes: h.Resizes[:0], Timings: h.Timings[:0],
+		Remarks: append(h.Remarks[:0], Remark{}), Doubts: h.Doubts[:0], newsAt: h.newsAt[:0], repeatsAt: h.repeatsAt[:0],
+	}
+	f := newFold(h, events, scope)
 	defer f.recycle()
 	f.sortEvents()
 	f.pairStarts()
 	f.placeUndated()
 	f.datePolls()
 	f.addAllocations()
-	sortNearlySorted(f.moments, milliOfMoment, compareMoments)
-	f.skipRemarks = scope == ResizeTimes && len(f.snapshots) == 0
+	nearsort.Stable(f.moments, milliOfMoment, compareMoments)
+	f.followPolls()
+	f.skipRemarks = depth == ResizeTimes && len(f.snapshots) == 0
 	f.listResizes()
 	h.listTimings()
-	if scope == Everything || scope == Resizes && len(f.snapshots) > 0 {
+	if depth == Everything || depth == Resizes && (len(f.snapshots) > 0 || h.isResizing()) {
 		f.sweep()
 		h.listMarks()
 		f.relateResizes()
 	}
+}
+
+func (h *History) isResizing() bool {
+	return slices.ContainsFunc(h.Timings, func(t Timing) bool { return t.Outcome() == InProgress })
 }

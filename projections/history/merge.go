@@ -1,23 +1,22 @@
 package history
 
 import (
-	"cmp"
 	"sort"
 
 	"tidemark/eventstore/event"
 )
 
-// coverage tells whether logged resizes, sorted by their start, cover a time.
-type coverage struct {
+// loggedResizes tells whether resizes with a complete event, sorted by their start, cover a time.
+type loggedResizes struct {
 	resizes []Resize
 	// reach has the latest end among the resizes up to each. It is made when first needed.
 	reach *[]int64
 }
 
-func newCoverage(resizes []Resize) coverage { return coverage{resizes, new([]int64)} }
+func newLoggedResizes(resizes []Resize) loggedResizes { return loggedResizes{resizes, new([]int64)} }
 
 // covers reports whether a resize started by startedBy and had not ended by t.
-func (c coverage) covers(startedBy, t event.Time) bool {
+func (c loggedResizes) covers(startedBy, t event.Time) bool {
 	if *c.reach == nil {
 		*c.reach = make([]int64, len(c.resizes)+1)
 		for i := range c.resizes {
@@ -32,7 +31,7 @@ const pairSpan = event.Duration(pairWindow) * event.Millisecond
 
 // matchPolled drops the polled resizes that a complete event covers. Of the others, it returns
 // those that a lone start belongs to, by the index of that start's moment.
-func (f *fold) matchPolled(logged coverage, lone []int) map[int]*polledResize {
+func (f *fold) matchPolled(logged loggedResizes, lone []int) map[int]*polledResize {
 	if len(f.polled) == 0 {
 		return nil
 	}
@@ -40,27 +39,45 @@ func (f *fold) matchPolled(logged coverage, lone []int) map[int]*polledResize {
 	for i := range f.polled {
 		polled := &f.polled[i]
 		// The log's clock and the reply's differ a little.
-		startedBy := polled.Start.Add(pairSpan)
+		startedBy, openAt := polled.shownAt.Add(pairSpan), polled.shownAt
 		if polled.End != 0 {
-			startedBy = min(startedBy, max(polled.Start, polled.End.Add(-event.Millisecond)))
+			startedBy = min(startedBy, max(polled.shownAt, polled.End.Add(-event.Millisecond)))
 		}
-		if logged.covers(startedBy, polled.Start) {
+		if polled.StartEvent == 0 { // only its end was seen
+			openAt = polled.End.Add(-pairSpan)
+		}
+		if logged.covers(startedBy, openAt) {
 			polled.Outcome = Superseded
 			continue
 		}
 		n := sort.Search(len(lone), func(i int) bool { return f.moments[lone[i]].at > startedBy })
-		if n == 0 || twins[lone[n-1]] != nil {
-			continue
-		}
-		start := &f.moments[lone[n-1]]
-		// Seen only stopping, it is the resize of the start before it, unless the pool was steady in between.
-		stoppedIt := polled.beganUnseen && f.nextSize(lone[n-1]+1) != nil &&
-			f.events[f.nextSize(lone[n-1]+1).event].Position == polled.StartEvent
-		if stoppedIt || start.at >= polled.Start.Add(-pairSpan) {
+		if n > 0 && twins[lone[n-1]] == nil && f.startsPolled(lone[n-1], polled) {
 			twins[lone[n-1]] = polled
 		}
 	}
 	return twins
+}
+
+// startsPolled reports whether the lone start at a moment is that of a polled resize.
+func (f *fold) startsPolled(index int, polled *polledResize) bool {
+	start := &f.moments[index]
+	if polled.Start != 0 {
+		return start.at >= polled.Start.Add(-pairSpan)
+	}
+	// Seen only stopping or ended, it is the resize of the start before it, unless the pool was heard of in between.
+	next := f.nextSize(index + 1)
+	sameTarget := polled.stopped || !polled.Target.Contradicts(f.events[start.event].Target)
+	return next != nil && f.events[next.event].Position == polled.shownBy && sameTarget
+}
+
+// withPolledError returns a logged remark with the error of a polled one, if it has none.
+func (f *fold) withPolledError(logged, polled int32) int32 {
+	remark, other := f.history.Remarks[logged], f.history.Remarks[polled]
+	if remark.ErrorCode == "" && other.ErrorCode != "" {
+		remark.ErrorCode = other.ErrorCode
+		remark.Message = longer(remark.Message, other.Message)
+	}
+	return f.history.remark(remark)
 }
 
 // addPolledErrors gives a logged failure the error code that a poll after it showed.
@@ -72,8 +89,8 @@ func (f *fold) addPolledErrors(logged []Resize) {
 			continue
 		}
 		r, h := &logged[n-1], f.history
-		if old := h.Remarks[r.Remark]; old.ErrorCode == "" && max(r.End.Sub(e.Began), e.Began.Sub(r.End)) <= pairSpan {
-			r.Remark = h.remark(old.Deallocation, e.Result.Code, cmp.Or(old.Message, e.Result.Message))
+		if max(r.End.Sub(e.Began), e.Began.Sub(r.End)) <= pairSpan {
+			r.Remark = f.withPolledError(r.Remark, h.remark(Remark{ErrorCode: e.Result.Code, Message: e.Result.Message}))
 		}
 	}
 }
@@ -98,32 +115,8 @@ func (f *fold) relateResizes() {
 			last++
 		}
 		r.Definition = h.Points[last].Definition
-		if r.End == 0 {
-			continue
-		}
-		before := r.From.Total
-		if !before.Known() && h.Points[point].At <= r.Start {
-			before = h.Points[point].Current.Total
-		}
-		h.markOpen(point, bound{r.Start, r.End, before, r.To.Total})
-		if len(h.Readings) > 0 && r.Direction() == Up && r.To.Total > r.From.Total {
+		if r.Timed() && len(h.Readings) > 0 && r.Direction() == Up && r.To.Total > r.From.Total {
 			r.Ready = h.readyAt(i)
-		}
-	}
-	for _, b := range f.unfinished {
-		h.markOpen(max(0, h.PointAt(b.start)), b)
-	}
-}
-
-// markOpen notes on the points from index on that the size was not pinned down during b.
-func (h *History) markOpen(index int, b bound) {
-	if !b.before.Known() || !b.after.Known() || b.before == b.after {
-		return
-	}
-	for ; index < len(h.Points) && h.Points[index].At.Milli() < b.at.Milli(); index++ {
-		if p := &h.Points[index]; p.OpenAt == 0 && p.Current.Total.Known() {
-			p.OpenAt = max(p.At, b.start)
-			p.Low, p.High = min(b.before, b.after, p.Current.Total), max(b.before, b.after, p.Current.Total)
 		}
 	}
 }

@@ -1,20 +1,20 @@
 package history
 
 import (
-	"bytes"
 	"cmp"
-	"math/bits"
 	"slices"
-	"sort"
 	"sync"
 
 	"tidemark/eventstore/event"
+	"tidemark/internal/nearsort"
+	"tidemark/projections/coverage"
 )
 
 // fold is the working state of Fold. Events are referred to by their index.
 type fold struct {
 	history *History
 	events  []event.Event
+	scope   *coverage.Scope
 	// moments is the timeline: first one per dated event, then moved and added to by the later steps.
 	moments []moment
 	// starts, completes and snapshots index moments, as sortEvents left them.
@@ -27,10 +27,11 @@ type fold struct {
 	polled     []polledResize
 	// polledErrors are the steady snapshots that show an error.
 	polledErrors []*event.Event
-	// unfinished has, for each resize with no end, the moment that next gave the size.
-	unfinished  []bound
-	pending     int32
-	skipRemarks bool
+	// confirmed and existed are for the sweeper, and reasons is its memory.
+	confirmed, existed []coverage.Span
+	reasons            []reason
+	pending            int32
+	skipRemarks        bool
 }
 
 const none = -1
@@ -55,24 +56,40 @@ const (
 	stepEvaluate
 	stepStart
 	stepSnapshot
+	stepSeen // a poll's own time, where what it shows is dated from earlier
 	stepRelease
 	stepHold
 	stepReading
 	stepDeleting
+	stepEnd
 	stepNothing // a moment that turned out to change nothing
 )
 
 var stepOfKind = [...]step{
 	event.ResizeComplete: stepComplete, event.DeleteComplete: stepDeleted, event.Create: stepCreate, event.Autoscale: stepEvaluate,
 	event.ResizeStart: stepStart, event.Snapshot: stepSnapshot, event.Allocation: stepHold, event.DeleteStart: stepDeleting,
+	event.End: stepEnd,
+}
+
+// isObservation is false for the last evaluation that a poll mentions: the pool was not heard from then.
+func (m *moment) isObservation(e *event.Event) bool {
+	return m.step != stepNothing && (m.step != stepEvaluate || e.Kind != event.Snapshot || m.milli > e.Newest().Milli())
+}
+
+// nextObservation returns the first from the moment with the given index on. A moment that is none is always followed by one.
+func (f *fold) nextObservation(index int) *moment {
+	for !f.moments[index].isObservation(&f.events[f.moments[index].event]) {
+		index++
+	}
+	return &f.moments[index]
 }
 
 var foldPool = sync.Pool{New: func() any { return new(fold) }}
 
-func newFold(h *History, events []event.Event) *fold {
+func newFold(h *History, events []event.Event, scope *coverage.Scope) *fold {
 	f := foldPool.Get().(*fold)
 	*f = fold{
-		history: h, events: events, pending: none,
+		history: h, events: events, scope: scope, pending: none, reasons: f.reasons,
 		moments: slices.Grow(f.moments[:0], len(events)), starts: f.starts[:0], completes: f.completes[:0], candidates: f.candidates[:0],
 		partner: slices.Grow(f.partner[:0], len(events))[:len(events)],
 	}
@@ -83,7 +100,7 @@ func newFold(h *History, events []event.Event) *fold {
 }
 
 func (f *fold) recycle() {
-	f.history, f.events, f.polledErrors = nil, nil, nil
+	f.history, f.events, f.scope, f.polledErrors = nil, nil, nil, nil
 	foldPool.Put(f)
 }
 
@@ -109,23 +126,20 @@ func (f *fold) sortEvents() {
 			f.addMoment(e.At, stepOfKind[e.Kind], int32(i))
 		}
 	}
-	tie := func(a, b *moment) int {
+	nearsort.Stable(f.moments, milliOfMoment, func(a, b *moment) int {
+		if a.milli != b.milli {
+			return cmp.Compare(a.milli, b.milli)
+		}
 		if a.step != b.step {
 			return cmp.Compare(a.step, b.step)
 		}
 		return compareValues(&f.events[a.event], &f.events[b.event])
-	}
-	sortNearlySorted(f.moments, milliOfMoment, func(a, b *moment) int {
-		if a.milli != b.milli {
-			return cmp.Compare(a.milli, b.milli)
-		}
-		return cmp.Or(tie(a, b), cmp.Compare(f.events[a.event].Position, f.events[b.event].Position))
 	})
 
 	distinct := f.moments[:0]
 	for i := range f.moments {
 		m, index := &f.moments[i], int32(len(distinct))
-		if index > 0 && distinct[index-1].milli == m.milli && tie(&distinct[index-1], m) == 0 {
+		if index > 0 && f.mergeInto(&distinct[index-1], m) {
 			continue
 		}
 		switch m.step {
@@ -145,15 +159,17 @@ func (f *fold) sortEvents() {
 	f.moments = distinct
 }
 
-// compareValues orders events of one kind and time. It gives 0 only for the same event.
-func compareValues(a, b *event.Event) int {
-	if c := cmp.Or(
-		cmp.Compare(a.Seen.Milli(), b.Seen.Milli()), cmp.Compare(a.Began.Milli(), b.Began.Milli()),
-		cmp.Compare(a.Current.Total, b.Current.Total), cmp.Compare(a.Target.Total, b.Target.Total),
-	); c != 0 {
-		return c
+// mergeInto reports whether m is another form of the event of kept. If so, kept takes in what it says, and the earlier arrival.
+func (f *fold) mergeInto(kept, m *moment) bool {
+	if kept.milli != m.milli || kept.step != m.step || !sameEvent(&f.events[kept.event], &f.events[m.event]) {
+		return false
 	}
-	return bytes.Compare(event.Fact(event.Encode(nil, a)).Identity(), event.Fact(event.Encode(nil, b)).Identity())
+	merged := f.events[kept.event]
+	absorb(&merged, &f.events[m.event])
+	kept.event = min(kept.event, m.event)
+	merged.Import = f.events[kept.event].Import
+	f.events[kept.event] = merged
+	return true
 }
 
 func compareMoments(a, b *moment) int {
@@ -161,46 +177,6 @@ func compareMoments(a, b *moment) int {
 		return cmp.Compare(a.milli, b.milli)
 	}
 	return cmp.Or(cmp.Compare(a.step, b.step), cmp.Compare(a.rank, b.rank))
-}
-
-// sortNearlySorted is stable. It takes linear time for a list that is nearly in order, as logs are.
-// compare must order first by milli, which is a time in milliseconds.
-func sortNearlySorted[T any](list []T, milli func(*T) int64, compare func(a, b *T) int) {
-	if insertionSort(list, compare, 2*len(list)+16) {
-		return
-	}
-	// Sorting plain integers is several times faster. Each is a time, then the index of its item.
-	indexBits := bits.Len(uint(len(list)))
-	keys := make([]uint64, len(list))
-	first, last := milli(&list[0]), milli(&list[0])
-	for i := range list {
-		first, last = min(first, milli(&list[i])), max(last, milli(&list[i]))
-	}
-	coarser := max(0, bits.Len64(uint64(last-first))+indexBits-64)
-	for i := range list {
-		keys[i] = uint64(milli(&list[i])-first)>>coarser<<indexBits | uint64(i)
-	}
-	slices.Sort(keys)
-	unsorted := slices.Clone(list)
-	for i, key := range keys {
-		list[i] = unsorted[key&(1<<indexBits-1)]
-	}
-	if !insertionSort(list, compare, 8*len(list)) { // for the ties
-		sort.SliceStable(list, func(a, b int) bool { return compare(&list[a], &list[b]) < 0 })
-	}
-}
-
-// insertionSort gives up after so many swaps.
-func insertionSort[T any](list []T, compare func(a, b *T) int, swaps int) (sorted bool) {
-	for i := 1; i < len(list); i++ {
-		for j := i; j > 0 && compare(&list[j-1], &list[j]) > 0; j-- {
-			list[j-1], list[j] = list[j], list[j-1]
-			if swaps--; swaps < 0 {
-				return false
-			}
-		}
-	}
-	return true
 }
 
 func milliOfMoment(m *moment) int64 { return m.milli }

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"tidemark/eventstore/event"
+	"tidemark/internal/nearsort"
 )
 
 // Outcome says how a resize ended, or why that is not known.
@@ -43,7 +44,10 @@ func (d Direction) String() string { return DirectionNames[d] }
 
 // Resize is one attempt to change a pool's size.
 type Resize struct {
+	// Start is unknown for an undated start, and where polls did not see the resize begin.
 	Start, End event.Time
+	// At places it among others and in a window: its start or else its end, or when it was seen stopping.
+	At event.Time
 	// Ready is when the nodes of a growth could run work, where readings show it.
 	Ready                     event.Time
 	StartEvent, CompleteEvent int64
@@ -64,18 +68,21 @@ type Remark struct {
 }
 
 // remark returns the index of a Remark. A pool's resizes repeat a few, which it finds among the latest.
-func (h *History) remark(deallocation, errorCode, message string) int32 {
+func (h *History) remark(remark Remark) int32 {
 	const searched = 16
 	for i := len(h.Remarks) - 1; i >= max(0, len(h.Remarks)-searched); i-- {
-		if r := &h.Remarks[i]; r.Deallocation == deallocation && r.Message == message && r.ErrorCode == errorCode {
+		if h.Remarks[i] == remark {
 			return int32(i)
 		}
 	}
-	h.Remarks = append(h.Remarks, Remark{deallocation, errorCode, message})
+	h.Remarks = append(h.Remarks, remark)
 	return int32(len(h.Remarks) - 1)
 }
 
-// Duration is for a resize that has ended.
+// Timed reports whether both its start and its end are known.
+func (r *Resize) Timed() bool { return r.Start != 0 && r.End != 0 }
+
+// Duration is for a resize that is Timed.
 func (r *Resize) Duration() event.Duration { return r.End.Sub(r.Start) }
 
 // Direction compares the target with the size at the start.
@@ -98,7 +105,7 @@ func (r *Resize) Events() []int64 {
 	return slices.DeleteFunc([]int64{r.StartEvent, r.CompleteEvent}, func(position int64) bool { return position == 0 })
 }
 
-func (r *Resize) order() event.Time { return cmp.Or(r.Start, event.Forever) }
+func (r *Resize) order() event.Time { return cmp.Or(r.At, event.Forever) }
 
 func compareResizes(a, b *Resize) int {
 	if a, b := a.order().Milli(), b.order().Milli(); a != b {
@@ -107,16 +114,10 @@ func compareResizes(a, b *Resize) int {
 	return cmp.Compare(a.End.Milli(), b.End.Milli())
 }
 
-// bound is the size that was next reported after a resize whose end is not known.
-type bound struct {
-	start, at     event.Time
-	before, after event.Count
-}
-
 func (f *fold) startedBy(e *event.Event, at event.Time, outcome Outcome) Resize {
 	return Resize{
-		Start: at, StartEvent: e.Position, From: e.Current, Target: e.Target, Outcome: outcome,
-		Autoscale: e.Autoscale, Remark: f.history.remark(e.Deallocation, "", ""),
+		Start: at, At: at, StartEvent: e.Position, From: e.Current, Target: e.Target, Outcome: outcome,
+		Autoscale: e.Autoscale, Remark: f.history.remark(Remark{Deallocation: e.Deallocation}),
 	}
 }
 
@@ -124,7 +125,9 @@ func (f *fold) startedBy(e *event.Event, at event.Time, outcome Outcome) Resize 
 func (f *fold) complete(r *Resize, index int32) {
 	e := &f.events[index]
 	*r = Resize{}
-	r.Start, r.End, r.CompleteEvent, r.Target, r.To, r.Autoscale = e.Began, e.At, e.Position, e.Target, e.Current, e.Autoscale
+	r.At, r.Start, r.End = e.Began, e.Began, e.At
+	r.Target, r.To = e.Target, e.Current
+	r.CompleteEvent, r.Autoscale = e.Position, e.Autoscale
 	var errorCode string
 	switch e.Result.Code {
 	case event.Success:
@@ -136,7 +139,7 @@ func (f *fold) complete(r *Resize, index int32) {
 		r.Outcome, errorCode = Failed, e.Result.Code
 	}
 	if !f.skipRemarks {
-		r.Remark = f.history.remark(e.Deallocation, errorCode, e.Result.Message)
+		r.Remark = f.history.remark(Remark{e.Deallocation, errorCode, e.Result.Message})
 	}
 	if start := f.partner[index]; start != none {
 		r.From, r.StartEvent = f.events[start].Current, f.events[start].Position
@@ -148,7 +151,7 @@ func (f *fold) sizeAt(m *moment) event.Count {
 	switch m.step {
 	case stepStart, stepComplete, stepSnapshot:
 		return f.events[m.event].Current.Total
-	case stepDeleted:
+	case stepDeleted, stepEnd:
 		return event.CountOf(0)
 	}
 	return 0
@@ -177,10 +180,10 @@ func (f *fold) listResizes() {
 			lone = append(lone, i)
 		}
 	}
-	sortNearlySorted(resizes, func(r *Resize) int64 { return r.order().Milli() }, compareResizes)
+	nearsort.Stable(resizes, func(r *Resize) int64 { return r.order().Milli() }, compareResizes)
 	f.addPolledErrors(resizes)
 
-	logged := newCoverage(resizes)
+	logged := newLoggedResizes(resizes)
 	var others []Resize
 	twins := f.matchPolled(logged, lone)
 	for _, index := range lone {
@@ -188,10 +191,12 @@ func (f *fold) listResizes() {
 		r := f.startedBy(start, start.At, InProgress)
 		switch polled := twins[index]; {
 		case polled != nil && polled.End != 0:
-			polled.From, polled.StartEvent, polled.Start = r.From, r.StartEvent, min(polled.Start, r.Start)
+			polled.From, polled.StartEvent = r.From, r.StartEvent
+			polled.Start = min(cmp.Or(polled.Start, r.Start), r.Start)
 			continue
 		case polled != nil:
-			r.Outcome, polled.Outcome = polled.Outcome, Superseded
+			r.Outcome, r.Remark = polled.Outcome, f.withPolledError(r.Remark, polled.Remark)
+			polled.Outcome = Superseded
 			r.Outcome = f.unfinishedOutcome(&r, max(index+1, f.momentAfter(polled.lastAt)))
 		case logged.covers(r.Start, r.Start):
 			r.Outcome = Superseded
@@ -208,6 +213,7 @@ func (f *fold) listResizes() {
 		if polled.End == 0 {
 			polled.Outcome = f.unfinishedOutcome(&polled.Resize, f.momentAfter(polled.lastAt))
 		}
+		polled.At = cmp.Or(polled.Start, polled.End, polled.shownAt)
 		others = append(others, polled.Resize)
 	}
 	f.history.Resizes = mergeResizes(resizes, f.appendUndated(others))
@@ -232,11 +238,9 @@ func (f *fold) momentAfter(t event.Time) int {
 
 // unfinishedOutcome judges a resize with no end by the moments from index on.
 func (f *fold) unfinishedOutcome(r *Resize, index int) Outcome {
-	next := f.nextSize(index)
-	if next == nil {
+	if f.nextSize(index) == nil {
 		return r.Outcome
 	}
-	f.unfinished = append(f.unfinished, bound{r.Start, next.at, r.From.Total, f.sizeAt(next)})
 	return Unknown
 }
 
@@ -244,15 +248,15 @@ func (f *fold) appendUndated(resizes []Resize) []Resize {
 	if len(f.undated) == 0 {
 		return resizes
 	}
-	var lastSized int64
+	lastSized := int32(none)
 	for i := range f.moments {
 		if m := &f.moments[i]; f.sizeAt(m).Known() {
-			lastSized = max(lastSized, f.events[m.event].Position)
+			lastSized = max(lastSized, m.event)
 		}
 	}
 	for i, index := range f.undated {
 		outcome := Unknown
-		if i == len(f.undated)-1 && f.events[index].Position > lastSized {
+		if i == len(f.undated)-1 && index > lastSized {
 			outcome, f.pending = InProgress, index
 		}
 		resizes = append(resizes, f.startedBy(&f.events[index], 0, outcome))

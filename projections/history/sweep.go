@@ -2,23 +2,34 @@ package history
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
-	"strings"
 
 	"tidemark/eventstore/event"
+	"tidemark/projections/coverage"
 )
 
 // sweeper walks the timeline once, and keeps the state.
 type sweeper struct {
 	*History
+	// sharesMemory says that the History is a copy of another, whose lists must stay as they are.
+	sharesMemory bool
+	scope        *coverage.Scope
+	// confirmed is when polls and allocations show what the pool did, and existed when they show that it was there.
+	confirmed, existed coverage.Spans
+
 	state State
+	life
+	// endWasInferred says that the pool's last deletion was not reported by its service.
+	endWasInferred bool
+	unsettled      unsettled
+	reasons        []reason
+
 	// at and position are those of the moment in hand.
 	at       event.Time
 	position int64
-	// sizedAt and sizedBy are those of the last report of a size.
-	sizedAt event.Time
-	sizedBy int64
+	// observedAt and observedBy are those of the last observation, and sizedAt and sizedBy those of the last with a size.
+	observedAt, sizedAt event.Time
+	observedBy, sizedBy int64
 	// open has the index plus one of the spell of each kind that has not ended.
 	open [spellKinds]int
 	// cores counts the cores that a job holds on each machine. It is nil without allocations.
@@ -28,42 +39,105 @@ type sweeper struct {
 
 var zeroSize = event.Split(event.CountOf(0), event.CountOf(0))
 
-// noDefinitions is shared by the many pools of which only resizes are known.
-var noDefinitions = []Definition{{}}
-
 func (f *fold) sweep() {
-	s := sweeper{History: f.history}
+	s := sweeper{
+		History: f.history, scope: f.scope, reasons: f.reasons[:0],
+		confirmed: coverage.Union(f.confirmed), existed: coverage.Union(f.existed),
+	}
 	reused := cap(s.Points) > 0 // then its spare room serves the next fold
-	s.Definitions, s.Points = noDefinitions, slices.Grow(s.Points, len(f.moments))
+	s.Definitions = noDefinitions
+	s.Points = slices.Grow(s.Points, len(f.moments)+1)
+	s.newsAt = slices.Grow(s.newsAt, len(f.moments)-len(f.snapshots))
+
+	due, judged := nothingHappens, false
 	for i := range f.moments {
 		m := &f.moments[i]
 		if m.step == stepNothing {
 			continue
 		}
-		e := &f.events[m.event]
-		// Moments are sorted by the millisecond, so the digits below it could run backwards.
-		s.at, s.position = max(s.at, m.at), e.Position
-		if news := s.apply(m.step, e); s.commit(m.step) || news {
-			s.FirstEventAt, s.LastEventAt = cmp.Or(s.FirstEventAt, s.at), s.at
+		if !judged && s.alive() && m.milli > s.observedAt.Milli() {
+			next := f.nextObservation(i)
+			due, judged = s.judge(next.at, &f.events[next.event]), true
+		}
+		if due != nothingHappens {
+			s.carryOut(&due, m.at)
+		}
+		if s.take(m, &f.events[m.event]) {
+			judged = false
 		}
 	}
-	if !reused && cap(s.Points) > 2*len(s.Points) {
-		s.Points = slices.Clone(s.Points)
-	}
 	if f.pending != none {
-		e := &f.events[f.pending]
-		s.revive()
-		s.state.Current, s.state.Target, s.state.Status = e.Current, e.Target, event.Resizing
-		s.state.Autoscale = cmp.Or(e.Autoscale, s.state.Autoscale)
-		s.Pending = &Point{}
-		s.Pending.set(&s.state, e.Position)
+		s.setPending(&f.events[f.pending])
+	}
+	f.reasons = s.reasons
+	s.conclude()
+	if !reused && cap(s.Points) > 2*len(s.Points) {
+		s.Points, s.newsAt = slices.Clone(s.Points), slices.Clone(s.newsAt)
 	}
 }
 
+// take applies a moment, and reports whether it is an observation.
+func (s *sweeper) take(m *moment, e *event.Event) (observed bool) {
+	// Moments are sorted by the millisecond, so the digits below it could run backwards.
+	s.at, s.position = max(s.at, m.at), e.Position
+	observed = m.isObservation(e)
+	if s.state.Status == event.Lapsed {
+		if !observed {
+			return false
+		}
+		s.resume(e)
+	}
+	news := s.apply(m.step, e)
+	switch {
+	case s.commit() || news:
+		s.FirstEventAt, s.LastEventAt = cmp.Or(s.FirstEventAt, s.at), s.at
+		s.newsAt = append(s.newsAt, s.at)
+	case observed && m.step != stepReading:
+		s.repeatsAt = append(s.repeatsAt, s.at)
+	}
+	if observed {
+		s.observe(m.step, e)
+	}
+	return observed
+}
+
+// conclude turns the reasons into doubts, and judges the silence after the last observation as of the scope's newest record.
+func (s *sweeper) conclude() {
+	if !s.alive() {
+		s.addDoubts(s.reasons, coverage.Span{Until: event.Forever})
+		return
+	}
+	// A stretch that has not ended gives the same doubts up to the last observation, whatever follows that.
+	open := s.unsettled
+	s.settle(s.observedAt, event.Size{}, false)
+	s.addDoubts(s.reasons, coverage.Span{Until: s.observedAt})
+	s.unsettled, s.unsettled.since = open, s.observedAt
+	s.reasons, s.confirmed, s.existed, s.cores = nil, nil, nil, nil
+
+	s.judgedAt = max(s.scope.Newest, s.observedAt)
+	s.scope = s.scope.AsOf(s.judgedAt)
+	tail := *s
+	if ended := s.finish(s.judgedAt); !ended {
+		s.tail = &tail
+	}
+}
+
+func (s *sweeper) setPending(e *event.Event) {
+	state := s.state
+	if state.Status == event.Deleted {
+		state = State{}
+	}
+	state.Current, state.Target = e.Current, e.Target
+	state.Status, state.LastSize = event.Resizing, 0
+	state.Autoscale = cmp.Or(e.Autoscale, state.Autoscale)
+	s.Pending = &Point{}
+	s.Pending.set(&state, e.Position)
+}
+
 // commit adds a point if the state has changed, and reports whether it has.
-func (s *sweeper) commit(what step) bool {
+func (s *sweeper) commit() bool {
 	n := len(s.Points)
-	if n > 0 && s.Points[n-1].State == s.state || n == 0 && what == stepEvaluate && s.state == (State{}) {
+	if n > 0 && s.Points[n-1].State == s.state || n == 0 && !s.alive() && s.state == (State{}) {
 		return false
 	}
 	if n > 0 && s.Points[n-1].At.Milli() == s.at.Milli() {
@@ -75,15 +149,15 @@ func (s *sweeper) commit(what step) bool {
 		}
 		return true
 	}
-	s.Points = s.Points[:n+1] // there is room for one per moment
-	p := &s.Points[n]
-	p.At, p.Low, p.High, p.OpenAt = s.at, 0, 0, 0
-	p.set(&s.state, s.position)
+	s.Points = slices.Grow(s.Points, 1)[:n+1]
+	s.Points[n].At = s.at
+	s.Points[n].set(&s.state, s.position)
 	return true
 }
 
 func (p *Point) set(state *State, position int64) {
-	p.State, p.Event, p.Short = *state, position, state.Current.ShortOf(state.Target)
+	p.State, p.Event = *state, position
+	p.Short = state.Current.ShortOf(state.Target)
 }
 
 // apply changes the state. It reports whether the moment is news even if the state stays.
@@ -99,89 +173,94 @@ func (s *sweeper) apply(what step, e *event.Event) (news bool) {
 	case stepCreate:
 		s.create(e)
 	case stepDeleting:
-		if s.state.Status != event.Deleted {
-			s.state.Status = event.Deleting
-		}
+		s.startDeletion(e)
 	case stepDeleted:
 		s.state.Current, s.state.Target = zeroSize, zeroSize
-		s.deleted()
+		s.deleted(max(e.Began, s.observedAt))
+		s.endWasInferred = false
+	case stepEnd:
+		if s.state.Status != event.Deleted {
+			s.vanished()
+		}
 	case stepEvaluate:
 		s.evaluate(e)
 		return e.Kind == event.Autoscale
 	case stepSnapshot:
 		s.snapshot(e)
 		return e.At != e.Seen || e.Began != 0
+	case stepSeen:
+		s.seen(e)
+		return false
 	case stepReading:
 		return s.reading(e)
 	case stepHold, stepRelease:
-		s.allocate(extraOf(e).Node, what)
+		s.allocate(e, what)
 	}
 	return true
 }
 
-// revive begins a new life for a name that is used again.
-func (s *sweeper) revive() {
-	if s.state.Status == event.Deleted {
-		s.state = State{Current: s.state.Current}
-	}
-}
-
-func (s *sweeper) deleted() {
-	s.state.Status, s.state.Used = event.Deleted, min(s.state.Used, event.CountOf(0))
-	s.sizedAt, s.sizedBy = s.at, s.position
-	for kind := range spellKinds {
-		s.end(kind)
-	}
-}
-
 // report takes the counts and status that an event gives.
 func (s *sweeper) report(e *event.Event, status event.Status) {
-	s.revive()
-	if now, before := e.Current.Total, s.state.Current.Total; now.Known() {
-		if before.Known() && now != before {
-			s.checkExplained(e, before)
-		}
-		s.sizedAt, s.sizedBy = s.at, s.position
-	}
-	s.state.Current, s.state.Target = s.state.Current.Updated(e.Current), s.state.Target.Updated(e.Target)
-	if s.state.Autoscale = cmp.Or(e.Autoscale, s.state.Autoscale); e.Autoscale == event.No {
-		s.end(EvaluationError)
-	}
+	s.begin(e)
 	// Batch empties a pool that it is deleting with an ordinary resize.
 	emptying := s.state.Status == event.Deleting && e.Kind != event.Snapshot && (e.Kind == event.ResizeComplete || e.Target == zeroSize)
+	if status == event.Deleting && s.state.Status != event.Deleting {
+		s.deletingSince = s.at
+	}
+	size, target := s.state.Current.Updated(e.Current), s.state.Target.Updated(e.Target)
+	if e.Current.Total != 0 || e.Current.Spot != 0 {
+		s.checkExplained(e, size.Total)
+		s.boundReport(e, status, size, target)
+		s.sizedAt, s.sizedBy = s.at, s.position
+		s.state.LastSize, s.counted = 0, event.Size{}
+		s.hasRun = s.hasRun || size.Total.Int() > 0
+	}
+	s.state.Current, s.state.Target = size, target
+	s.state.Autoscale = cmp.Or(e.Autoscale, s.state.Autoscale)
+	if e.Autoscale == event.No {
+		s.end(EvaluationError)
+	}
 	if status != 0 && !emptying {
 		s.state.Status = status
 	}
 }
 
-// checkExplained notes a steady pool that turns up with another size. A complete event explains
-// its own size, and a reply in mid-resize may show part of the change.
-func (s *sweeper) checkExplained(e *event.Event, before event.Count) {
-	atRest := e.Kind == event.ResizeStart || e.Kind == event.Snapshot && e.Status == event.Steady && e.Began != 0
-	if s.state.Status != event.Steady || !atRest {
+// checkExplained notes a steady pool that turns up with another size. A complete event, and a poll with
+// a new transition time, explain their own size. So does a lapse, and a reply in mid-resize may show part of the change.
+func (s *sweeper) checkExplained(e *event.Event, size event.Count) {
+	before := s.state.Current.Total
+	if size == before || !size.Known() || !before.Known() || s.state.Status != event.Steady || s.unsettled.cause != settled {
 		return
 	}
-	// A poll can date the end of a resize just before its complete event does.
-	for _, r := range s.ResizesIn(max(1, s.sizedAt), s.at) {
-		if r.End > s.at.Add(-pairSpan) && e.Kind == event.Snapshot {
-			return
-		}
+	sameTransition := e.Kind == event.Snapshot && e.Status == event.Steady && e.Began != 0 && e.Began.Milli() < s.at.Milli()
+	if e.Kind != event.ResizeStart && !sameTransition {
+		return
 	}
 	s.Spells = append(s.Spells, Spell{
-		Kind: UnexplainedChange, Since: s.sizedAt, Until: s.at, Events: []int64{s.sizedBy, s.position}, From: before, To: e.Current.Total,
+		Kind: UnexplainedChange, Since: s.at, Until: s.at, Events: []int64{s.sizedBy, s.position}, From: before, To: size,
 	})
 }
 
 // create can be logged just after the start of the pool's first resize, which it must not undo.
 func (s *sweeper) create(e *event.Event) {
 	if s.state.Status == event.Deleting {
-		s.state = State{} // the end of the deletion was lost
+		s.vanished() // the end of the deletion was lost
 	}
-	if s.revive(); s.state.Status != event.Resizing {
+	s.begin(e)
+	if s.state.Status != event.Resizing {
 		s.state.Target, s.state.Status = s.state.Target.Updated(e.Target), event.Steady
 	}
 	s.state.Autoscale = cmp.Or(e.Autoscale, s.state.Autoscale)
-	s.define(extraOf(e))
+	s.define(e)
+}
+
+func (s *sweeper) startDeletion(e *event.Event) {
+	if s.state.Status == event.Deleted || s.state.Status == event.Deleting {
+		return
+	}
+	s.begin(e)
+	s.state.Status, s.deletingSince = event.Deleting, s.at
+	s.boundDeletionStart()
 }
 
 func (s *sweeper) evaluate(e *event.Event) {
@@ -189,39 +268,55 @@ func (s *sweeper) evaluate(e *event.Event) {
 	if e.Kind == event.Snapshot {
 		run = e.Extra.Evaluation
 	}
-	if s.state.Status == event.Deleted {
+	// An evaluation can be logged just after its pool's deletion.
+	if s.state.Status == event.Deleted && (e.Kind == event.Snapshot || s.at.Sub(s.sizedAt) <= creationSlack) {
 		return
 	}
 	if run.Error.Code != "" {
-		s.extend(EvaluationError).Error = run.Error
+		s.extend(EvaluationError, run.Error, 0)
 	} else {
 		s.end(EvaluationError)
 	}
+	if e.Kind == event.Autoscale {
+		if !s.alive() {
+			s.state.Current = event.Size{}
+		}
+		s.begin(e)
+	}
 	// The last run that a first reply mentions is no reason to give the pool an earlier state.
-	if e.Kind == event.Autoscale || len(s.Points) > 0 {
+	if s.alive() {
 		s.state.Target, s.state.Autoscale = s.state.Target.Updated(run.Target), event.Yes
 	}
 }
 
+// seen takes a poll's own time, where what the poll shows has been applied at an earlier one.
+func (s *sweeper) seen(e *event.Event) {
+	switch {
+	case !s.alive() && s.endWasInferred && e.Status != event.Deleted, s.unsettled.cause == unsized && e.Current.Total.Known():
+		s.snapshot(e)
+	case s.alive() && e.Current.Total.Known() && !e.Current.Contradicts(s.state.Current):
+		s.sizedAt, s.sizedBy = s.at, s.position
+	}
+}
+
 func (s *sweeper) snapshot(e *event.Event) {
-	x := extraOf(e)
 	if s.state.Status == event.Deleted && e.Status == 0 && e.Current.Total == 0 {
 		return // a late count of nodes does not bring the pool back
 	}
-	if e.Status != event.Deleted {
-		s.revive()
-	} else {
-		s.state.Status = 0
+	if s.state.Status == event.Deleted && e.Status == event.Deleted {
+		s.firstObservedAt, s.state.Status = s.at, 0 // a finished job stays in its cluster's list
 	}
-	s.define(x)
+	s.begin(e)
+	s.define(e)
+	e = s.withoutUnprovisioned(e)
 	target := s.state.Target
 	s.report(e, e.Status)
-	s.state.Used = cmp.Or(x.Used, s.state.Used)
+	s.state.Used = cmp.Or(extraOf(e).Used, s.state.Used)
 
 	if d, wanted := &s.Definitions[s.state.Definition], e.Target.Total; d.Capped && wanted != 0 {
 		if wanted.Known() && (d.Min.Known() && wanted < d.Min || d.Max.Known() && wanted > d.Max) {
 			s.state.Target = target
-			s.extend(TargetRefused).To = wanted
+			s.extend(TargetRefused, event.Result{}, wanted)
 		} else {
 			s.end(TargetRefused)
 		}
@@ -231,12 +326,38 @@ func (s *sweeper) snapshot(e *event.Event) {
 		if s.state.Current.Total.Known() {
 			s.state.Current = event.Size{Total: event.CountOf(0)}
 		}
-		s.deleted()
+		if s.firstObservedAt == s.at {
+			s.life, s.unsettled = life{}, unsettled{} // it was never seen with anything
+		}
+		s.deleted(s.observedAt)
+		s.endWasInferred = false
 	case e.Result.Code != "":
-		s.extend(StandingError).Error = e.Result
+		s.extend(StandingError, e.Result, 0)
 	case e.Status != 0:
 		s.end(StandingError)
 	}
+}
+
+// withoutUnprovisioned returns a snapshot in which the count of a resource that has never run is only its target.
+func (s *sweeper) withoutUnprovisioned(e *event.Event) *event.Event {
+	provisioning := extraOf(e).Provisioning
+	waits := !s.hasRun && (provisioning != 0 || s.provisioning && e.Status == event.Deleting)
+	if !waits {
+		if s.provisioning && e.Status != 0 {
+			s.provisioning, s.state.Target = false, event.Size{}
+		}
+		return e
+	}
+	s.provisioning = true
+	asked := *e
+	asked.Current = event.Size{Total: event.CountOf(0)}
+	if e.Current.Total.Int() > 0 {
+		asked.Target = e.Current
+	}
+	if provisioning == event.ProvisioningFailed {
+		asked.Status = event.Failed
+	}
+	return &asked
 }
 
 // reading reports whether the counts differ from those before.
@@ -247,120 +368,15 @@ func (s *sweeper) reading(e *event.Event) bool {
 		parts[0].Priority = s.Definitions[s.state.Definition].Priority
 	}
 	next := Reading{At: s.at, Event: s.position, Parts: parts}
+	if e.Extra.NodeError != (event.Result{}) {
+		cause := e.Extra.NodeError
+		next.Error = &cause
+	}
+	sum := next.Sum()
+	if s.alive() && e.Current.Total == 0 {
+		s.boundCount(sum.Total())
+	}
 	n := len(s.Readings)
 	s.Readings = append(s.Readings, next)
-	return n == 0 || s.Readings[n-1].Sum() != next.Sum()
-}
-
-func (s *sweeper) allocate(node string, what step) {
-	if s.cores == nil {
-		s.cores = map[string]int64{}
-	}
-	change := int64(-1)
-	if what == stepHold {
-		change = 1
-		s.revive()
-	}
-	s.coresHeld += change
-	if s.cores[node] += change; s.cores[node] == 0 {
-		delete(s.cores, node)
-	}
-	if s.state.Status == event.Deleted {
-		return
-	}
-	s.state.Status = event.Steady
-	if s.Definitions[s.state.Definition].Unit == "" {
-		s.define(&event.Extra{Definition: event.Definition{Unit: "cores", Capped: true}})
-	}
-	s.sizeFromCores()
-}
-
-// sizeFromCores gives a job its size in its own unit. Cores do not tell sockets or GPUs.
-func (s *sweeper) sizeFromCores() {
-	switch _, unnamed := s.cores[""]; {
-	case s.Definitions[s.state.Definition].Unit == "cores":
-		s.state.Current = event.Size{Total: event.CountOf(max(0, s.coresHeld))}
-	case s.Definitions[s.state.Definition].Unit == "nodes" && !unnamed:
-		s.state.Current = event.Size{Total: event.CountOf(int64(len(s.cores)))}
-	}
-}
-
-// define adds what an event says of the pool's set-up.
-func (s *sweeper) define(x *event.Extra) {
-	old := s.Definitions[s.state.Definition].Definition
-	d := x.Definition
-	if !x.Whole {
-		d = event.Definition{
-			Min: cmp.Or(d.Min, old.Min), Max: cmp.Or(d.Max, old.Max), Unit: cmp.Or(d.Unit, old.Unit),
-			Configured: d.Configured || old.Configured, Capped: d.Capped || old.Capped,
-			VMSize: cmp.Or(d.VMSize, old.VMSize), Priority: cmp.Or(d.Priority, old.Priority),
-			Timeout: cmp.Or(d.Timeout, old.Timeout), Interval: cmp.Or(d.Interval, old.Interval),
-			Settings: mergeSettings(old.Settings, d.Settings),
-		}
-	}
-	if strings.EqualFold(d.VMSize, old.VMSize) {
-		d.VMSize = old.VMSize // Azure's APIs differ in its case
-	}
-	if reflect.DeepEqual(&d, &old) {
-		return
-	}
-	s.state.Definition = int32(len(s.Definitions))
-	s.Definitions = append(s.Definitions, Definition{d, detailsOf(&d)})
-	if old.Unit != "" && d.Unit != old.Unit {
-		s.state.Current, s.state.Target = event.Size{}, event.Size{} // they were in the old unit
-		if s.cores != nil {
-			s.sizeFromCores()
-		}
-	}
-}
-
-func mergeSettings(old, update []event.Setting) []event.Setting {
-	if len(update) == 0 {
-		return old
-	}
-	merged := slices.Concat(update, old)
-	slices.SortStableFunc(merged, func(a, b event.Setting) int { return cmp.Compare(a.Name, b.Name) })
-	return slices.CompactFunc(merged, func(a, b event.Setting) bool { return a.Name == b.Name })
-}
-
-// detailsOf writes the settings as a JSON object. Their names need no escaping.
-func detailsOf(d *event.Definition) string {
-	var members []string
-	for _, setting := range d.Settings {
-		members = append(members, `"`+setting.Name+`":`+setting.JSON)
-	}
-	if members == nil {
-		return ""
-	}
-	return "{" + strings.Join(members, ",") + "}"
-}
-
-// MaxEvidence bounds the positions that are kept to prove one thing: the first ones and the last.
-const MaxEvidence = 20
-
-// AddEvidence appends positions to a list that stays within MaxEvidence.
-func AddEvidence(list []int64, positions ...int64) []int64 {
-	for _, position := range positions {
-		if position != 0 && !slices.Contains(list, position) {
-			list = append(list[:min(len(list), MaxEvidence-1)], position)
-		}
-	}
-	return list
-}
-
-// extend adds the moment in hand to the open spell of a kind, or opens one.
-func (s *sweeper) extend(kind SpellKind) *Spell {
-	if s.open[kind] == 0 {
-		s.Spells = append(s.Spells, Spell{Kind: kind, Since: s.at})
-		s.open[kind] = len(s.Spells)
-	}
-	spell := &s.Spells[s.open[kind]-1]
-	spell.Events = AddEvidence(spell.Events, s.position)
-	return spell
-}
-
-func (s *sweeper) end(kind SpellKind) {
-	if s.open[kind] != 0 {
-		s.Spells[s.open[kind]-1].Until, s.open[kind] = s.at, 0
-	}
+	return n == 0 || s.Readings[n-1].Sum() != sum
 }

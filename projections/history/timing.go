@@ -10,41 +10,51 @@ import (
 // A question about a fleet visits thousands of histories, none of which is in a cache, and mostly waits for memory.
 // So a History also has, packed close, what such a question searches and what it adds up.
 
-// Timing is when a resize started and how it ended, in a sixth of the memory.
+// Timing is what a table of durations needs of a resize, in a sixth of the memory.
 type Timing struct {
-	// Start is Forever for an undated start.
-	Start event.Time
-	// packed has the outcome in its low byte, and above that the milliseconds, or -1 if there is no end.
+	// At is Forever for an undated start.
+	At event.Time
+	// packed has the outcome and the direction in its low bytes, and above those the milliseconds, or one of the two marks.
 	packed int64
 }
 
-// Ended reports whether the resize has an end.
-func (t Timing) Ended() bool { return t.packed >= 0 }
+const (
+	notEnded = -2
+	notTimed = -1
+)
 
-// Outcome is that of the resize.
+// Ended reports whether the resize has an end.
+func (t Timing) Ended() bool { return t.packed>>16 != notEnded }
+
+// Outcome is that of a resize that has ended.
 func (t Timing) Outcome() Outcome { return Outcome(t.packed) }
 
-// Milliseconds is the duration of a resize that has ended.
-func (t Timing) Milliseconds() int64 { return t.packed >> 8 }
+// Direction is that of the resize.
+func (t Timing) Direction() Direction { return Direction(t.packed >> 8) }
+
+// Milliseconds is the duration, if the start and the end are both known.
+func (t Timing) Milliseconds() (millis int64, timed bool) { return t.packed >> 16, t.packed >= 0 }
 
 func (h *History) listTimings() {
 	h.Timings = slices.Grow(h.Timings, len(h.Resizes))[:len(h.Resizes)]
 	for i := range h.Resizes {
-		r, millis := &h.Resizes[i], int64(-1)
-		if r.End != 0 {
+		r, millis := &h.Resizes[i], int64(notEnded)
+		if r.Timed() {
 			millis = max(0, r.Duration().Milliseconds())
+		} else if r.End != 0 {
+			millis = notTimed
 		}
-		h.Timings[i] = Timing{r.order(), millis<<8 | int64(r.Outcome)}
+		h.Timings[i] = Timing{r.order(), millis<<16 | int64(r.Direction())<<8 | int64(r.Outcome)}
 	}
 }
 
-// Started returns the indexes of the resizes that started in [from, to). Undated ones belong only to the whole of time.
+// Started returns the indexes of the resizes whose At is in [from, to). Undated ones belong only to the whole of time.
 func (h *History) Started(from, to event.Time) (first, end int) {
 	if from == 0 && to == event.Forever {
 		return 0, len(h.Timings)
 	}
 	search := func(t event.Time) int {
-		return sort.Search(len(h.Timings), func(i int) bool { return h.Timings[i].Start >= t })
+		return sort.Search(len(h.Timings), func(i int) bool { return h.Timings[i].At >= t })
 	}
 	return search(from), search(max(from, to))
 }
@@ -67,12 +77,11 @@ func (h *History) listMarks() {
 
 // PointAt returns the index of the point that holds at t, or -1 before the first.
 func (h *History) PointAt(t event.Time) int {
-	first := pointsPerMark * sort.Search(len(h.marks), func(i int) bool { return h.marks[i] > t })
-	index, near := first-1, h.Points[first:min(first+pointsPerMark, len(h.Points))]
-	for i := range near {
-		if near[i].At <= t {
-			index++
-		}
+	mark := sort.Search(len(h.marks), func(i int) bool { return h.marks[i] > t })
+	first := mark * pointsPerMark
+	near := h.Points[first:]
+	if mark < len(h.marks) {
+		near = near[:pointsPerMark]
 	}
-	return index
+	return first + sort.Search(len(near), func(i int) bool { return near[i].At > t }) - 1
 }

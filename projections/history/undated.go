@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"slices"
 
 	"tidemark/eventstore/event"
@@ -12,16 +11,16 @@ func (f *fold) placeUndated() {
 	if len(f.undated) == 0 {
 		return
 	}
-	byPosition := func(a, b int32) int { return cmp.Compare(f.events[a].Position, f.events[b].Position) }
+	// The events are in the order of their arrival, so their indexes are too.
 	search := func(list []int32, start int32) int {
-		i, _ := slices.BinarySearchFunc(list, start, byPosition)
+		i, _ := slices.BinarySearch(list, start)
 		return i
 	}
 	var completes []int32
 	for _, c := range f.completes {
 		completes = append(completes, f.moments[c].event)
 	}
-	slices.SortFunc(completes, byPosition)
+	slices.Sort(completes)
 	// Only completes with no dated start are free. lastFree has indexes plus one, so that absence is none.
 	type importTarget struct {
 		importID int64
@@ -53,7 +52,6 @@ func (f *fold) placeUndated() {
 	var left, noNext []int32
 
 	// Of several that wait for one complete event, the nearest takes it.
-	slices.SortFunc(f.undated, byPosition)
 	for _, start := range slices.Backward(f.undated) {
 		same := free[f.events[start].Target]
 		i := search(same, start)
@@ -87,6 +85,6 @@ func (f *fold) placeUndated() {
 			left, counted[w] = append(left, start), true
 		}
 	}
-	slices.SortFunc(left, byPosition)
+	slices.Sort(left)
 	f.undated = left
 }

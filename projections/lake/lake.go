@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,9 +23,18 @@ import (
 // exported is a table of the lake, and the column by whose month it is partitioned.
 type exported struct {
 	name, timeColumn string
+	params           url.Values
 }
 
-var tables = []exported{{"events", "at"}, {"resizes", "started_at"}, {"sizes", "since"}, {"nodes", "at"}, {"findings", "since"}, {"pools", ""}}
+var tables = []exported{
+	{name: "events", timeColumn: "at"},
+	{name: "resizes", timeColumn: "started_at"},
+	{name: "sizes", timeColumn: "since", params: url.Values{"cut": {"month"}}}, // each month has every pool that existed in it
+	{name: "nodes", timeColumn: "at"},
+	{name: "findings", timeColumn: "since"},
+	{name: "pools"},
+	{name: "coverage"},
+}
 
 // Result says what an export did.
 type Result struct {

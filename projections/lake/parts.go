@@ -3,6 +3,7 @@ package lake
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math/bits"
 	"net/url"
 	"os"
@@ -41,7 +42,10 @@ func monthNamer() func(event.Time) string {
 }
 
 func (e *export) ask(t exported, params url.Values) (*projections.Answer, error) {
-	return e.reader.Ask(e.ctx, projections.TableNamed(t.name), params, &e.anchor)
+	all := url.Values{}
+	maps.Copy(all, t.params)
+	maps.Copy(all, params)
+	return e.reader.Ask(e.ctx, projections.TableNamed(t.name), all, &e.anchor)
 }
 
 // tally sums up the rows of one file, whatever batches they come in.

@@ -55,15 +55,17 @@ func (t *terminal) write(record arrow.Record) error {
 
 func (t *terminal) close() error { return t.print(true) }
 
-// print writes the held batches. If those are the whole table, its empty columns are left out.
+// print writes the held batches. If those are the whole table, the columns that say nothing are left out.
 func (t *terminal) print(last bool) error {
 	records, withHeader := t.held, t.columns == nil
 	if t.held = nil; records == nil {
 		return nil
 	}
 	for i := 0; i < len(t.fields) && withHeader; i++ {
-		hasValues := func(r arrow.Record) bool { return r.Column(i).NullN() < r.Column(i).Len() }
-		if t.fields[i].Brief && (!last || slices.ContainsFunc(records, hasValues)) {
+		needs := func(r arrow.Record) bool {
+			return r.Column(i).NullN() < r.Column(i).Len() && (t.fields[i].BriefIf == nil || t.fields[i].BriefIf(r))
+		}
+		if t.fields[i].Brief && (!last || slices.ContainsFunc(records, needs)) {
 			t.columns = append(t.columns, &terminalColumn{Field: t.fields[i], index: i, accounts: map[string]string{}})
 		}
 	}

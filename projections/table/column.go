@@ -48,6 +48,8 @@ type Field struct {
 	Kind      Kind
 	// Brief columns are the ones that the terminal shows.
 	Brief bool
+	// BriefIf, if set, leaves a brief column out of a table in which no batch needs it.
+	BriefIf func(arrow.Record) bool
 	// Ranks, if set, is the order of the texts that the column can hold.
 	Ranks []string
 }
@@ -72,6 +74,18 @@ type Column[R any] struct {
 // Shown marks the column as one that the terminal shows.
 func (c Column[R]) Shown() Column[R] {
 	c.Brief = true
+	return c
+}
+
+// ShownIf marks the column as one that the terminal shows if some batch needs it.
+func (c Column[R]) ShownIf(needed func(arrow.Record) bool) Column[R] {
+	c.Brief, c.BriefIf = true, needed
+	return c
+}
+
+// SplitBy gives a column of times the time by which Rows.Split places a row, where that is not its own.
+func (c Column[R]) SplitBy(time func(*R) event.Time) Column[R] {
+	c.time = time
 	return c
 }
 

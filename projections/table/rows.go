@@ -30,6 +30,25 @@ func Of[R any](rows []R) Source[R] {
 	return Source[R]{Units: 1, Append: func(dst []R, _ int) ([]R, error) { return append(dst, rows...), nil }}
 }
 
+// After returns the source with one more unit before its own.
+func (s Source[R]) After(first func(dst []R) ([]R, error)) Source[R] {
+	joined := s
+	joined.Units++
+	joined.Weight = func(unit int) int64 {
+		if unit == 0 || s.Weight == nil {
+			return TaskWeight
+		}
+		return s.Weight(unit - 1)
+	}
+	joined.Append = func(dst []R, unit int) ([]R, error) {
+		if unit == 0 {
+			return first(dst)
+		}
+		return s.Append(dst, unit-1)
+	}
+	return joined
+}
+
 // Place is where in a source a page begins. It means the same whenever the source is made from the same view.
 type Place struct {
 	Unit int `json:"u,omitempty"`

@@ -1,0 +1,39 @@
+package event
+
+// Contact is what an event shows of its scope: that a feed was working at some time.
+// Its times are whole milliseconds, so that every form of one event gives the same.
+type Contact struct {
+	Kind ContactKind
+	At   Time
+	// Since is when the first page of a list was polled. In any other contact it equals At.
+	Since Time
+}
+
+// ContactKind says how a scope was heard from. The numbers are stored in the index.
+type ContactKind uint8
+
+// The kinds of contact.
+const (
+	NoContact ContactKind = iota // the event belongs to no feed, or has no time
+	LogContact
+	PollContact
+	ListContact
+	CaughtUpContact
+)
+
+// Contact returns what the event shows of its scope.
+func (e *Event) Contact() Contact {
+	kind, at := LogContact, e.Newest()
+	switch {
+	case e.Kind == List:
+		return Contact{Kind: ListContact, At: at.WholeMilli(), Since: e.Began.WholeMilli()}
+	case e.Kind == CaughtUp:
+		kind = CaughtUpContact
+	case e.Kind == End || at == 0 || e.Kind == Snapshot && e.Seen == 0:
+		return Contact{}
+	case e.Kind == Snapshot && !e.Logged:
+		kind, at = PollContact, e.Seen
+	}
+	at = at.WholeMilli()
+	return Contact{Kind: kind, At: at, Since: at}
+}

@@ -1,0 +1,83 @@
+package history
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"tidemark/eventstore/event"
+)
+
+// noDefinitions is shared by the many pools of which only resizes are known.
+var noDefinitions = []Definition{{}}
+
+// define adds what an event says of the pool's set-up.
+func (s *sweeper) define(e *event.Event) {
+	x := extraOf(e)
+	old := s.Definitions[s.state.Definition].Definition
+	d := x.Definition
+	if !x.Whole {
+		d = updatedDefinition(old, d)
+	}
+	if e.Autoscale == event.No {
+		d.Formula = ""
+	}
+	if strings.EqualFold(d.VMSize, old.VMSize) {
+		d.VMSize = old.VMSize // Azure's APIs differ in its case
+	}
+	if sameDefinition(&d, &old) {
+		return
+	}
+	s.state.Definition = int32(len(s.Definitions))
+	s.Definitions = append(s.Definitions, Definition{d, detailsOf(&d)})
+	if old.Unit != "" && d.Unit != old.Unit {
+		s.state.Current, s.state.Target = event.Size{}, event.Size{} // they were in the old unit
+		if s.cores != nil {
+			s.sizeFromCores()
+		}
+	}
+}
+
+func sameDefinition(a, b *event.Definition) bool { return reflect.DeepEqual(a, b) }
+
+// updatedDefinition returns d, with what it leaves out taken from old.
+func updatedDefinition(old, d event.Definition) event.Definition {
+	return event.Definition{
+		Min: cmp.Or(d.Min, old.Min), Max: cmp.Or(d.Max, old.Max), Unit: cmp.Or(d.Unit, old.Unit),
+		Configured: d.Configured || old.Configured, Capped: d.Capped || old.Capped,
+		VMSize: cmp.Or(d.VMSize, old.VMSize), Priority: cmp.Or(d.Priority, old.Priority),
+		Timeout: cmp.Or(d.Timeout, old.Timeout), Interval: cmp.Or(d.Interval, old.Interval),
+		Formula: cmp.Or(d.Formula, old.Formula), Settings: mergeSettings(old.Settings, d.Settings),
+	}
+}
+
+// Setting returns the JSON of a setting, or "".
+func (d *Definition) Setting(name string) string {
+	for _, setting := range d.Settings {
+		if setting.Name == name {
+			return setting.JSON
+		}
+	}
+	return ""
+}
+func mergeSettings(old, update []event.Setting) []event.Setting {
+	if len(update) == 0 {
+		return old
+	}
+	merged := slices.Concat(update, old)
+	slices.SortStableFunc(merged, func(a, b event.Setting) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(merged, func(a, b event.Setting) bool { return a.Name == b.Name })
+}
+
+// detailsOf writes the settings as a JSON object. Their names need no escaping.
+func detailsOf(d *event.Definition) string {
+	var members []string
+	for _, setting := range d.Settings {
+		members = append(members, `"`+setting.Name+`":`+setting.JSON)
+	}
+	if members == nil {
+		return ""
+	}
+	return "{" + strings.Join(members, ",") + "}"
+}

@@ -1,0 +1,234 @@
+package projections
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"tidemark/eventstore"
+	"tidemark/eventstore/event"
+	"tidemark/projections/coverage"
+)
+
+// accountKey is an account of one system, in some spelling.
+type accountKey struct {
+	system  event.System
+	account string
+}
+
+func compareAccounts(a, b accountKey) int {
+	return cmp.Or(cmp.Compare(a.system, b.system), cmp.Compare(a.account, b.account))
+}
+
+func (k accountKey) shortName() string { return event.ShortAccount(k.system, k.account) }
+
+// scopeLevel says how much of its scope a record names.
+type scopeLevel int
+
+const (
+	fullScope scopeLevel = iota
+	hostScope            // a Batch account's name and region, from a URL
+	nameScope
+	noScope
+)
+
+func (k accountKey) level() scopeLevel {
+	switch {
+	case k.account == "":
+		return noScope
+	case strings.Contains(k.account, "/"):
+		return fullScope
+	case k.shortName() != k.account:
+		return hostScope
+	}
+	return nameScope
+}
+
+// scope is what one list of pools covers, under all the spellings of its accounts.
+type scope struct {
+	accountKey
+	spellings []eventstore.Account
+	coverage  func() (*coverage.Scope, error)
+}
+
+func (s *scope) readCoverage() (_ *coverage.Scope, err error) {
+	var contacts []eventstore.Contact
+	for i := range s.spellings {
+		contacts, err = s.spellings[i].AppendContacts(contacts)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return coverage.Of(contacts), nil
+}
+
+func (s *scope) isSpelled(account string) bool {
+	return slices.ContainsFunc(s.spellings, func(a eventstore.Account) bool { return a.Name == account })
+}
+
+// scopeShard is the scopes of one shard of accounts. Views in which the shard is the same share it.
+type scopeShard struct {
+	scopes map[accountKey]*scope
+	// fuller has the account that a partial spelling stands for, where only one fits.
+	fuller map[accountKey]string
+	// namesPools says that pools have been given their accounts by fuller.
+	namesPools atomic.Bool
+}
+
+func newScopeShard(accounts []eventstore.Account) *scopeShard {
+	s := &scopeShard{scopes: map[accountKey]*scope{}, fuller: fullerSpellings(accounts)}
+	var systemless []eventstore.Account
+	for _, account := range accounts {
+		if account.System == "" {
+			systemless = append(systemless, account)
+		} else {
+			s.add(s.resolve(accountKey{account.System, account.Name}), account)
+		}
+	}
+	// An empty list does not say which system it is of.
+	for _, account := range systemless {
+		var named []accountKey
+		for key := range s.scopes {
+			if key.system != "" && (key.account == account.Name || key.shortName() == account.Name) {
+				named = append(named, key)
+			}
+		}
+		if len(named) == 1 {
+			s.add(named[0], account)
+		}
+	}
+	return s
+}
+
+func (s *scopeShard) add(key accountKey, spelling eventstore.Account) {
+	key.account = event.ScopeOf(key.system, key.account)
+	if s.scopes[key] == nil {
+		added := &scope{accountKey: key}
+		added.coverage = sync.OnceValues(added.readCoverage)
+		s.scopes[key] = added
+	}
+	s.scopes[key].spellings = append(s.scopes[key].spellings, spelling)
+}
+
+func (s *scopeShard) resolve(key accountKey) accountKey {
+	return accountKey{key.system, cmp.Or(s.fuller[key], key.account)}
+}
+
+// scopeOf returns the scope of a resolved account, or nil if nothing of it stands.
+func (s *scopeShard) scopeOf(key accountKey) *scope {
+	return s.scopes[accountKey{key.system, event.ScopeOf(key.system, key.account)}]
+}
+
+// fullerSpellings joins the short name and the host of an account to its one full scope or, without that, to each other.
+// Hosts of one name in several regions are several accounts.
+func fullerSpellings(accounts []eventstore.Account) map[accountKey]string {
+	byName := map[accountKey][noScope + 1][]string{}
+	for _, account := range accounts {
+		key := accountKey{account.System, account.Name}
+		name := accountKey{key.system, key.shortName()}
+		levels := byName[name]
+		levels[key.level()] = append(levels[key.level()], key.account)
+		byName[name] = levels
+	}
+	fuller := map[accountKey]string{}
+	for name, levels := range byName {
+		if len(levels[hostScope]) > 1 {
+			continue
+		}
+		joined := name.account
+		if len(levels[fullScope]) == 1 {
+			joined = levels[fullScope][0]
+		}
+		for _, partial := range slices.Concat(levels[hostScope], levels[nameScope]) {
+			fuller[accountKey{name.system, partial}] = joined
+		}
+	}
+	return fuller
+}
+
+// scopeShard reads a shard of accounts, unless the catalog has it.
+func (c *catalog) scopeShard(shard eventstore.Shard) (*scopeShard, error) {
+	slot := &c.scopeShards[shard-eventstore.Shards]
+	if s := slot.Load(); s != nil {
+		return s, nil
+	}
+	accounts, err := c.view.Accounts(shard)
+	if err != nil {
+		return nil, err
+	}
+	slot.CompareAndSwap(nil, newScopeShard(accounts))
+	return slot.Load(), nil
+}
+
+// accountOf returns the fullest spelling of a subject's account.
+func (c *catalog) accountOf(subject *event.Subject) (string, error) {
+	key := accountKey{subject.System, subject.Account}
+	if level := key.level(); level == fullScope || level == noScope {
+		return key.account, nil
+	}
+	s, err := c.scopeShard(eventstore.AccountShardOf(key.system, key.account))
+	if err != nil {
+		return "", err
+	}
+	s.namesPools.Store(true)
+	return s.resolve(key).account, nil
+}
+
+// renamesPools reports whether the pools that were listed with an earlier form of a shard would get other accounts in c.
+func (c *catalog) renamesPools(shard eventstore.Shard, earlier *scopeShard) (bool, error) {
+	if earlier == nil || !earlier.namesPools.Load() {
+		return false, nil
+	}
+	s, err := c.scopeShard(shard)
+	if err != nil {
+		return false, err
+	}
+	s.namesPools.Store(true)
+	return !maps.Equal(s.fuller, earlier.fuller), nil
+}
+
+// scopeOf returns a pool's scope.
+func (c *catalog) scopeOf(p *Pool) (*scope, error) {
+	s, err := c.scopeShard(p.accountShard)
+	if err != nil {
+		return nil, err
+	}
+	if found := s.scopeOf(p.accountKey()); found != nil {
+		return found, nil
+	}
+	return nil, eventstore.ErrIndexDamaged
+}
+
+// scopes returns those that the filters select, in order.
+func (q *Query) scopes() ([]*scope, error) {
+	selected := map[*scope]bool{}
+	if q.filtered() {
+		pools, err := q.pools()
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range pools {
+			s, err := q.catalog.scopeOf(p)
+			if err != nil {
+				return nil, err
+			}
+			selected[s] = true
+		}
+	}
+	// A scope may have had only empty lists.
+	for shard := eventstore.Shard(eventstore.Shards); shard < eventstore.AllShards && q.Pools == nil; shard++ {
+		s, err := q.catalog.scopeShard(shard)
+		if err != nil {
+			return nil, err
+		}
+		for _, candidate := range s.scopes {
+			if q.selects(&Pool{System: candidate.system, Account: candidate.account}) || slices.ContainsFunc(q.Accounts, candidate.isSpelled) {
+				selected[candidate] = true
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Keys(selected), func(a, b *scope) int { return compareAccounts(a.accountKey, b.accountKey) }), nil
+}

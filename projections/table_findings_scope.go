@@ -1,0 +1,63 @@
+package projections
+
+import (
+	"tidemark/eventstore/event"
+	"tidemark/projections/finding"
+	"tidemark/projections/history"
+)
+
+// appendScopeFindings adds the findings about the collection of the selected pools' scopes.
+// A question about certain pools has none.
+func (f *findingsQuery) appendScopeFindings(dst []findingsRow) ([]findingsRow, error) {
+	q := f.Query
+	if q.Pools != nil {
+		return dst, nil
+	}
+	pools, err := q.pools()
+	if err != nil {
+		return dst, err
+	}
+	var scopes []*scope
+	members := map[*scope][]*Pool{}
+	for _, p := range pools {
+		s, err := q.catalog.scopeOf(p)
+		if err != nil {
+			return dst, err
+		}
+		if members[s] == nil {
+			scopes = append(scopes, s)
+		}
+		members[s] = append(members[s], p)
+	}
+	for _, s := range scopes {
+		collected, err := s.coverage()
+		if err != nil {
+			return dst, err
+		}
+		checked := finding.Scope{Scope: collected, HasPools: func() (has bool) {
+			has, err = f.anyExists(members[s])
+			return has
+		}}
+		found := finding.FindInScope(checked, f.kinds, f.now)
+		if err != nil {
+			return dst, err
+		}
+		dst = f.appendWanted(dst, event.Subject{System: s.system, Account: s.account}, found)
+	}
+	return dst, nil
+}
+
+// anyExists reports whether one of the pools is not deleted.
+func (f *findingsQuery) anyExists(pools []*Pool) (bool, error) {
+	for _, p := range pools {
+		folded, err := f.fold(p, history.Everything, nil, func(*Pool) bool { return false })
+		if err != nil {
+			return false, err
+		}
+		// A deletion that had begun is over by the time that a feed is overdue.
+		if point := folded.StateAt(0); point != nil && point.Status != event.Deleted && point.Status != event.Deleting {
+			return true, nil
+		}
+	}
+	return false, nil
+}
