@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"tidemark/eventstore/event"
 )
 
 // auditedStore has three imports of two events each, and a retraction of the second: seven rows and seven positions.
@@ -103,6 +105,22 @@ func TestAGrownLogExtendsItsCheckpoints(t *testing.T) {
 	}
 }
 
+func TestVerifyComparesTheContactsWithTheLog(t *testing.T) {
+	forged := &additions{}
+	b := batchOf("web", 3, 99)
+	added := forged.begin(&b.subjects)
+	for i := range b.items {
+		added.add(0, int64(5+i), 3, b.fact(&b.items[i]), event.Contact{Kind: event.PollContact, At: 1000, Since: 1000})
+	}
+	seg := forged.segments()[1]
+	path, _ := auditedStore(t)
+	tamper(t, path, fmt.Sprintf("UPDATE segments SET directory_sum = %d, body_sum = %d, directory = x'%x', body = x'%x' WHERE key = %d",
+		seg.directorySum, seg.bodySum, seg.directory, seg.body, seg.key))
+	if _, err := openAt(t, path).Verify(t.Context(), nil); !errors.Is(err, ErrIndexDamaged) {
+		t.Errorf("got %v, want damage to the index", err)
+	}
+}
+
 func TestVerifyComparesTheIndexWithTheLog(t *testing.T) {
 	// The forged segment has valid checksums, so no reader would notice it.
 	forged := &additions{}
@@ -113,12 +131,12 @@ func TestVerifyComparesTheIndexWithTheLog(t *testing.T) {
 	}
 	seg := forged.segments()[0]
 	for statements, position := range map[string]int{
-		"UPDATE segments SET body = zeroblob(length(body)) WHERE key / 2048 = 4": 3,
+		"UPDATE segments SET body = zeroblob(length(body)) WHERE shard < 2048 AND key / 2304 = 4": 3,
 		// This too keeps the checksums valid.
 		"UPDATE segments SET latest = latest + (1 << 40), directory_sum = (directory_sum | (1 << 40)) - (directory_sum & (1 << 40)), " +
-			"body_sum = (body_sum | (1 << 40)) - (body_sum & (1 << 40)) WHERE key / 2048 = 4": 4,
+			"body_sum = (body_sum | (1 << 40)) - (body_sum & (1 << 40)) WHERE shard < 2048 AND key / 2304 = 4": 4,
 		"UPDATE scopes SET account = 'another'": 1,
-		fmt.Sprintf("UPDATE segments SET latest = %d, directory_sum = %d, body_sum = %d, directory = x'%x', body = x'%x' WHERE key / 2048 = 6",
+		fmt.Sprintf("UPDATE segments SET latest = %d, directory_sum = %d, body_sum = %d, directory = x'%x', body = x'%x' WHERE shard < 2048 AND key / 2304 = 6",
 			seg.latestMilli, seg.directorySum, seg.bodySum, seg.directory, seg.body): 6,
 	} {
 		path, _ := auditedStore(t)

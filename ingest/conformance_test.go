@@ -27,6 +27,7 @@ import (
 	"tidemark/ingest/adapter"
 	"tidemark/ingest/container"
 	"tidemark/internal/harness"
+	"tidemark/projections/coverage"
 	"tidemark/projections/history"
 )
 
@@ -274,5 +275,5 @@ func (s *checkingSink) Record(record container.Record) {
 		}
 		events = append(events, e)
 	}
-	new(history.History).Fold(events, history.Everything)
+	new(history.History).Fold(events, &coverage.Scope{}, history.Everything)
 }

@@ -53,8 +53,7 @@ func (q *Query) grouping() grouping {
 		}
 		return !q.omits[name]
 	}
-	byDirection := slices.Contains(by, "direction")
-	return grouping{has("system"), has("account"), has("pool"), has("vm_size"), byDirection, has("day"), has("week"), has("month")}
+	return grouping{has("system"), has("account"), has("pool"), has("vm_size"), has("direction"), has("day"), has("week"), has("month")}
 }
 
 func (g grouping) byTime() bool { return g.day || g.week || g.month }

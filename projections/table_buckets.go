@@ -121,7 +121,8 @@ func maxKnown(a, b event.Count) event.Count {
 
 func bucketColumns() []table.Column[bucketRow] {
 	type row = bucketRow
-	atEnd := countColumns(func(r *row) poolState { return r.poolState })
+	state := func(r *row) poolState { return r.poolState }
+	atEnd := append(countColumns(state), statusColumn(state), lastSizeColumn(state))
 	for i := range atEnd {
 		atEnd[i].Doc, atEnd[i].Brief = "at the bucket's end: "+atEnd[i].Doc, atEnd[i].Name == "target"
 	}

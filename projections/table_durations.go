@@ -14,7 +14,7 @@ var durationsTable = &Table{
 	Name:    "durations",
 	Summary: "how long resizes take, as exact percentiles",
 	About: "One row per group of resizes that ended, selected as in resizes. Percentiles are nearest-rank, over the successes whose start is known. " +
-		"Growing and shrinking take different times: where a row has both, its direction is mixed, and --by direction parts them.",
+		"Growing and shrinking take different times: where a row has both, its directions are mixed, and --by direction parts them.",
 	Params: withFilters(fromParam, toParam, byParam("direction")),
 	Shapes: []Shape{shapeOf(durationsColumns, durationsRows)},
 }
@@ -41,12 +41,12 @@ func (t *durationTally) add(timing history.Timing) {
 	}
 }
 
-// directionOf names the direction of a row's percentiles.
-func directionOf(r *group[durationTally]) string {
-	switch directions := r.tally.directions; {
-	case r.direction != 0 || directions == 0:
-		return r.direction.String()
-	case bits.OnesCount8(directions) == 1:
+// directionsOf says which way the resizes in a row's percentiles went.
+func directionsOf(r *group[durationTally]) string {
+	switch directions := r.tally.directions; bits.OnesCount8(directions) {
+	case 0:
+		return ""
+	case 1:
 		return history.Direction(bits.TrailingZeros8(directions)).String()
 	}
 	return "mixed"
@@ -54,6 +54,9 @@ func directionOf(r *group[durationTally]) string {
 
 func durationsRows(q *Query) (table.Source[group[durationTally]], error) {
 	by := q.grouping()
+	if by.direction {
+		q.omit("directions")
+	}
 	keyVaries := by.vmSize || by.direction || by.byTime()
 	depth := history.ResizeTimes
 	if by.vmSize {
@@ -104,10 +107,9 @@ func durationsRows(q *Query) (table.Source[group[durationTally]], error) {
 func durationsColumns() []table.Column[group[durationTally]] {
 	type row = group[durationTally]
 	columns := append(keyColumns[durationTally](),
-		table.Texts("direction", "that of the resizes in the percentiles: up, down, swap, none or mixed; null if none has a known one", directionOf).Shown(),
+		table.Texts("direction", "with --by direction", func(r *row) string { return r.direction.String() }).Shown(),
 		table.Totals("count", "resizes that ended", func(r *row) int64 { return r.tally.count }).Shown(),
 		table.Totals("failed", "those of them that failed", func(r *row) int64 { return r.tally.failed }).Shown(),
-		table.Totals("timed", "the successes whose start is known, which make the percentiles", func(r *row) int64 { return r.tally.timed }).Shown(),
 	)
 	for i, percent := range percents {
 		name, doc := fmt.Sprintf("p%d_ms", percent), fmt.Sprintf("%d%% of the successes took no longer", percent)
@@ -121,5 +123,9 @@ func durationsColumns() []table.Column[group[durationTally]] {
 			return r.tally.millis[i], true
 		}).As(table.Millis).Shown())
 	}
-	return columns
+	return append(columns,
+		table.Totals("timed", "the successes whose start is known, which make the percentiles",
+			func(r *row) int64 { return r.tally.timed }).Shown().After("failed"),
+		table.Texts("directions", "without --by direction: that of the resizes in the percentiles, or mixed", directionsOf).Shown(),
+	)
 }

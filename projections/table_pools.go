@@ -78,14 +78,13 @@ func poolsColumns() []table.Column[poolsRow] {
 		table.Times("last_seen_at", "time of the last event or poll", func(r *row) event.Time { return r.pool.LastSeenAt }).Shown(),
 		table.Texts("vm_size", "the VM size, machine type or node size", func(r *row) string { return r.definition().VMSize }).Shown(),
 		table.Counts("size", "the current size, in the unit", func(r *row) event.Count { return r.point.Current.Total }).Shown(),
-		lastSizeColumn(state),
 		table.Counts("target", "the wanted size", func(r *row) event.Count { return r.point.Target.Total }),
 		table.Texts("unit", "what the size counts", func(r *row) string { return r.unit() }),
 		table.Texts("size_kind", "observed or configured", func(r *row) string { return r.sizeKind() }),
 		statusColumn(state).Shown(),
 		table.Totals("resizes", "number of resizes in the window", func(r *row) int64 { return r.resizes }).Shown(),
 		table.Texts("details", "settings that have no column of their own", func(r *row) string { return r.definition().Details }).As(table.JSON),
-		formulaColumn(state),
 		table.Lists("chart", "the peak size in 24 equal parts of the window, or of the pool's life so far", table.Chart, func(r *row) []int64 { return chartOf(r.pool.History, r.from, r.to) }).Shown(),
+		lastSizeColumn(state), formulaColumn(state),
 	)
 }

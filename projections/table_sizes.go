@@ -59,11 +59,11 @@ func sizesRows(q *Query) (table.Source[sizesRow], error) {
 	})
 }
 
-// appendByMonth cuts rows at the start of each month up to end. A deleted pool is not carried on.
+// appendByMonth cuts rows at the start of each month up to end. A pool that is deleted or has lapsed has no size to carry on.
 func appendByMonth(dst, rows []sizesRow, end event.Time) []sizesRow {
 	var month coverage.Span
 	for _, row := range rows {
-		for row.point.Status != event.Deleted {
+		for !row.point.Gone() {
 			if row.since >= month.Until {
 				month = monthOf(row.since)
 			}
@@ -92,6 +92,9 @@ func sizesColumns() []table.Column[sizesRow] {
 			table.Times("until", "when the next change came, or the window ended; null while it lasts", func(r *row) event.Time { return r.until }).Shown(),
 		},
 		counts, definitionColumns(state),
-		[]table.Column[row]{status, table.IDs("event", "position of the event behind the change", func(r *row) int64 { return r.point.Event })},
+		[]table.Column[row]{
+			table.IDs("event", "position of the event behind the change", func(r *row) int64 { return r.point.Event }),
+			status, lastSizeColumn(state), formulaColumn(state),
+		},
 	)
 }

@@ -61,7 +61,7 @@ func statusColumn[R any](state func(*R) poolState) table.Column[R] {
 
 func lastSizeColumn[R any](state func(*R) poolState) table.Column[R] {
 	const doc = "the last known size, where that has lapsed"
-	return table.Counts("last_size", doc, func(r *R) event.Count { return state(r).point.LastSize }).Shown()
+	return table.Counts("last_size", doc, func(r *R) event.Count { return state(r).point.LastSize }).Shown().After("size")
 }
 
 func formulaColumn[R any](state func(*R) poolState) table.Column[R] {
@@ -72,7 +72,6 @@ func formulaColumn[R any](state func(*R) poolState) table.Column[R] {
 func countColumns[R any](state func(*R) poolState) []table.Column[R] {
 	return []table.Column[R]{
 		table.Counts("size", "the current size, in the unit", func(r *R) event.Count { return state(r).point.Current.Total }).Shown(),
-		lastSizeColumn(state),
 		table.Counts("dedicated", "dedicated nodes", func(r *R) event.Count { return state(r).point.Current.Dedicated }).Shown(),
 		table.Counts("spot", "Spot (low-priority) nodes", func(r *R) event.Count { return state(r).point.Current.Spot }).Shown(),
 		table.Counts("target", "the wanted size; for an HPC job, its cap", func(r *R) event.Count { return state(r).point.Target.Total }).Shown(),
@@ -90,7 +89,6 @@ func definitionColumns[R any](state func(*R) poolState) []table.Column[R] {
 		table.Counts("max", "the greatest size that is allowed", func(r *R) event.Count { return state(r).definition().Max }).Shown(),
 		table.Texts("vm_size", "the VM size, machine type or node size", func(r *R) string { return state(r).definition().VMSize }),
 		table.Texts("details", "settings that have no column of their own", func(r *R) string { return state(r).definition().Details }).As(table.JSON),
-		formulaColumn(state),
 	}
 }
 
@@ -109,7 +107,10 @@ func stateColumns() []table.Column[stateRow] {
 			table.Times("nodes_at", "time of the latest count of node states", func(r *row) event.Time { return r.nodesAt }),
 		},
 		nodeStateColumns(func(r *row) *event.StateCounts { return &r.nodes }, event.Idle, event.Running, event.Unusable),
-		[]table.Column[row]{table.IDs("event", "position of the event that this state rests on", func(r *row) int64 { return r.point.Event })},
+		[]table.Column[row]{
+			table.IDs("event", "position of the event that this state rests on", func(r *row) int64 { return r.point.Event }),
+			lastSizeColumn(state), formulaColumn(state),
+		},
 	)
 }
 

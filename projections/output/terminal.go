@@ -66,7 +66,7 @@ func (t *terminal) print(last bool) error {
 			return r.Column(i).NullN() < r.Column(i).Len() && (t.fields[i].BriefIf == nil || t.fields[i].BriefIf(r))
 		}
 		if t.fields[i].Brief && (!last || slices.ContainsFunc(records, needs)) {
-			t.columns = append(t.columns, &terminalColumn{Field: t.fields[i], index: i, accounts: map[string]string{}})
+			t.addColumn(i)
 		}
 	}
 	for _, c := range t.columns {
@@ -89,6 +89,15 @@ func (t *terminal) print(last bool) error {
 	t.buf = out
 	_, err := t.w.Write(out)
 	return err
+}
+
+func (t *terminal) addColumn(index int) {
+	column := &terminalColumn{Field: t.fields[index], index: index, accounts: map[string]string{}}
+	place := slices.IndexFunc(t.columns, func(c *terminalColumn) bool { return c.Name == column.Beside }) + 1
+	if place == 0 {
+		place = len(t.columns)
+	}
+	t.columns = slices.Insert(t.columns, place, column)
 }
 
 func appendSpaces(dst []byte, n int) []byte {

@@ -50,6 +50,8 @@ type Field struct {
 	Brief bool
 	// BriefIf, if set, leaves a brief column out of a table in which no batch needs it.
 	BriefIf func(arrow.Record) bool
+	// Beside, if set, names an earlier column after which the terminal puts this one.
+	Beside string
 	// Ranks, if set, is the order of the texts that the column can hold.
 	Ranks []string
 }
@@ -80,6 +82,12 @@ func (c Column[R]) Shown() Column[R] {
 // ShownIf marks the column as one that the terminal shows if some batch needs it.
 func (c Column[R]) ShownIf(needed func(arrow.Record) bool) Column[R] {
 	c.Brief, c.BriefIf = true, needed
+	return c
+}
+
+// After has the terminal put the column right after an earlier one.
+func (c Column[R]) After(name string) Column[R] {
+	c.Beside = name
 	return c
 }
 
