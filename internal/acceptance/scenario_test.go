@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"tidemark/eventstore/event"
 	"tidemark/ingest"
 	"tidemark/internal/harness"
 	"tidemark/internal/simulate"
@@ -21,11 +22,13 @@ import (
 //
 //	scenario NAME [in order]   begins with an empty store
 //	load [--OPTION VALUE]...   loads the lines as one file; pipe loads them as standard input
+//	retract IMPORT             withdraws a load
+//	end POOL TIME              records that a pool is gone
 //	counts A D S R             the last load's accepted, duplicates, skipped and rejected
 //	ask TABLE [--FLAG VALUE]   expects the columns on the first line, and the rows after it
 //
-// A line to load is JSON, or the shorthand that expand reads. A time of day is on the first of
-// March 2026. Unless a scenario says "in order", it also runs with each load reversed and
+// A line to load is JSON, or the shorthand that expand reads; with "every=SPAN until=TIME" it is repeated. A time of day
+// is on the first of March 2026, a Sunday, and 9@10:00 is on the ninth. Unless a scenario says "in order", it also runs with each load reversed and
 // repeated, and then after a rebuild.
 func TestScenarios(t *testing.T) {
 	files, _ := filepath.Glob("../../testdata/scenarios/*.txt")
@@ -48,15 +51,13 @@ func TestScenarios(t *testing.T) {
 	}
 }
 
-const day = "2026-03-01T"
-
-var timeOfDay = regexp.MustCompile(`(^|[\s"=])(\d\d:\d\d)(:\d\d(?:\.\d+)?)?\b`)
+var timeOfDay = regexp.MustCompile(`(^|[\s"=])(?:(\d+)@)?(\d\d:\d\d)(:\d\d(?:\.\d+)?)?\b`)
 
 // withDates turns 10:05 into 2026-03-01T10:05:00Z.
 func withDates(line string) string {
 	return timeOfDay.ReplaceAllStringFunc(line, func(found string) string {
 		m := timeOfDay.FindStringSubmatch(found)
-		return m[1] + day + m[2] + cmp.Or(m[3], ":00") + "Z"
+		return fmt.Sprintf("%s2026-03-%02sT%s%sZ", m[1], cmp.Or(m[2], "1"), m[3], cmp.Or(m[4], ":00"))
 	})
 }
 
@@ -74,7 +75,14 @@ func play(t *testing.T, body string, disturbed bool) {
 		verb, rest, _ := strings.Cut(lines[0], " ")
 		switch lines = lines[1:]; verb {
 		case "load", "pipe":
-			last = loadLines(site, verb == "pipe", rest, lines, disturbed)
+			last = loadLines(site, verb == "pipe", rest, repeated(t, lines), disturbed)
+		case "retract":
+			id, err := strconv.ParseInt(rest, 10, 64)
+			harness.Must(t, err)
+			_, err = site.Store.Retract(t.Context(), id, "wrong")
+			harness.Must(t, err)
+		case "end":
+			endPool(site, rest)
 		case "counts":
 			if got := fmt.Sprint(last.Accepted, last.Duplicates, last.Skipped, last.Rejected); got != rest {
 				t.Fatalf("counts are %s, want %s: %v", got, rest, last.Rejections)
@@ -93,6 +101,37 @@ func play(t *testing.T, body string, disturbed bool) {
 	if !asked {
 		t.Fatal("the scenario expects nothing")
 	}
+}
+
+func endPool(site *harness.Site, poolAndTime string) {
+	name, when, _ := strings.Cut(poolAndTime, " ")
+	at, err := event.ParseTime(when, 0)
+	harness.Must(site, err)
+	pool, err := site.Reader.FindPool(site.Context(), name, nil)
+	harness.Must(site, err)
+	_, err = ingest.End(site.Context(), site.Store, pool.Subject(), at, "seen in the portal")
+	harness.Must(site, err)
+}
+
+var repetition = regexp.MustCompile(`^(\S+)( .*) every=(\S+) until=(\S+)$`)
+
+// repeated writes out the lines that say to be repeated.
+func repeated(tb testing.TB, lines []string) (all []string) {
+	for _, line := range lines {
+		m := repetition.FindStringSubmatch(line)
+		if m == nil {
+			all = append(all, line)
+			continue
+		}
+		first, firstErr := event.ParseTime(m[1], 0)
+		every, everyErr := event.ParseDuration(m[3])
+		last, lastErr := event.ParseTime(m[4], 0)
+		harness.Must(tb, cmp.Or(firstErr, everyErr, lastErr))
+		for at := first; at <= last; at = at.Add(every) {
+			all = append(all, at.String()+m[2])
+		}
+	}
+	return all
 }
 
 func loadLines(site *harness.Site, piped bool, flags string, lines []string, disturbed bool) ingest.Summary {
@@ -138,11 +177,21 @@ func loadLines(site *harness.Site, piped bool, flags string, lines []string, dis
 
 // expand reads "TIME KIND POOL [CURRENT/TARGET] [NAME=VALUE]...", where a size is "2" or, with
 // Spot nodes, "2+1". The time "-" gives a bare body. For a poll, it also returns the poll's time.
+// "TIME list REPLY, REPLY..." gives a complete list of pools.
 func expand(tb testing.TB, line string) (record, polledAt string) {
-	if at, rest, _ := strings.Cut(line, " "); strings.HasPrefix(rest, "{") && strings.HasPrefix(at, "20") {
-		return rest, at
-	} else if strings.HasPrefix(line, "{") || strings.HasPrefix(line, "[") {
+	first, rest, _ := strings.Cut(line, " ")
+	switch replies, isList := strings.CutPrefix(rest, "list "); {
+	case strings.HasPrefix(line, "{") || strings.HasPrefix(line, "["):
 		return line, ""
+	case strings.HasPrefix(rest, "{") || strings.HasPrefix(rest, "["):
+		return rest, first
+	case isList:
+		var members []string
+		for reply := range strings.SplitSeq(replies, ", ") {
+			member, _ := expand(tb, first+" "+reply)
+			members = append(members, member)
+		}
+		return "[" + strings.Join(members, ",") + "]", first
 	}
 	words := strings.Fields(line)
 	at, kind, pool := words[0], words[1], words[2]
@@ -162,6 +211,10 @@ func expand(tb testing.TB, line string) (record, polledAt string) {
 	}
 	account := cmp.Or(named["account"], "main")
 	body := `{"id":` + strconv.Quote(pool) + counts + `,"enableAutoScale":` + cmp.Or(named["auto"], "false")
+	body += `,"isAutoPool":` + cmp.Or(named["autopool"], "false")
+	if created := named["created"]; created != "" {
+		body += `,"creationTime":` + strconv.Quote(created)
+	}
 	var operation string
 	switch kind {
 	case "start":
@@ -176,7 +229,7 @@ func expand(tb testing.TB, line string) (record, polledAt string) {
 		operation = "PoolDeleteStartEvent"
 	case "deleted":
 		operation = "PoolDeleteCompleteEvent"
-		body += fmt.Sprintf(`,"startTime":%q,"endTime":%[1]q`, at)
+		body += fmt.Sprintf(`,"startTime":%q,"endTime":%q`, cmp.Or(named["from"], at), at)
 	case "evaluate":
 		operation = "PoolAutoScaleEvent"
 		body += fmt.Sprintf(`,"timestamp":%q,"results":"$TargetDedicatedNodes=%s;$TargetLowPriorityNodes=0","error":{"code":%q}`, at, named["target"], named["error"])

@@ -73,12 +73,12 @@ func TestExportingAgainEqualsExportingAfresh(t *testing.T) {
 		change           func()
 		written, removed int
 	}{
-		// Each changes a month of events, resizes, sizes and findings, and the pools.
-		{"a late event", func() { site.Load(complete("late", "2019-06"), ingest.Options{}) }, 5, 0},
+		// Each changes a month of events, resizes, sizes and findings, the pools and the coverage.
+		{"a late event", func() { site.Load(complete("late", "2019-06"), ingest.Options{}) }, 6, 0},
 		{"its retraction", func() {
 			_, err := site.Store.Retract(t.Context(), 2, "wrong")
 			must(t, err)
-		}, 1, 4},
+		}, 2, 4},
 		{"a repeat", func() { site.Load(log.String(), ingest.Options{}) }, 0, 0},
 		{"a lost file", func() {
 			lost, _ := filepath.Glob(filepath.Join(dir, "sizes", "month=2021-01", "*"))
@@ -111,5 +111,17 @@ func TestStoresLeaveEachOthersFilesAlone(t *testing.T) {
 	export(one, dir)
 	if all := strings.Join(contents(t, filepath.Join(dir, "resizes")), ""); strings.Contains(all, `"a"`) || !strings.Contains(all, `"b"`) {
 		t.Error(all)
+	}
+}
+
+func TestEachMonthOfSizesHasAPoolThatChangedInAnEarlierOne(t *testing.T) {
+	site, dir := harness.New(t), t.TempDir()
+	const reply = `{"id":"old","allocationState":"steady","allocationStateTransitionTime":"2026-01-20T00:00:00Z","currentDedicatedNodes":4}`
+	site.Load(reply, ingest.Options{At: "2026-03-10"})
+	export(site, dir)
+	for _, month := range []string{"2026-01", "2026-02", "2026-03"} {
+		if all := strings.Join(contents(t, filepath.Join(dir, "sizes", "month="+month)), ""); !strings.Contains(all, `["old"]`) {
+			t.Errorf("%s has %s", month, all)
+		}
 	}
 }
