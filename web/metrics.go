@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"net/url"
+	"slices"
+	"time"
 
+	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -13,10 +16,14 @@ import (
 	"tidemark/eventstore/event"
 	"tidemark/projections"
 	"tidemark/projections/finding"
+	"tidemark/projections/table"
 )
 
 // maxPoolSeries bounds the pools that have series of their own: the largest. Auto pools come in any number.
 const maxPoolSeries = 200
+
+// maxFeedSeries bounds the feeds that have series: first those in a gap, then those heard last.
+const maxFeedSeries = 500
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc("tidemark_"+name, help, labels, nil)
@@ -35,6 +42,9 @@ var (
 	failingMetric   = describe("source_failing", "1 while a live source fails.", "source")
 	lastErrorMetric = describe("source_last_error_timestamp_seconds", "When a live source last failed, and how.", "source", "error")
 	poolsMetric     = describe("pools", "Pools of every size, deleted ones too.")
+	lapsedMetric    = describe("lapsed_pools", "Pools that have been silent for so long that their size is unknown.")
+	lastHeardMetric = describe("feed_last_heard_timestamp_seconds", "The time of a feed's last record.", "system", "account", "feed")
+	gapMetric       = describe("feed_in_gap", "1 while a feed has been silent for far longer than is its habit.", "system", "account", "feed")
 )
 
 func (s *Server) metricsHandler() echo.HandlerFunc {
@@ -42,7 +52,9 @@ func (s *Server) metricsHandler() echo.HandlerFunc {
 	process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return func(c echo.Context) error {
 		var m samples
-		if err := cmp.Or(s.sampleLog(&m), s.samplePools(c.Request().Context(), &m), s.sampleFindings(c.Request().Context(), &m)); err != nil {
+		ctx := c.Request().Context()
+		err := cmp.Or(s.sampleLog(&m), s.samplePools(ctx, &m), s.sampleFeeds(ctx, &m), s.sampleFindings(ctx, &m))
+		if err != nil {
 			return err
 		}
 		s.sampleSources(&m)
@@ -108,16 +120,74 @@ func (s *Server) samplePools(ctx context.Context, m *samples) error {
 	}
 	total, _ := answer.Total()
 	m.gauge(poolsMetric, float64(total))
+	lapsed, err := countLapsed(ctx, answer)
+	if err != nil {
+		return err
+	}
+	m.gauge(lapsedMetric, float64(lapsed))
 	return projections.EachRow(ctx, answer, maxPoolSeries, func(row struct {
 		System, Account, Pool, Unit, Status string
 		Size, Target                        *float64
 	}) {
 		for desc, value := range map[*prometheus.Desc]*float64{sizeMetric: row.Size, targetMetric: row.Target} {
-			if value != nil && row.Status != event.Deleted.String() {
+			if value != nil && row.Status != event.Deleted.String() && row.Status != event.Lapsed.String() {
 				m.gauge(desc, *value, row.System, row.Account, row.Pool, row.Unit)
 			}
 		}
 	})
+}
+
+// countLapsed reads only the column of statuses, since there can be very many pools.
+func countLapsed(ctx context.Context, state *projections.Answer) (lapsed int, err error) {
+	column := state.Schema.FieldIndices("status")[0]
+	_, err = state.Page(ctx, table.Place{}, 0, func(record arrow.Record) error {
+		defer record.Release()
+		statuses := record.Column(column)
+		for row := range statuses.Len() {
+			if statuses.ValueStr(row) == event.Lapsed.String() {
+				lapsed++
+			}
+		}
+		return nil
+	})
+	return lapsed, err
+}
+
+// sampleFeeds judges by the clock, so that a feed which has stopped shows its gap.
+func (s *Server) sampleFeeds(ctx context.Context, m *samples) error {
+	answer, err := s.Reader.Ask(ctx, projections.TableNamed("coverage"), url.Values{"to": {"now"}, "sort": {"-since"}}, nil)
+	if err != nil {
+		return err
+	}
+	type feed struct{ System, Account, Feed string }
+	type stretch struct {
+		feed
+		Status      string
+		LastHeardAt time.Time `json:"last_heard_at"`
+	}
+	var inGap, covered []stretch
+	seen := map[feed]bool{}
+	err = projections.EachRow(ctx, answer, 0, func(row stretch) {
+		switch {
+		case seen[row.feed]: // an earlier stretch
+		case row.Status == "gap":
+			inGap = append(inGap, row)
+		default:
+			covered = append(covered, row)
+		}
+		seen[row.feed] = true
+	})
+	slices.SortStableFunc(covered, func(a, b stretch) int { return b.LastHeardAt.Compare(a.LastHeardAt) })
+	latest := slices.Concat(inGap, covered)
+	for i, row := range latest[:min(len(latest), maxFeedSeries)] {
+		gap := 0.0
+		if i < len(inGap) {
+			gap = 1
+		}
+		m.gauge(gapMetric, gap, row.System, row.Account, row.Feed)
+		m.gauge(lastHeardMetric, float64(row.LastHeardAt.Unix()), row.System, row.Account, row.Feed)
+	}
+	return err
 }
 
 func (s *Server) sampleFindings(ctx context.Context, m *samples) error {

@@ -8,16 +8,25 @@ interface PoolName {
   pool: string;
 }
 
+/** A pool, or with no pool a whole scope. */
+interface Subject {
+  system: string | null;
+  account: string | null;
+  pool: string | null;
+}
+
 interface PoolsRow extends PoolName {
   first_event_at: string | null;
   last_seen_at: string | null;
   vm_size: string | null;
   size: Count;
+  last_size: Count;
   target: Count;
   unit: string | null;
   size_kind: string;
   status: string | null;
   resizes: number;
+  formula: string | null;
   details: Record<string, string | number | boolean> | null;
   chart: Count[];
 }
@@ -30,6 +39,7 @@ interface Span {
 /** A change has the size itself; a bucket has the greatest values too. */
 interface SizesRow extends PoolName, Span {
   size: Count;
+  last_size?: Count;
   dedicated: Count;
   spot: Count;
   target: Count;
@@ -44,6 +54,7 @@ interface TotalsRow extends Span {
   min: Count;
   max: Count;
   max_target: Count;
+  lapsed_pools: Count;
 }
 
 type NodeState = "running" | "idle" | "preparing" | "leaving" | "preempted" | "unusable" | "other";
@@ -58,6 +69,7 @@ interface ResizesRow extends PoolName {
   duration_ms: Count;
   ready_ms: Count;
   outcome: string;
+  direction: string | null;
   from: Count;
   target: Count;
   to: Count;
@@ -86,16 +98,20 @@ interface UsageRow extends Partial<PoolName> {
   node_hours: Count;
   node_hours_low: Count;
   node_hours_high: Count;
+  assumed_hours: Count;
+  covered: Count;
   spot_hours: Count;
   idle_hours: Count;
   short_hours: Count;
   peak: Count;
   cost?: Count;
+  cost_low?: Count;
+  cost_high?: Count;
   idle_cost?: Count;
   unpriced_hours?: Count;
 }
 
-interface FindingsRow extends PoolName {
+interface FindingsRow extends Subject {
   kind: string;
   severity: string;
   since: string | null;

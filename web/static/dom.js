@@ -49,6 +49,13 @@ export function figures(pairs) {
   return el("dl", { className: "figures" }, ...shown.map(([label, value]) => el("div", {}, el("dt", {}, label), el("dd", {}, value))));
 }
 
+/**
+ * A figure, with lines in small print below it.
+ * @param {string} figure
+ * @param {...(string | false)} remarks
+ */
+export const qualified = (figure, ...remarks) => el("div", {}, figure, ...remarks.map((remark) => remark && el("small", {}, remark)));
+
 /** @type {Record<string, string>} */
 const tones = {
   succeeded: "good",
@@ -57,6 +64,7 @@ const tones = {
   in_progress: "busy",
   stopping: "warning",
   deleting: "warning",
+  unknown: "warning",
   warning: "warning",
   retracted: "warning",
   failed: "critical",

@@ -23,6 +23,16 @@ function describe(event) {
   );
 }
 
+/** @param {Count[]} positions */
+async function eventsAt(positions) {
+  // With no position, the API would give the whole log.
+  if (positions.length === 0) return [muted("This rests on no single event.")];
+  return ask("events", { position: positions.join() }).then(
+    ({ rows }) => rows.map(describe),
+    (error) => [alert(error.message)],
+  );
+}
+
 /**
  * Opens the stored events at some positions.
  * @param {string} title
@@ -31,10 +41,7 @@ function describe(event) {
  */
 export async function showEvents(title, positions, remark) {
   const dialog = /** @type {HTMLDialogElement} */ (byId("evidence"));
-  const events = await ask("events", { position: positions.filter(Boolean).join() }).then(
-    ({ rows }) => rows.map(describe),
-    (error) => [alert(error.message)],
-  );
+  const events = await eventsAt(positions.filter(Boolean));
   const close = el("button", { className: "push", onclick: () => dialog.close() }, "Close");
   dialog.replaceChildren(row(el("h2", { id: "evidence-title" }, title), close), el("p", {}, remark), ...events);
   dialog.showModal();

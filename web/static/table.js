@@ -1,7 +1,7 @@
 import { apiURL } from "./api.js";
 import { el, muted, row } from "./dom.js";
 import { number, shortAccount } from "./format.js";
-import { change, linkToPool, param } from "./view.js";
+import { change, linkToSubject, param } from "./view.js";
 
 /**
  * @template Row
@@ -86,9 +86,14 @@ export function table(page, wanted, { empty, open }) {
   );
 }
 
-/** @type {Column<PoolName>[]} */
+/** @param {Subject} subject */
+export function nameOf({ system, account, pool }) {
+  return pool ?? `all of ${account ? shortAccount(account) : (system ?? "the unnamed account")}`;
+}
+
+/** @type {Column<Subject>[]} */
 export const poolColumns = [
-  { title: "Pool", sort: "pool", cell: (pool) => el("a", { href: linkToPool(pool) }, pool.pool) },
+  { title: "Pool", sort: "pool", cell: (subject) => el("a", { href: linkToSubject(subject) }, nameOf(subject)) },
   {
     title: "Account",
     sort: "account",

@@ -30,9 +30,9 @@ export function linkTo(page, params = {}) {
   return `./${page}${queryOf({ ...params, ...Object.fromEntries(timeParams.map((name) => [name, param(name)])) })}`;
 }
 
-/** @param {PoolName} pool */
-export function linkToPool({ system, account, pool }) {
-  return linkTo("pool", { system, account, pool });
+/** @param {Subject} subject A scope's page is the fleet, with only its pools. */
+export function linkToSubject({ system, account, pool }) {
+  return linkTo(pool === null ? "" : "pool", { system, account, pool });
 }
 
 /**

@@ -3,7 +3,7 @@ import { badge, card, el, row } from "../dom.js";
 import { showEvents } from "../evidence.js";
 import { choice, poolFilter, poolFilters } from "../filters.js";
 import { number, time } from "../format.js";
-import { downloads, listing, poolColumns, table } from "../table.js";
+import { downloads, listing, nameOf, poolColumns, table } from "../table.js";
 import { param, windowOf } from "../view.js";
 
 /**
@@ -34,7 +34,7 @@ export function findingsTable(page, { empty, brief, onePool }) {
         cell: (finding) => el("div", {}, finding.message, !brief && el("div", { className: "muted" }, finding.next)),
       },
     ],
-    { empty, open: (finding) => showEvents(`${finding.pool}: ${spelled(finding.kind)}`, finding.events, `${finding.message} ${finding.next}`) },
+    { empty, open: (finding) => showEvents(`${nameOf(finding)}: ${spelled(finding.kind)}`, finding.events, `${finding.message} ${finding.next}`) },
   );
 }
 

@@ -1,6 +1,6 @@
 import { ask } from "../api.js";
 import { sparkline, stepChart } from "../chart.js";
-import { badge, card, el, muted, row } from "../dom.js";
+import { badge, card, el, muted, qualified, row } from "../dom.js";
 import { poolFilter, poolFilters } from "../filters.js";
 import { number, seconds, time, unknown } from "../format.js";
 import { downloads, listing, poolColumns, table } from "../table.js";
@@ -18,7 +18,7 @@ export async function fleetPage(status) {
   ]);
   return [
     row(el("h1", {}, "Fleet"), el("span", { className: "push row" }, ...poolFilters())),
-    card("Nodes against target", downloads(totals), totalsChart(totals.rows, end)),
+    card("Nodes against target", downloads(totals), totalsChart(totals.rows, end), lapsedNote(totals.rows)),
     card(
       `Open findings (${number(findings.total)})`,
       downloads(findings),
@@ -43,10 +43,19 @@ function totalsChart(all, end) {
   ]);
 }
 
+/** @param {TotalsRow[]} rows */
+function lapsedNote(rows) {
+  const most = Math.max(0, ...rows.map(({ unit, lapsed_pools }) => (unit === "nodes" ? (lapsed_pools ?? 0) : 0)));
+  const pools = most === 1 ? "1 pool" : `up to ${number(most)} pools`;
+  return most > 0 && muted(`The chart leaves out ${pools} while silence made the size unknown, so a dip need not be a real one.`);
+}
+
 /** @param {PoolsRow} pool */
-export function sizeOf({ size, unit, size_kind }) {
-  if (size === null) return unknown;
-  return [number(size), unit !== "nodes" && unit, size_kind === "configured" && "configured"].filter(Boolean).join(" ");
+export function sizeOf({ size, last_size, unit, size_kind }) {
+  const spell = (/** @type {number} */ count) =>
+    [number(count), unit !== "nodes" && unit, size_kind === "configured" && "configured"].filter(Boolean).join(" ");
+  if (size !== null) return spell(size);
+  return last_size === null ? unknown : qualified("unknown", `last ${spell(last_size)}`);
 }
 
 /** @type {import("../table.js").Column<PoolsRow>[]} */

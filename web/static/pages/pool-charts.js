@@ -10,7 +10,8 @@ import { number, seconds, time } from "../format.js";
  * @param {SizesRow[]} rows Changes, or buckets.
  */
 export function sizeChart(range, rows) {
-  if (!rows.some(({ size, target }) => size !== null || target !== null)) return muted("No size is known in this window.");
+  if (!rows.some(({ size, target, max, last_size }) => (size ?? target ?? max ?? last_size ?? null) !== null))
+    return muted("No size is known in this window.");
   const times = [...rows.map(({ since }) => seconds(since)), range.end];
   const values = (/** @type {(row: SizesRow) => Count | undefined} */ pick) => [...rows, rows[rows.length - 1]].map((row) => pick(row) ?? null);
   const bucketed = "max_target" in rows[0];
@@ -20,13 +21,16 @@ export function sizeChart(range, rows) {
     { label: "Size", tone: split ? "neutral" : "dedicated", kind: "area", values: values((row) => (bucketed ? row.max : row.size)) },
     { label: "Dedicated", tone: "dedicated", kind: "area", values: split ? values((row) => (bucketed ? row.max_dedicated : row.dedicated)) : [] },
     { label: "Spot", tone: "spot", kind: "area", values: split ? spot : [] },
+    { label: "Unknown, last size", tone: "warning", kind: "dashed", values: values((row) => (row.size === null ? row.last_size : null)) },
     { label: "Target", tone: "target", kind: "dashed", values: values((row) => (bucketed ? row.max_target : row.target)) },
   ]);
 }
 
 /** @param {ResizesRow} resize */
 export function openResize(resize) {
-  const title = `Resize to ${number(resize.target)}${resize.started_at ? ` at ${time(resize.started_at)} UTC` : ""}`;
+  const started = resize.started_at && ` at ${time(resize.started_at)} UTC`;
+  const ended = resize.ended_at && ` that ended at ${time(resize.ended_at)} UTC`;
+  const title = `Resize to ${number(resize.target)}${started ?? ended ?? ""}`;
   return showEvents(title, [resize.start_event, resize.complete_event], resize.message);
 }
 
@@ -45,9 +49,11 @@ function toneOf({ outcome, shortfall }) {
  */
 export function resizesChart(range, resizes) {
   const spans = resizes.flatMap((resize) => {
-    if (!resize.started_at) return [];
-    const end = resize.outcome === "in_progress" ? range.end : seconds(resize.ended_at ?? resize.started_at);
-    return { start: seconds(resize.started_at), end, tone: toneOf(resize), open: () => openResize(resize) };
+    // One with an unknown start is a mark at its end.
+    const start = resize.started_at ?? resize.ended_at;
+    if (!start) return [];
+    const end = resize.outcome === "in_progress" ? range.end : seconds(resize.ended_at ?? start);
+    return { start: seconds(start), end, tone: toneOf(resize), open: () => openResize(resize) };
   });
   spans.sort((a, b) => resizeTones.indexOf(a.tone) - resizeTones.indexOf(b.tone));
   return spanChart("Resizes over time; the table below lists them", range, spans);

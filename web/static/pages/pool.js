@@ -41,7 +41,6 @@ export async function poolPage(status) {
     ask("findings", { ...inWindow, ...listing("findings", "-since", 10) }),
   ]);
   const sizes = changes.next ? await ask("sizes", { ...inWindow, step: `${step}s`, limit: mostDrawn }) : changes;
-  const took = drawn.rows.flatMap((resize) => (resize.outcome === "succeeded" ? (resize.duration_ms ?? []) : []));
 
   return [
     el("div", {}, el("h1", {}, pool.pool), muted([pool.system, pool.account].filter(Boolean).join(" · "))),
@@ -65,10 +64,10 @@ export async function poolPage(status) {
       card(
         "Resize durations",
         downloads(durations),
-        took.length > 0 && histogram(took),
+        ...durationsChart(drawn.rows),
         table(durations, durationColumns, { empty: "No resize ended in this window." }),
       ),
-      card("Usage", downloads(usage), usage.rows.length > 0 ? usageFigures(usage.rows) : muted("Nothing ran in this window."), settings(pool)),
+      card("Usage", downloads(usage), usage.rows.length > 0 ? usageFigures(usage.rows) : muted("Nothing ran in this window."), ...settings(pool)),
     ),
     card(`Findings (${number(findings.total)})`, downloads(findings), findingsTable(findings, { empty: "Nothing was found.", onePool: true })),
     card(
@@ -104,10 +103,22 @@ function statements(rows) {
   return el("ul", { className: "statements" }, ...items);
 }
 
+/** @param {ResizesRow[]} resizes */
+function durationsChart(resizes) {
+  const timed = resizes.filter(({ outcome, duration_ms }) => outcome === "succeeded" && duration_ms !== null);
+  const directions = [...new Set(timed.map(({ direction }) => direction ?? "unknown"))].sort();
+  const startless = resizes.filter(({ started_at, ended_at }) => ended_at && !started_at).length;
+  return [
+    timed.length > 0 && histogram(timed.flatMap(({ duration_ms }) => duration_ms ?? [])),
+    directions.length > 1 && muted(`The histogram mixes directions (${directions.join(", ")}). The table keeps them apart.`),
+    startless > 0 && muted(`Resizes with an unknown start have no duration: ${number(startless)} of ${number(resizes.length)}.`),
+  ];
+}
+
 /** @param {PoolsRow} pool */
-function settings({ details }) {
+function settings({ details, formula }) {
   const pairs = Object.entries(details ?? {}).map(([name, value]) => `${name.replaceAll("_", " ")}: ${value}`);
-  return pairs.length > 0 && muted(`Settings: ${pairs.join(" · ")}`);
+  return [pairs.length > 0 && muted(`Settings: ${pairs.join(" · ")}`), formula && muted("Autoscale formula:"), formula && el("pre", {}, formula)];
 }
 
 /** @type {import("../table.js").Column<DurationsRow>[]} */
@@ -122,7 +133,8 @@ const durationColumns = [
 
 /** @type {import("../table.js").Column<ResizesRow>[]} */
 const resizeColumns = [
-  { title: "Started", sort: "-started_at", cell: (resize) => time(resize.started_at) },
+  { title: "Started", sort: "-started_at", cell: (resize) => (resize.started_at ? time(resize.started_at) : "unknown") },
+  { title: "Ended", sort: "-ended_at", cell: (resize) => time(resize.ended_at) },
   { title: "Outcome", sort: "outcome", cell: (resize) => badge(resize.outcome) },
   { title: "From", style: "number", cell: (resize) => number(resize.from) },
   { title: "Target", sort: "-target", style: "number", cell: (resize) => number(resize.target) },

@@ -1,7 +1,7 @@
 import { ask } from "../api.js";
-import { card, el, figures, muted, row } from "../dom.js";
+import { card, el, figures, muted, qualified, row } from "../dom.js";
 import { choice, poolFilter, poolFilters } from "../filters.js";
-import { hours, money, number, shortAccount, unknown } from "../format.js";
+import { hours, money, number, percent, shortAccount, unknown } from "../format.js";
 import { downloads, listing, poolColumns, table } from "../table.js";
 import { change, param, windowOf } from "../view.js";
 
@@ -33,32 +33,70 @@ const groupings = {
  */
 const measure = (title, name, spell) => ({ title, sort: `-${name}`, style: "number", cell: (group) => spell(group[name]) });
 
+/** Below this share of coverage, or with a bound further off than this share, a figure is not shown alone. */
+const leastCovered = 0.99;
+const furthestBound = 0.05;
+
+/** @typedef {"node_hours" | "cost"} Bounded */
+
+/**
+ * @param {UsageRow[]} groups
+ * @param {Exclude<keyof UsageRow, keyof PoolName | "vm_size" | "day" | "week" | "month" | "unit">} name
+ */
+function sum(groups, name) {
+  const known = groups.map((group) => group[name]).filter((value) => typeof value === "number");
+  return known.length > 0 ? known.reduce((a, b) => a + b) : null;
+}
+
+/**
+ * The groups' summed figure and, if that is in doubt, its bounds and coverage.
+ * @param {UsageRow[]} groups
+ * @param {Bounded} name
+ * @param {(value: Count) => string} spell
+ */
+function withBounds(groups, name, spell) {
+  const figure = sum(groups, name);
+  const low = sum(groups, `${name}_low`) ?? 0;
+  const high = sum(groups, `${name}_high`);
+  if (high === null) return figure !== null && spell(figure);
+  const covered = Math.min(...groups.map((group) => group.covered ?? 1));
+  const middle = figure ?? 0;
+  if (covered >= leastCovered && Math.max(middle - low, high - middle) <= furthestBound * middle) return spell(figure);
+  // Several groups are all covered for no longer than the worst of them.
+  const limit = groups.length > 1 && covered < 1 ? "at most " : "";
+  return qualified(spell(figure), `${spell(low)} to ${spell(high)}`, `${limit}${percent(covered)} covered`);
+}
+
+/**
+ * @param {string} title
+ * @param {Bounded} name
+ * @param {(value: Count | undefined) => string} spell
+ * @returns {Column}
+ */
+const boundedMeasure = (title, name, spell) => ({ ...measure(title, name, spell), cell: (group) => withBounds([group], name, spell) || unknown });
+
 /**
  * The main figures of groups that have one unit.
  * @param {UsageRow[]} groups
  */
 export function usageFigures(groups) {
-  /**
-   * @param {Exclude<keyof UsageRow, keyof PoolName | "vm_size" | "day" | "week" | "month" | "unit">} name
-   * @param {(value: Count) => string} spell
-   */
-  const sum = (name, spell) => {
-    const known = groups.map((group) => group[name]).filter((value) => typeof value === "number");
-    return known.length > 0 && spell(known.reduce((a, b) => a + b));
-  };
-  const [low, high] = [sum("node_hours_low", hours), sum("node_hours_high", hours)];
+  const shown = (/** @type {Count} */ value, /** @type {(value: Count) => string} */ spell) => value !== null && spell(value);
+  const total = withBounds(groups, "node_hours", hours);
+  const low = hours(sum(groups, "node_hours_low"));
+  const high = hours(sum(groups, "node_hours_high"));
   return el(
     "div",
     {},
     figures([
-      [groups[0].unit === "nodes" ? "Node-hours" : `Hours of ${groups[0].unit ?? "resources"}`, sum("node_hours", hours)],
-      ["Idle hours", sum("idle_hours", hours)],
-      ["Hours short", sum("short_hours", hours)],
-      ["Cost", sum("cost", money)],
-      ["Idle cost", sum("idle_cost", money)],
-      ["Unpriced hours", groups.some((group) => group.unpriced_hours) && sum("unpriced_hours", hours)],
+      [groups[0].unit === "nodes" ? "Node-hours" : `Hours of ${groups[0].unit ?? "resources"}`, total],
+      ["Assumed hours", shown(sum(groups, "assumed_hours") || null, hours)],
+      ["Idle hours", shown(sum(groups, "idle_hours"), hours)],
+      ["Hours short", shown(sum(groups, "short_hours"), hours)],
+      ["Cost", withBounds(groups, "cost", money)],
+      ["Idle cost", shown(sum(groups, "idle_cost"), money)],
+      ["Unpriced hours", shown(sum(groups, "unpriced_hours") || null, hours)],
     ]),
-    low !== high && muted(`The events leave the size open during each resize, so the true hours lie between ${low} and ${high}.`),
+    low !== high && muted(`Resizes and silences leave the size open. Over the covered time, the true hours lie between ${low} and ${high}.`),
   );
 }
 
@@ -86,13 +124,13 @@ export async function usagePage(status) {
   const columns = [
     ...keys,
     systems.rows.length > nodes.length && { title: "Unit", cell: (/** @type {UsageRow} */ group) => group.unit ?? unknown },
-    measure("Hours", "node_hours", hours),
+    boundedMeasure("Hours", "node_hours", hours),
     measure("Spot", "spot_hours", hours),
     measure("Idle", "idle_hours", hours),
     measure("Short", "short_hours", hours),
     measure("Peak", "peak", number),
     ...(status.priced
-      ? [measure("Cost", "cost", money), measure("Idle cost", "idle_cost", money), measure("Unpriced hours", "unpriced_hours", hours)]
+      ? [boundedMeasure("Cost", "cost", money), measure("Idle cost", "idle_cost", money), measure("Unpriced hours", "unpriced_hours", hours)]
       : []),
   ];
   return [
