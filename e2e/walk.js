@@ -33,6 +33,33 @@ const complete = (id) =>
     resultCode: "Success",
   });
 
+/**
+ * @param {string} query
+ * @param {string} body
+ */
+async function post(query, body) {
+  const reply = await fetch(`${guarded}/api/v1/events?${query}`, { method: "POST", body, headers: { Authorization: "Bearer load" } });
+  assert.equal(reply.status, 200, await reply.text());
+}
+
+/** @param {number} minutes */
+const onMarch2 = (minutes) => new Date(Date.UTC(2026, 2, 2, 0, minutes)).toISOString();
+/**
+ * @param {string} id
+ * @param {number} size
+ * @param {number} since In minutes.
+ */
+const polled = (id, size, since) =>
+  JSON.stringify({
+    id,
+    allocationState: "steady",
+    allocationStateTransitionTime: onMarch2(since),
+    currentDedicatedNodes: size,
+    targetDedicatedNodes: size,
+    currentLowPriorityNodes: 0,
+    targetLowPriorityNodes: 0,
+  });
+
 // Fleet, pool, resize, event.
 await settled(page, () => page.goto(demo));
 await see("Pools (11)");
@@ -42,6 +69,7 @@ assert.equal(await page.getByLabel("Pool", { exact: true }).inputValue(), "RENDE
 await settled(page, () => card("Pools").getByRole("button", { name: /^Size/ }).click());
 assert.equal(await card("Pools").locator("tbody tr a").first().textContent(), "render-gpu");
 await follow("render-gpu");
+await see("The histogram mixes directions");
 await card("Resizes").getByRole("button", { name: "Events" }).first().press("Enter");
 await see('"operationName": "PoolResizeCompleteEvent"');
 await page.keyboard.press("Escape");
@@ -115,11 +143,61 @@ await follow(hostile);
 assert.equal(await page.locator("h1").textContent(), hostile);
 await see("Resizes (1)");
 
+// Polls of single pools stop from 02:00 to 12:00. One pool is resized between two polls and in the gap, and one is never heard of again.
+for (let minutes = 0; minutes <= 120; minutes += 10) {
+  const kept = minutes < 35 ? polled("kept", 2, 0) : polled("kept", 5, 35);
+  await post(`account=lab&at=${onMarch2(minutes)}`, `${kept}\n${polled("lost", 7, 0)}`);
+}
+for (const minutes of [720, 730, 740]) await post(`account=lab&at=${onMarch2(minutes)}`, polled("kept", 1, 400));
+const neverRan = {
+  name: "projects/1/locations/us-east1/persistentResources/trial",
+  state: "ERROR",
+  error: { code: 8, message: "No quota is left." },
+  resourcePools: [{ id: "never-ran", machineSpec: { machineType: "n1-standard-4" }, replicaCount: "2" }],
+};
+await post(`at=${onMarch2(740)}`, JSON.stringify(neverRan));
+
+/**
+ * @param {string} title A card's.
+ * @param {string} text
+ */
+const rowText = (title, text) => card(title).locator("tbody tr", { hasText: text }).first().innerText();
+
+await follow("Fleet");
+await see("The chart leaves out up to 2 pools");
+assert.match(await rowText("Pools", "lost"), /unknown\s+unknown\s+last 7/);
+assert.match(await rowText("Pools", "never-ran"), /failed/);
+await follow("lost");
+assert.match(await card("Now").innerText(), /Size\s+unknown\s+last 7/);
+await see("Unknown, last size");
+assert.match(await card("Usage").innerText(), /Node-hours\s+14\.0\s+14\.0 to 86\.3\s+\d+% covered/);
+
+await follow("Usage");
+assert.match(await rowText("Groups", "lost"), /14\.0 to 86\.3\s+\d+% covered/);
+await settled(page, () => page.goto(`${guarded}/usage?q=lost&from=${onMarch2(0)}&at=${onMarch2(120)}`));
+assert.match(await rowText("Groups", "lost"), /14\.0/);
+assert.doesNotMatch(await page.locator("main").innerText(), /% covered/);
+
+await settled(page, () => page.goto(`${guarded}/findings`));
+await card("Episodes").locator("tr", { hasText: "collection gap" }).getByRole("button", { name: "Events" }).click();
+await page.getByRole("dialog", { name: "all of lab: collection gap" }).waitFor();
+await page.keyboard.press("Escape");
+await follow("all of lab");
+await see("Pools (2)");
+
+await follow("kept");
+await see("Resizes with an unknown start have no duration: 2 of 2.");
+assert.match(await card("Resizes (2)").locator("tbody tr").first().innerText(), /^unknown\s+2026-03-02 06:40:00/);
+const marks = page.locator(".u-over").nth(1);
+await marks.click({ position: { x: (((await marks.boundingBox())?.width ?? 0) * 35) / (740 * 1.01), y: 10 } });
+await page.getByRole("dialog", { name: "Resize to 5 that ended at 2026-03-02 00:35:00" }).waitFor();
+await page.keyboard.press("Escape");
+
 // New events appear without a reload, also on a narrow screen in the dark.
 await page.setViewportSize({ width: 360, height: 700 });
 await page.emulateMedia({ colorScheme: "dark" });
 await follow("Fleet");
-await fetch(`${guarded}/api/v1/events`, { method: "POST", body: complete("newcomer"), headers: { Authorization: "Bearer load" } });
+await post("", complete("newcomer"));
 await see("newcomer");
 assert.equal(await page.locator("html").evaluate((html) => html.scrollWidth), 360);
 
