@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/url"
 	"slices"
 	"time"
@@ -153,38 +154,33 @@ func countLapsed(ctx context.Context, state *projections.Answer) (lapsed int, er
 	return lapsed, err
 }
 
+// feedRow is a row of the table coverage.
+type feedRow struct {
+	System, Account, Feed, Status string
+	LastHeardAt                   time.Time `json:"last_heard_at"`
+}
+
+func (r feedRow) inGap() float64 {
+	if r.Status == "gap" {
+		return 1
+	}
+	return 0
+}
+
 // sampleFeeds judges by the clock, so that a feed which has stopped shows its gap.
 func (s *Server) sampleFeeds(ctx context.Context, m *samples) error {
-	answer, err := s.Reader.Ask(ctx, projections.TableNamed("coverage"), url.Values{"to": {"now"}, "sort": {"-since"}}, nil)
+	answer, err := s.Reader.Ask(ctx, projections.TableNamed("coverage"), url.Values{"to": {"now"}}, nil)
 	if err != nil {
 		return err
 	}
-	type feed struct{ System, Account, Feed string }
-	type stretch struct {
-		feed
-		Status      string
-		LastHeardAt time.Time `json:"last_heard_at"`
-	}
-	var inGap, covered []stretch
-	seen := map[feed]bool{}
-	err = projections.EachRow(ctx, answer, 0, func(row stretch) {
-		switch {
-		case seen[row.feed]: // an earlier stretch
-		case row.Status == "gap":
-			inGap = append(inGap, row)
-		default:
-			covered = append(covered, row)
-		}
-		seen[row.feed] = true
+	// A feed's stretches come in order, so the last one stays.
+	latest := map[[3]string]feedRow{}
+	err = projections.EachRow(ctx, answer, 0, func(row feedRow) { latest[[3]string{row.System, row.Account, row.Feed}] = row })
+	feeds := slices.SortedFunc(maps.Values(latest), func(a, b feedRow) int {
+		return cmp.Or(cmp.Compare(b.inGap(), a.inGap()), b.LastHeardAt.Compare(a.LastHeardAt), cmp.Compare(a.Account, b.Account))
 	})
-	slices.SortStableFunc(covered, func(a, b stretch) int { return b.LastHeardAt.Compare(a.LastHeardAt) })
-	latest := slices.Concat(inGap, covered)
-	for i, row := range latest[:min(len(latest), maxFeedSeries)] {
-		gap := 0.0
-		if i < len(inGap) {
-			gap = 1
-		}
-		m.gauge(gapMetric, gap, row.System, row.Account, row.Feed)
+	for _, row := range feeds[:min(len(feeds), maxFeedSeries)] {
+		m.gauge(gapMetric, row.inGap(), row.System, row.Account, row.Feed)
 		m.gauge(lastHeardMetric, float64(row.LastHeardAt.Unix()), row.System, row.Account, row.Feed)
 	}
 	return err

@@ -29,8 +29,8 @@ func TestMetricsShowLapsedPoolsAndSilentFeeds(t *testing.T) {
 		}
 		s.poll(now.Add(-ago), body)
 	}
-	const live = `{account="live.eastus.batch.azure.com",feed="polls",system="batch"} `
-	const stopped = `{account="stopped.eastus.batch.azure.com",feed="polls",system="batch"} `
+	const live = `{account="live",feed="polls",system="batch"} `
+	const stopped = `{account="stopped",feed="polls",system="batch"} `
 	metrics := s.expect(200, "tidemark_lapsed_pools 1\n", "GET /metrics", "").body
 	for _, line := range []string{
 		"tidemark_feed_in_gap" + live + "0\n",
@@ -56,7 +56,7 @@ func TestTheSeriesOfFeedsAreBoundedAndKeepThoseInAGap(t *testing.T) {
 	}
 	s.poll(time.Now(), body.String())
 	s.poll(time.Now().AddDate(0, 0, -10), polled("stopped", "web"))
-	const stopped = `tidemark_feed_in_gap{account="stopped.eastus.batch.azure.com",feed="polls",system="batch"} 1`
+	const stopped = `tidemark_feed_in_gap{account="stopped",feed="polls",system="batch"} 1`
 	series := strings.Count(s.expect(200, stopped, "GET /metrics", "").body, "tidemark_feed_in_gap{")
 	if series != 500 {
 		t.Errorf("%d feeds have series", series)

@@ -13,6 +13,9 @@ import { usageFigures } from "./usage.js";
 /** The most rows that a chart draws one by one. Past that, the server gives buckets with their peaks. */
 const mostDrawn = 1500;
 
+/** @param {ResizesRow} resize */
+const isStartless = (resize) => resize.started_at === null && resize.ended_at !== null;
+
 /** @param {Status} status */
 export async function poolPage(status) {
   const { from, to, end: dataEnd } = windowOf(status);
@@ -29,17 +32,19 @@ export async function poolPage(status) {
   const inWindow = { ...which, from, to };
   const step = stepFor(range);
 
-  const [explained, changes, nodes, drawn, troubled, resizes, durations, usage, findings] = await Promise.all([
+  const [explained, changes, nodes, drawn, troubled, durations, usage, findings] = await Promise.all([
     ask("explain", { ...which, at: to }),
     ask("sizes", { ...inWindow, limit: mostDrawn }),
     ask("nodes", { ...inWindow, step: `${step}s`, limit: 2 * mostDrawn }),
-    ask("resizes", { ...inWindow, sort: "-started_at", limit: mostDrawn }),
+    ask("resizes", { ...inWindow, sort: "-ended_at", limit: mostDrawn }),
     ask("resizes", { ...inWindow, sort: "-started_at", limit: mostDrawn, outcome: "failed,in_progress" }),
-    ask("resizes", { ...inWindow, ...listing("resizes", "-started_at", 10) }),
     ask("durations", { ...inWindow, by: "direction" }),
     ask("usage", inWindow),
     ask("findings", { ...inWindow, ...listing("findings", "-since", 10) }),
   ]);
+  // Nulls sort last, so resizes with an unknown start can be ordered only by their end.
+  const latestFirst = drawn.rows.some(isStartless) ? "-ended_at" : "-started_at";
+  const resizes = await ask("resizes", { ...inWindow, ...listing("resizes", latestFirst, 10) });
   const sizes = changes.next ? await ask("sizes", { ...inWindow, step: `${step}s`, limit: mostDrawn }) : changes;
 
   return [
@@ -107,7 +112,7 @@ function statements(rows) {
 function durationsChart(resizes) {
   const timed = resizes.filter(({ outcome, duration_ms }) => outcome === "succeeded" && duration_ms !== null);
   const directions = [...new Set(timed.map(({ direction }) => direction ?? "unknown"))].sort();
-  const startless = resizes.filter(({ started_at, ended_at }) => ended_at && !started_at).length;
+  const startless = resizes.filter(isStartless).length;
   return [
     timed.length > 0 && histogram(timed.flatMap(({ duration_ms }) => duration_ms ?? [])),
     directions.length > 1 && muted(`The histogram mixes directions (${directions.join(", ")}). The table keeps them apart.`),
