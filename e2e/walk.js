@@ -170,10 +170,22 @@ assert.match(await rowText("Pools", "never-ran"), /failed/);
 await follow("lost");
 assert.match(await card("Now").innerText(), /Size\s+unknown\s+last 7/);
 await see("Unknown, last size");
-assert.match(await card("Usage").innerText(), /Node-hours\s+14\.0\s+14\.0 to 86\.3\s+\d+% covered/);
+// The size is drawn until it lapses, a sixth of the way along, and not after that.
+/** @param {number} share Of the plot's width. */
+const filledAt = (share) =>
+  page
+    .locator(".u-over")
+    .first()
+    .evaluate((/** @type {HTMLElement} */ over, share) => {
+      const canvas = over.parentElement?.querySelector("canvas")?.getContext("2d");
+      const pixels = canvas?.getImageData(over.offsetLeft + over.offsetWidth * share, over.offsetTop + over.offsetHeight / 2, 8, 8).data ?? [];
+      return [...pixels].every((value, i) => i % 4 !== 3 || value > 0);
+    }, share);
+assert.deepEqual([await filledAt(0.1), await filledAt(0.5)], [true, false]);
+assert.match(await card("Usage").innerText(), /Node-hours\s+14\.0\s+14\.0 to 86\.3\s+[\d.]+% covered/);
 
 await follow("Usage");
-assert.match(await rowText("Groups", "lost"), /14\.0 to 86\.3\s+\d+% covered/);
+assert.match(await rowText("Groups", "lost"), /14\.0 to 86\.3\s+[\d.]+% covered/);
 await settled(page, () => page.goto(`${guarded}/usage?q=lost&from=${onMarch2(0)}&at=${onMarch2(120)}`));
 assert.match(await rowText("Groups", "lost"), /14\.0/);
 assert.doesNotMatch(await page.locator("main").innerText(), /% covered/);

@@ -26,7 +26,6 @@ interface PoolsRow extends PoolName {
   size_kind: string;
   status: string | null;
   resizes: number;
-  formula: string | null;
   details: Record<string, string | number | boolean> | null;
   chart: Count[];
 }

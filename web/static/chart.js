@@ -91,15 +91,33 @@ function overTime({ start, end }) {
  */
 
 /**
+ * Repeats the values just before each gap, since uPlot ends a line at its last point, not at the null after it.
+ * @param {number[]} times
+ * @param {Line[]} lines
+ */
+function heldUntilGaps(times, lines) {
+  const points = times.flatMap((at, index) => {
+    const gapBegins = index > 0 && lines.some(({ values }) => values[index] === null && values[index - 1] !== null);
+    const held = gapBegins ? [{ at: Math.max(times[index - 1], at - 0.001), index: index - 1 }] : [];
+    return [...held, { at, index }];
+  });
+  return {
+    times: points.map(({ at }) => at),
+    lines: lines.map((line) => ({ ...line, values: points.map(({ index }) => line.values[index]) })),
+  };
+}
+
+/**
  * A step chart. Each value holds until the next time.
  * @param {string} description
  * @param {Range} range
- * @param {number[]} times
+ * @param {number[]} changes
  * @param {Line[]} all Those with no value are left out.
  * @param {number} height
  */
-export function stepChart(description, range, times, all, height = 220) {
-  const lines = all.filter(({ values }) => values.some((value) => value !== null));
+export function stepChart(description, range, changes, all, height = 220) {
+  const known = all.filter(({ values }) => values.some((value) => value !== null));
+  const { times, lines } = heldUntilGaps(changes, known);
   const floor = times.map(() => 0);
   const drawn = lines.map(({ values, kind }) =>
     values.map((value, i) => {

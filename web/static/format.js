@@ -15,7 +15,7 @@ export const hours = (value) => number(value, 1);
 export const money = (value) => number(value, 2);
 
 /** @param {number} share From 0 to 1. It is rounded down, so that 100% means all. */
-export const percent = (share) => `${Math.floor(share * 100 + 1e-9)}%`;
+export const percent = (share) => `${Math.floor(share * 1000 + 1e-9) / 10}%`;
 
 /** @param {string | null | undefined} rfc3339 A time in UTC. */
 export function time(rfc3339) {

@@ -87,7 +87,7 @@ export function nodesChart(range, rows, step) {
   readings.forEach(([at, parts], i) => {
     points.push({ at, parts });
     const until = Math.min(at + lasts, range.end);
-    if (until < (readings[i + 1]?.[0] ?? Infinity)) points.push({ at: until, parts }, { at: until + 0.001, parts: [] });
+    if (until < (readings[i + 1]?.[0] ?? Infinity)) points.push({ at: until, parts: [] });
   });
   const lines = nodeStates
     .filter(([state], i) => i === 0 || rows.some((row) => row[state]))

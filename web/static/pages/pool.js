@@ -72,7 +72,7 @@ export async function poolPage(status) {
         ...durationsChart(drawn.rows),
         table(durations, durationColumns, { empty: "No resize ended in this window." }),
       ),
-      card("Usage", downloads(usage), usage.rows.length > 0 ? usageFigures(usage.rows) : muted("Nothing ran in this window."), ...settings(pool)),
+      card("Usage", downloads(usage), usage.rows.length > 0 ? usageFigures(usage.rows) : muted("Nothing ran in this window."), settings(pool)),
     ),
     card(`Findings (${number(findings.total)})`, downloads(findings), findingsTable(findings, { empty: "Nothing was found.", onePool: true })),
     card(
@@ -121,9 +121,9 @@ function durationsChart(resizes) {
 }
 
 /** @param {PoolsRow} pool */
-function settings({ details, formula }) {
+function settings({ details }) {
   const pairs = Object.entries(details ?? {}).map(([name, value]) => `${name.replaceAll("_", " ")}: ${value}`);
-  return [pairs.length > 0 && muted(`Settings: ${pairs.join(" · ")}`), formula && muted("Autoscale formula:"), formula && el("pre", {}, formula)];
+  return pairs.length > 0 && muted(`Settings: ${pairs.join(" · ")}`);
 }
 
 /** @type {import("../table.js").Column<DurationsRow>[]} */
