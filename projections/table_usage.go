@@ -79,6 +79,8 @@ type usageTally struct {
 	period    coverage.Span
 	uncovered []coverage.Span
 	covered   sum
+	// unbounded says that a pool of the row was there for a time in which nothing bounds its size.
+	unbounded bool
 }
 
 func (t *usageTally) merge(from *usageTally) {
@@ -87,6 +89,7 @@ func (t *usageTally) merge(from *usageTally) {
 	}
 	t.changes = appendAll(t.changes, from.changes)
 	t.uncovered = appendAll(t.uncovered, from.uncovered)
+	t.unbounded = t.unbounded || from.unbounded
 	if !t.hasPeriod || from.period.Since < t.period.Since {
 		t.hasPeriod, t.period = true, from.period
 	}
@@ -101,7 +104,7 @@ func (t *usageTally) finish() (worthARow bool) {
 	}
 	t.changes, t.uncovered = nil, nil
 	// A pool of which only a poll at the very end is known has nothing to add up.
-	return slices.ContainsFunc(t.sums[:], func(s sum) bool { return s.known })
+	return t.unbounded || slices.ContainsFunc(t.sums[:], func(s sum) bool { return s.known })
 }
 
 // cost is 0 where there were no hours, and null where there were only unpriced ones.
@@ -171,7 +174,7 @@ func (l *lapsedPools) remark(q *Query) {
 	if more := len(l.names) - shown; more > 0 {
 		names += fmt.Sprintf(" and %d more", more)
 	}
-	q.remark("these pools fell silent with nodes, and from then on count only in the high bound: %s (see findings --kind unconfirmed)", names)
+	q.remark("these pools had nodes when they lapsed, and since then count only in the high bound: %s (see findings --kind unconfirmed)", names)
 }
 
 // The terminal shows how sure a figure is if less than wellCovered is covered, or a bound is more than closeBounds from it.

@@ -149,7 +149,7 @@ func (u *usageWalk) addDoubt(d *history.Doubt) {
 func (u *usageWalk) addBounds(d *history.Doubt, size event.Size, span coverage.Span) {
 	t, length := u.tally, float64(span.Length())
 	if d.Uncovered {
-		t.uncovered = append(t.uncovered, span)
+		t.uncovered, t.unbounded = append(t.uncovered, span), true
 	}
 	if d.Low == d.High {
 		return

@@ -23,8 +23,8 @@ func (c *checker) unconfirmed() {
 		default:
 			continue
 		}
-		c.raise(p.At, c.Until(i), []int64{p.Event}, "The pool fell silent at %s, when it %s. Its size is not known, and its hours are not counted.",
-			Clock(c.LastSeenBy(p.At)), had)
+		c.raise(p.At, c.Until(i), []int64{p.Event}, "The pool was last heard of at %s, when it %s. From %s on, its hours are not counted.",
+			Clock(c.LastSeenBy(p.At)), had, Clock(p.At))
 	}
 }
 

@@ -11,8 +11,11 @@ import (
 type unsettled struct {
 	cause unsettledCause
 	since event.Time
-	// seen has the sizes that the pool had meanwhile, and wanted those that it may have reached.
+	// seen has the sizes that the pool had meanwhile, and wanted those that it may have reached from wantedSince on.
 	seen, wanted bounds
+	wantedSince  event.Time
+	// beganEmpty says that it began with the pool's creation.
+	beganEmpty bool
 	// target is that of the resize under way.
 	target event.Size
 }
@@ -41,10 +44,10 @@ func (s *sweeper) doubt(r reason) {
 func (s *sweeper) settle(at event.Time, next event.Size, ownEnd bool) {
 	u := &s.unsettled
 	r := reason{Span: coverage.Span{Since: u.since, Until: at}, bounds: u.seen.with(next), assumed: u.cause == unsized}
+	r.uncovered = !r.known() && !u.wanted.known()
 	if !ownEnd {
-		r.bounds = r.join(u.wanted)
+		s.doubtWanted(at)
 	}
-	r.uncovered = !r.known()
 	switch u.cause {
 	case settled:
 	case unborn:
@@ -53,6 +56,12 @@ func (s *sweeper) settle(at event.Time, next event.Size, ownEnd bool) {
 		s.doubt(r)
 	}
 	*u = unsettled{}
+}
+
+func (s *sweeper) doubtWanted(until event.Time) {
+	if u := &s.unsettled; u.wanted.known() {
+		s.doubt(reason{Span: coverage.Span{Since: max(u.since, u.wantedSince), Until: until}, bounds: u.wanted})
+	}
 }
 
 // doubtBeforeFirstSize leaves out the time before the first observation in which the scope was not covered.
@@ -77,6 +86,9 @@ func (s *sweeper) boundReport(e *event.Event, status event.Status, size, target 
 	case goesOn:
 		u.seen = u.seen.with(size)
 	case u.cause != settled:
+		if u.beganEmpty && e.Kind == event.ResizeComplete {
+			u.since = max(u.since, e.Began) // only the start of its first resize was lost
+		}
 		ownEnd := u.cause == moving && !isMoving(status) && !e.Target.Contradicts(u.target)
 		s.settle(s.at, size, ownEnd)
 	case size != before:
@@ -95,7 +107,8 @@ func (s *sweeper) boundReport(e *event.Event, status event.Status, size, target 
 	case !goesOn:
 		*u = unsettled{cause: moving, since: s.at, seen: bounds{}.with(size)}
 		if e.Kind == event.Snapshot {
-			u.seen = u.seen.with(before) // the poll came later than the transition that it is dated from
+			// The poll came later than the transition that it is dated from, when the pool may have had fewer nodes.
+			u.seen = u.seen.with(zeroSize.Updated(before))
 		}
 	}
 	if status == event.Deleting {
@@ -123,8 +136,13 @@ func (s *sweeper) boundDeletion(since event.Time) {
 
 // boundTarget notes a target that a pool of unknown size may have reached.
 func (s *sweeper) boundTarget() {
-	if u := &s.unsettled; u.cause == unborn || u.cause == unsized {
-		u.wanted = u.wanted.with(s.state.Target)
+	u := &s.unsettled
+	if u.cause != unborn && u.cause != unsized {
+		return
+	}
+	if wider := u.wanted.with(s.state.Target); wider != u.wanted {
+		s.doubtWanted(s.at)
+		u.wanted, u.wantedSince = wider, s.at
 	}
 }
 
@@ -138,6 +156,6 @@ func (s *sweeper) boundCount(total event.Count) {
 		s.counted = event.Size{}
 	default:
 		s.counted = counted
-		s.doubt(reason{Span: coverage.Span{Since: s.observedAt, Until: s.at}, bounds: bounds{}.with(counted)})
+		s.doubt(reason{Span: coverage.Span{Since: s.observedBefore, Until: s.at}, bounds: bounds{}.with(counted)})
 	}
 }

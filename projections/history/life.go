@@ -26,6 +26,9 @@ func (s *sweeper) alive() bool { return s.firstObservedAt != 0 }
 
 // observe notes an observation that has been applied.
 func (s *sweeper) observe(what step, e *event.Event) {
+	if s.at.Milli() > s.observedAt.Milli() {
+		s.observedBefore = s.observedAt
+	}
 	s.observedAt, s.observedBy = s.at, s.position
 	if !s.alive() {
 		return
@@ -49,7 +52,7 @@ func (s *sweeper) begin(e *event.Event) {
 		s.state = State{Current: s.state.Current}
 	}
 	s.firstObservedAt = s.at
-	s.unsettled = unsettled{cause: unborn, since: s.earliestBirth(e)}
+	s.unsettled = unsettled{cause: unborn, since: s.earliestBirth(e), beganEmpty: e.Kind == event.Create}
 	if e.Kind == event.Snapshot && e.Seen.Sub(s.scope.Polls.TurnBefore(e.Seen)) > closePolls {
 		s.uncover(coverage.Span{Since: s.unsettled.since, Until: e.Seen})
 	}

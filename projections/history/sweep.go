@@ -30,6 +30,8 @@ type sweeper struct {
 	// observedAt and observedBy are those of the last observation, and sizedAt and sizedBy those of the last with a size.
 	observedAt, sizedAt event.Time
 	observedBy, sizedBy int64
+	// observedBefore is the last time of an observation before observedAt.
+	observedBefore event.Time
 	// open has the index plus one of the spell of each kind that has not ended.
 	open [spellKinds]int
 	// cores counts the cores that a job holds on each machine. It is nil without allocations.
@@ -175,6 +177,9 @@ func (s *sweeper) apply(what step, e *event.Event) (news bool) {
 	case stepDeleting:
 		s.startDeletion(e)
 	case stepDeleted:
+		if len(s.Points) == 0 {
+			s.begin(e) // it was there, with a size that nothing gives
+		}
 		s.state.Current, s.state.Target = zeroSize, zeroSize
 		s.deleted(max(e.Began, s.observedAt))
 		s.endWasInferred = false
