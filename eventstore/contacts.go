@@ -131,7 +131,7 @@ func (v *View) accountsOf(sections []section) (accounts []Account, err error) {
 		}
 		account := Account{System: scope.system, Name: scope.account, view: v, section: s}
 		if v.Withdrawn(s.first) {
-			standing, err := account.AppendContacts(nil)
+			standing, err := account.AppendContacts(nil, 0)
 			if err != nil {
 				return nil, err
 			}
@@ -144,19 +144,46 @@ func (v *View) accountsOf(sections []section) (accounts []Account, err error) {
 	return accounts, nil
 }
 
-// AppendContacts appends those of the account's standing events, in the order of the log.
+// AppendContacts appends those of the account's standing events from a time on, in any order.
 // Events that follow each other with the same contact give it once.
-func (a *Account) AppendContacts(dst []Contact) ([]Contact, error) {
+func (a *Account) AppendContacts(dst []Contact, from event.Time) ([]Contact, error) {
 	const usualRunBytes = 5
 	v := a.view
 	dst = slices.Grow(dst, a.section.size()/usualRunBytes)
 	err := eachContactRun(a.section, v.head.position, func(run *contactRun) {
 		position := v.withdrawn.firstOutside(run.positions[0])
-		if position <= min(run.positions[1], v.head.position) {
+		if run.At >= from && position <= min(run.positions[1], v.head.position) {
 			dst = append(dst, Contact{run.Contact, position})
 		}
 	})
 	return dst, err
+}
+
+// ChangesSince returns, in any order, the times of the contacts of those events that stand either in the account's view or
+// in the view at a position, but not in both. That position may be the later of the two.
+func (a *Account) ChangesSince(position int64) (times []event.Time, err error) {
+	v := a.view
+	if position == v.head.position {
+		return nil, nil
+	}
+	withdrawn, _, err := v.store.withdrawnBy(position)
+	if err != nil {
+		return nil, err
+	}
+	changed := union(slices.Concat(withdrawn.without(v.withdrawn), v.withdrawn.without(withdrawn)))
+	changed = changed.With(Range{min(position, v.head.position) + 1, max(position, v.head.position)})
+	sections, err := readShard(v.store.reads, AccountShardOf(a.System, a.Name))
+	for i := 0; i < len(sections) && err == nil; i++ {
+		if sections[i].scope != a.section.scope {
+			continue
+		}
+		err = eachContactRun(&sections[i], max(position, v.head.position), func(run *contactRun) {
+			if changed.Overlaps(run.positions) {
+				times = append(times, run.At)
+			}
+		})
+	}
+	return times, err
 }
 
 // contactDigest is summed over all events, to compare the index with the log.

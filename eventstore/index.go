@@ -8,7 +8,7 @@ import (
 )
 
 // indexVersion numbers the layout of the index. A store with any other is rebuilt when first used.
-const indexVersion = 3
+const indexVersion = 4
 
 var indexSchema = fmt.Sprintf(`
 DROP TABLE IF EXISTS segments;
@@ -27,7 +27,7 @@ CREATE INDEX segments_by_shard ON segments (shard);
 CREATE TABLE scopes (id BLOB PRIMARY KEY, system TEXT NOT NULL, account TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE projection (version INTEGER NOT NULL, log_rows INTEGER NOT NULL, position INTEGER NOT NULL, segments INTEGER NOT NULL);
 INSERT INTO projection VALUES (%d, 0, 0, 0);
-`, AllShards, indexVersion)
+`, AllShards, indexVersion) + derivedSchema
 
 var errIndexVersion = fmt.Errorf("%w: they are of another version", ErrIndexDamaged)
 

@@ -36,6 +36,8 @@ type section struct {
 	scope        scopeID
 	pool         string
 	count, first int64
+	// bytes is the length of its bodies, also if those were not read.
+	bytes int64
 	// body is a run of position, import and sized fact. Two bodies joined are a body.
 	body []byte
 	// rest has the bodies of later segments, which are not copied to be read.
@@ -179,6 +181,7 @@ func (j *joiner) add(seg *segment) error {
 			j.laterCount[number]++
 		}
 		j.sections[number].count += count
+		j.sections[number].bytes += size
 	}
 	if directory.bad || bodies.bad {
 		return ErrIndexDamaged

@@ -70,7 +70,7 @@ func secondsOf(tb testing.TB, v *View, pool string) (seconds []int) {
 	streams, err := v.Streams(ShardOf(pool))
 	must(tb, err)
 	for _, stream := range streams {
-		events, err := stream.AppendEvents(nil, slices.Values([]*Stream{}))
+		events, err := stream.AppendEvents(nil, 0, event.Forever, slices.Values([]*Stream{}))
 		must(tb, err)
 		for _, e := range events {
 			if stream.Pool == pool {
@@ -329,7 +329,7 @@ func TestAStreamHasItsEventsWhateverIsHeldForOthers(t *testing.T) {
 		if random.IntN(50) == 0 {
 			must(t, streams[account].Keep(slices.Values(soon)))
 		}
-		events, err := streams[account].AppendEvents(nil, slices.Values(soon))
+		events, err := streams[account].AppendEvents(nil, 0, event.Forever, slices.Values(soon))
 		if must(t, err); len(events) != 3 || streams[account].Account != accountOf(account) || events[2].Position != int64(1+2*accounts+account) {
 			t.Fatalf("account %d has %+v", account, events)
 		}

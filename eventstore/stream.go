@@ -13,7 +13,9 @@ type Stream struct {
 	event.Subject
 	// Weight is at least the number of its events.
 	Weight int64
-	shard  *shardReader
+	// Size is about the bytes of their facts, as Encode writes them.
+	Size  int64
+	shard *shardReader
 	// number is its place among the shard's sections. Those are in the order in which
 	// their subjects first came, which later events, merges and rebuilds all keep.
 	number int
@@ -91,7 +93,7 @@ func (v *View) streamsOf(shard Shard, sections []section, whole bool) ([]Stream,
 				return nil, err
 			}
 			subject := event.Subject{System: scope.system, Account: scope.account, Pool: s.pool}
-			streams = append(streams, Stream{Subject: subject, Weight: s.count, shard: reader, number: i, first: s.first})
+			streams = append(streams, Stream{Subject: subject, Weight: s.count, Size: s.bytes, shard: reader, number: i, first: s.first})
 		}
 	}
 	if whole {
@@ -115,7 +117,7 @@ func (v *View) standing(streams []Stream) ([]Stream, error) {
 	}
 	for _, s := range streams {
 		if v.Withdrawn(s.first) {
-			events, err := s.AppendEvents(nil, all)
+			events, err := s.AppendEvents(nil, 0, event.Forever, all)
 			if err != nil {
 				return nil, err
 			}
@@ -128,9 +130,9 @@ func (v *View) standing(streams []Stream) ([]Stream, error) {
 	return kept, nil
 }
 
-// AppendEvents appends the stream's events to dst, in the order of their positions.
+// AppendEvents appends to dst the stream's events whose Newest is in [from, to), in the order of their positions.
 // If that takes a read of the shard, what it has of the streams in soon is held for them. They must have been listed with this one.
-func (s *Stream) AppendEvents(dst []event.Event, soon iter.Seq[*Stream]) ([]event.Event, error) {
+func (s *Stream) AppendEvents(dst []event.Event, from, to event.Time, soon iter.Seq[*Stream]) ([]event.Event, error) {
 	section, err := s.shard.take(s, soon, false)
 	if err != nil {
 		return nil, err
@@ -144,7 +146,11 @@ func (s *Stream) AppendEvents(dst []event.Event, soon iter.Seq[*Stream]) ([]even
 		dst = dst[:len(dst)+1]
 		e := &dst[len(dst)-1]
 		e.Position, e.Import = position, importID
-		return fact.Decode(e)
+		err := fact.Decode(e)
+		if e.Newest() < from || e.Newest() >= to {
+			dst = dst[:len(dst)-1]
+		}
+		return err
 	})
 	return dst, err
 }

@@ -68,6 +68,9 @@ func (v *View) StoreID() (string, error) {
 	return fmt.Sprintf("%.8x", first.hash), nil
 }
 
+// Store returns the store that the view is of.
+func (v *View) Store() *Store { return v.store }
+
 // Withdrawn reports whether a retraction in the view withdrew the event at position.
 func (v *View) Withdrawn(position int64) bool { return v.withdrawn.Contains(position) }
 

@@ -39,7 +39,7 @@ func (p *Pool) withEvents(soon func(*Pool) bool, use func(events []event.Event, 
 	for _, stream := range p.streams {
 		from := len(events)
 		var err error
-		if events, err = stream.AppendEvents(events, p.dueStreams(soon)); err != nil {
+		if events, err = stream.AppendEvents(events, 0, event.Forever, p.dueStreams(soon)); err != nil {
 			return err
 		}
 		for i := from; i < len(events) && len(p.streams) > 1; i++ {

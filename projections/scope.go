@@ -57,7 +57,7 @@ type scope struct {
 func (s *scope) readCoverage() (_ *coverage.Scope, err error) {
 	var contacts []eventstore.Contact
 	for i := range s.spellings {
-		contacts, err = s.spellings[i].AppendContacts(contacts)
+		contacts, err = s.spellings[i].AppendContacts(contacts, 0)
 		if err != nil {
 			return nil, err
 		}

@@ -14,7 +14,7 @@ type ContactKind uint8
 
 // The kinds of contact.
 const (
-	NoContact ContactKind = iota // the event belongs to no feed, or has no time
+	NoContact ContactKind = iota // the event belongs to no feed; only for an undated start is At unknown
 	LogContact
 	PollContact
 	ListContact
@@ -30,7 +30,7 @@ func (e *Event) Contact() Contact {
 	case e.Kind == CaughtUp:
 		kind = CaughtUpContact
 	case e.Kind == End || at == 0 || e.Kind == Snapshot && e.Seen == 0:
-		return Contact{}
+		kind = NoContact
 	case e.Kind == Snapshot && !e.Logged:
 		kind, at = PollContact, e.Seen
 	}
