@@ -2,7 +2,6 @@ package simulate
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -12,7 +11,9 @@ const (
 	day  = 24 * time.Hour
 	week = 7 * day
 	// pollEvery is how often the demo's cron job asks for node counts and snapshots.
-	pollEvery = 30 * time.Minute
+	pollEvery = 15 * time.Minute
+	// Cron does not run between these times of the demo's week. Only the logs go on.
+	outageBegins, outageEnds = day + 18*time.Hour, 2*day + 9*time.Hour
 )
 
 // DemoPrices are made up. One VM size of the demo has none, on purpose.
@@ -24,6 +25,7 @@ standard_d8s_v5,,0.38
 standard_e16s_v5,,1.01
 standard_nc24ads_a100_v4,,3.67
 g2-standard-8,,0.85
+a2-highgpu-1g,,3.75
 `
 
 // demo collects the files of a simulated week, by their paths.
@@ -41,8 +43,11 @@ func (d *demo) write(path, format string, args ...any) {
 
 // eachPoll calls poll with each time at which cron ran, and the file that it saved to.
 func (d *demo) eachPoll(poll func(at time.Time, file string)) {
+	outage := Period{d.start.Add(outageBegins), d.start.Add(outageEnds)}
 	for at := d.start.Add(pollEvery); at.Before(d.now); at = at.Add(pollEvery) {
-		poll(at, "polls/"+at.Format("20060102T150405Z")+".json")
+		if !outage.Contains(at) {
+			poll(at, pollFile(at))
+		}
 	}
 }
 
@@ -59,11 +64,7 @@ func WriteDemo(dir string, now time.Time) error {
 	d.synapse()
 	d.hpc()
 	for path, text := range d.files {
-		path = filepath.Join(dir, path)
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, []byte(text.String()), 0o600); err != nil {
+		if err := writeFile(filepath.Join(dir, path), text.String()); err != nil {
 			return err
 		}
 	}

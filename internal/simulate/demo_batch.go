@@ -3,6 +3,7 @@ package simulate
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -27,7 +28,7 @@ type actor struct {
 // resize has the pool reach target, and returns the resize for the story to spoil.
 func (a *actor) resize(offset time.Duration, target Nodes) *Resize {
 	usual := 55 * time.Second
-	if target.Dedicated+target.Spot > a.size.Dedicated+a.size.Spot {
+	if target.Total() > a.size.Total() {
 		usual = 150 * time.Second
 	}
 	start := a.start.Add(offset + time.Duration(a.random.IntN(40_000))*time.Millisecond)
@@ -138,6 +139,7 @@ var stories = []struct {
 }
 
 func (d *demo) batch() {
+	accounts := map[string][]*actor{}
 	for i, story := range stories {
 		a := &actor{
 			demo: d, vmSize: story.vmSize, random: rand.New(rand.NewPCG(uint64(i), 0)),
@@ -150,10 +152,24 @@ func (d *demo) batch() {
 				d.write(a.blob(line.Logged), "%s", line)
 			}
 		}
-		d.eachPoll(func(at time.Time, file string) {
-			a.poll(at, file, "https://"+story.account+".westeurope.batch.azure.com")
-		})
+		accounts[story.account] = append(accounts[story.account], a)
 	}
+	for _, account := range slices.Sorted(maps.Keys(accounts)) {
+		d.eachPoll(func(at time.Time, file string) { d.pollAccount(at, file, batchHost(account), accounts[account]) })
+	}
+}
+
+// pollAccount writes one list of the node counts of all pools. A pool whose resize failed is also fetched by itself, for its error.
+func (d *demo) pollAccount(at time.Time, file, host string, pools []*actor) {
+	var counts []string
+	for _, a := range pools {
+		r := lastUpTo(a.resizes, at, func(r Resize) time.Time { return r.Start })
+		counts = append(counts, a.nodeCounts(at, r))
+		if r.Error != "" && at.After(r.End) {
+			d.write(file, "%s", a.failure(host, r))
+		}
+	}
+	d.write(file, "%s", listReply(host, "poolnodecounts", counts))
 }
 
 // blob is the storage account's file for an hour.
@@ -165,16 +181,8 @@ func (a *actor) log(operation string, at time.Time, members string) {
 	a.write(a.blob(at), "%s", Envelope(a.Account, operation, at, fmt.Sprintf(`{"id":%q%s}`, a.Name, members)))
 }
 
-// poll writes the pool's node counts and, after a failure, the pool's own reply with its error.
-func (a *actor) poll(at time.Time, file, host string) {
-	next := slices.IndexFunc(a.resizes, func(r Resize) bool { return r.Start.After(at) })
-	if next < 0 {
-		next = len(a.resizes)
-	}
-	if next == 0 {
-		return
-	}
-	r := a.resizes[next-1]
+// nodeCounts spells the states of the pool's nodes, during or after the resize r.
+func (a *actor) nodeCounts(at time.Time, r Resize) string {
 	size := r.To
 	if at.Before(r.End) {
 		size = r.From
@@ -188,10 +196,12 @@ func (a *actor) poll(at time.Time, file, host string) {
 	}
 	dedicatedJSON, _ := json.Marshal(dedicated) // maps of numbers always marshal
 	spotJSON, _ := json.Marshal(spot)
-	a.write(file, `{"odata.metadata":"%s/$metadata#poolnodecounts","value":[{"poolId":%q,"dedicated":%s,"lowPriority":%s}]}`, host, a.Name, dedicatedJSON, spotJSON)
-	if r.Error != "" && at.After(r.End) {
-		a.write(file, `{"id":%q,"url":"%s/pools/%[1]s","allocationState":"steady","allocationStateTransitionTime":%[3]q,"enableAutoScale":%t,`+
-			`"currentDedicatedNodes":%d,"targetDedicatedNodes":%d,"resizeErrors":[{"code":%q,"message":%q}]}`,
-			a.Name, host, iso(r.End), a.Autoscale, r.To.Dedicated, r.Target.Dedicated, a.errorCode, r.Error)
-	}
+	return fmt.Sprintf(`{"poolId":%q,"dedicated":%s,"lowPriority":%s}`, a.Name, dedicatedJSON, spotJSON)
+}
+
+// failure spells the pool's own reply after the resize r has failed.
+func (a *actor) failure(host string, r Resize) string {
+	return fmt.Sprintf(`{"id":%q,"url":"%s/pools/%[1]s","allocationState":"steady","allocationStateTransitionTime":%[3]q,`+
+		`"enableAutoScale":%t,"currentDedicatedNodes":%d,"targetDedicatedNodes":%d,"resizeErrors":[{"code":%q,"message":%q}]}`,
+		a.Name, host, iso(r.End), a.Autoscale, r.To.Dedicated, r.Target.Dedicated, a.errorCode, r.Error)
 }

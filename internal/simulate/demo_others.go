@@ -33,15 +33,21 @@ func (d *demo) aml() {
 	}
 }
 
+// vertex polls two resources, each by its name. One of them stops answering, and nothing says why.
 func (d *demo) vertex() {
+	const reply = `{"name":"projects/100200300400/locations/europe-west4/persistentResources/%s","state":"RUNNING",` +
+		`"resourcePools":[{"id":%q,"machineSpec":{"machineType":%q,"acceleratorType":%q,"acceleratorCount":1},` +
+		`"replicaCount":"%d","usedReplicaCount":"%d"}]}`
 	d.eachPoll(func(at time.Time, file string) {
+		age := at.Sub(d.start)
 		replicas := 4
-		if at.Sub(d.start) > 4*day {
+		if age > 4*day {
 			replicas = 6
 		}
-		d.write(file, `{"name":"projects/100200300400/locations/europe-west4/persistentResources/serving","state":"RUNNING","resourcePools":[{"id":"l4-workers",`+
-			`"machineSpec":{"machineType":"g2-standard-8","acceleratorType":"NVIDIA_L4","acceleratorCount":1},"replicaCount":"%d","usedReplicaCount":"%d"}]}`,
-			replicas, min(replicas, 1+at.Hour()/4))
+		d.write(file, reply, "serving", "l4-workers", "g2-standard-8", "NVIDIA_L4", replicas, min(replicas, 1+at.Hour()/4))
+		if age > 3*day && age < 5*day+16*time.Hour {
+			d.write(file, reply, "tuning", "trial", "a2-highgpu-1g", "NVIDIA_TESLA_A100", 3, 3)
+		}
 	})
 }
 

@@ -29,6 +29,9 @@ type Nodes struct {
 	Dedicated, Spot int
 }
 
+// Total counts both priorities.
+func (n Nodes) Total() int { return n.Dedicated + n.Spot }
+
 // Resize is what a simulated pool really did.
 type Resize struct {
 	*Pool
@@ -43,6 +46,8 @@ type Resize struct {
 type Pool struct {
 	Name, Account string
 	Autoscale     bool
+	// Auto says that Batch made the pool for one job.
+	Auto bool
 }
 
 // BatchAccount returns the ARM id of a made-up account.
@@ -117,10 +122,9 @@ func Lines(resizes []Resize, seed uint64) []Line {
 	random := rand.New(rand.NewPCG(seed, 2))
 	lines := make([]Line, 0, len(resizes)*21/10)
 	log := func(r *Resize, complete bool, at time.Time) {
-		line := Line{Resize: r, Complete: complete, Logged: at.Add(time.Duration(random.Int64N(15e6)) * 100)}
-		for more := true; more; more = random.Float64() < repeatedShare {
-			line.Delivered = line.Logged.Add(time.Duration(random.ExpFloat64() * float64(4*time.Minute)))
-			lines = append(lines, line)
+		logged, deliveries := deliver(random, at)
+		for _, delivered := range deliveries {
+			lines = append(lines, Line{Resize: r, Complete: complete, Logged: logged, Delivered: delivered})
 		}
 	}
 	for i := range resizes {
@@ -134,6 +138,15 @@ func Lines(resizes []Resize, seed uint64) []Line {
 	}
 	slices.SortFunc(lines, func(a, b Line) int { return a.Delivered.Compare(b.Delivered) })
 	return lines
+}
+
+// deliver returns the time in the envelope of an event that happened at the given time, and when its copies arrive.
+func deliver(random *rand.Rand, at time.Time) (logged time.Time, deliveries []time.Time) {
+	logged = at.Add(time.Duration(random.Int64N(15e6)) * 100)
+	for more := true; more; more = random.Float64() < repeatedShare {
+		deliveries = append(deliveries, logged.Add(time.Duration(random.ExpFloat64()*float64(4*time.Minute))))
+	}
+	return logged, deliveries
 }
 
 // bodyTime is how Batch writes times inside an event.
@@ -155,8 +168,8 @@ func (l Line) Body() string {
 			l.Start.UTC().Format(bodyTime), l.End.UTC().Format(bodyTime), code, cmp.Or(l.Error, succeededMessage))
 	}
 	return fmt.Sprintf(`{"id":%q,"nodeDeallocationOption":%q,"currentDedicatedNodes":%d,"targetDedicatedNodes":%d,`+
-		`"currentLowPriorityNodes":%d,"targetLowPriorityNodes":%d,"enableAutoScale":%t,"isAutoPool":false%s}`,
-		l.Name, option, current.Dedicated, l.Target.Dedicated, current.Spot, l.Target.Spot, l.Autoscale, outcome)
+		`"currentLowPriorityNodes":%d,"targetLowPriorityNodes":%d,"enableAutoScale":%t,"isAutoPool":%t%s}`,
+		l.Name, option, current.Dedicated, l.Target.Dedicated, current.Spot, l.Target.Spot, l.Autoscale, l.Auto, outcome)
 }
 
 // String returns the line as Azure writes it, without its newline.
@@ -177,7 +190,7 @@ func Envelope(account, operation string, at time.Time, body string) string {
 }
 
 // WriteLines writes JSON Lines.
-func WriteLines(w io.Writer, lines []Line) error {
+func WriteLines[L Line | Record](w io.Writer, lines []L) error {
 	out := bufio.NewWriterSize(w, 1<<20)
 	for _, line := range lines {
 		fmt.Fprintln(out, line) // Flush reports any error

@@ -1,0 +1,107 @@
+package simulate
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+)
+
+// Poll is a complete list of an account's pools, with their node counts.
+type Poll struct {
+	At time.Time
+	// Account is the account's short name.
+	Account string
+	Replies []Reply
+}
+
+// Reply is what a poll shows of one pool.
+type Reply struct {
+	*Life
+	Resizing, Deleting bool
+	// Transition is when the last resize began or, once steady, ended.
+	Transition      time.Time
+	Current, Target Nodes
+	// Error is the message of the last resize, if that failed.
+	Error      string
+	Evaluation Evaluation
+}
+
+// cronDelay is the most seconds by which a poll is late.
+const cronDelay = 5
+
+func (r *Run) collectPolls(random *rand.Rand) (polls []Poll) {
+	for due := r.Period.From; due.Before(r.Period.To); due = due.Add(r.PollEvery) {
+		poll := Poll{At: due.Add(time.Duration(random.IntN(cronDelay+1)) * time.Second), Account: r.Name}
+		if !r.collects(poll.At, r.PollGaps) {
+			continue
+		}
+		for _, life := range r.Lives {
+			if life.Exists(poll.At) {
+				poll.Replies = append(poll.Replies, life.reply(poll.At))
+			}
+		}
+		polls = append(polls, poll)
+	}
+	return polls
+}
+
+func (l *Life) reply(at time.Time) Reply {
+	reply := Reply{Life: l, Deleting: l.Deletion.Contains(at), Transition: l.Created, Current: l.SizeAt(at)}
+	reply.Evaluation = lastUpTo(l.Evaluations, at, func(e Evaluation) time.Time { return e.At })
+	resize := lastUpTo(l.Resizes, at, func(r Resize) time.Time { return r.Start })
+	reply.Target = resize.Target
+	switch {
+	case at.Before(resize.End):
+		reply.Resizing = true
+		reply.Transition = resize.Start
+	case resize.Pool != nil:
+		reply.Transition = resize.End
+		reply.Error = resize.Error
+	}
+	return reply
+}
+
+func batchHost(account string) string { return "https://" + account + ".westeurope.batch.azure.com" }
+
+// String returns the two replies of the REST API, on a line each.
+func (p Poll) String() string {
+	host := batchHost(p.Account)
+	var pools, counts []string
+	for _, r := range p.Replies {
+		pools = append(pools, r.spell(host))
+		counts = append(counts, fmt.Sprintf(`{"poolId":%q,"dedicated":{"running":%d},"lowPriority":{"running":%d}}`,
+			r.Name, r.Current.Dedicated, r.Current.Spot))
+	}
+	return listReply(host, "pools", pools) + "\n" + listReply(host, "poolnodecounts", counts)
+}
+
+func listReply(host, of string, items []string) string {
+	return fmt.Sprintf(`{"odata.metadata":"%s/$metadata#%s","value":[%s]}`, host, of, strings.Join(items, ","))
+}
+
+func (r Reply) spell(host string) string {
+	state, since := "active", r.Created
+	if r.Deleting {
+		state, since = "deleting", r.Deletion.From
+	}
+	allocation := "steady"
+	if r.Resizing {
+		allocation = "resizing"
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, `{"id":%q,"url":"%s/pools/%[1]s","vmSize":%[3]q,"creationTime":%q,`, r.Name, host, vmSize, iso(r.Created))
+	fmt.Fprintf(&text, `"state":%q,"stateTransitionTime":%q,`, state, iso(since))
+	fmt.Fprintf(&text, `"allocationState":%q,"allocationStateTransitionTime":%q,`, allocation, iso(r.Transition))
+	fmt.Fprintf(&text, `"currentDedicatedNodes":%d,"currentLowPriorityNodes":%d,`, r.Current.Dedicated, r.Current.Spot)
+	fmt.Fprintf(&text, `"targetDedicatedNodes":%d,"targetLowPriorityNodes":%d,`, r.Target.Dedicated, r.Target.Spot)
+	if r.Error != "" {
+		fmt.Fprintf(&text, `"resizeErrors":[{"code":"AllocationTimedout","message":%q}],`, r.Error)
+	}
+	if !r.Evaluation.At.IsZero() {
+		fmt.Fprintf(&text, `"autoScaleEvaluationInterval":"PT%.0fM",`, r.Interval.Minutes())
+		fmt.Fprintf(&text, `"autoScaleRun":{"timestamp":%q,"results":%q},`, iso(r.Evaluation.At), results(r.Evaluation.Target))
+	}
+	fmt.Fprintf(&text, `"enableAutoScale":%t}`, r.Autoscale)
+	return text.String()
+}
