@@ -42,7 +42,9 @@ var parts = []part{
 	{"lake", (*bench).lake},
 	{"pages", (*bench).pages},
 	{"large", (*bench).large},
-	{"kafka", (*bench).kafka}, // last, since its broker makes this process large
+	// These are last, since they make this process large.
+	{"accuracy", (*bench).accuracy},
+	{"kafka", (*bench).kafka},
 }
 
 func main() {

@@ -2,7 +2,6 @@ package acceptance
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,171 +10,202 @@ import (
 	"tidemark/internal/simulate"
 )
 
-// model is the rules of docs/meanings.md for resize events, written as plainly as can be and
-// sharing no code with the product. It has each pool's distinct events.
-type model map[*simulate.Pool][]fact
-
-type fact struct {
-	complete, failed bool
-	// at is the envelope's time for a start, and endTime for a complete.
-	at, began       time.Time
-	current, target simulate.Nodes
+// model is the rules of docs/meanings.md and docs/silence.md for Batch, written as plainly as can be and
+// sharing no code with the product. This file turns loads into observations; the other model files answer from those.
+type model struct {
+	pools  []*modelPool
+	scopes map[string]*modelScope
 }
 
-func modelOf(lines []simulate.Line) model {
-	m := model{}
-	for _, l := range lines {
-		f := fact{at: l.Logged, current: l.From, target: l.Target}
-		if l.Complete {
-			f = fact{complete: true, failed: l.Error != "", at: l.End, began: l.Start, current: l.To, target: l.Target}
+// modelPool has the distinct observations of one name in one account, in the order in which they were loaded.
+type modelPool struct {
+	name         string
+	scope        *modelScope
+	observations []observation
+}
+
+// kind is in the order of observations of equal time.
+type kind int
+
+const (
+	resizeComplete kind = iota
+	deleteComplete
+	create
+	evaluation
+	resizeStart
+	// transition is a poll's content, dated from the transition that it is the first to show.
+	transition
+	poll
+	deleteStart
+	// absence is a complete list that lacks the pool.
+	absence
+)
+
+var kindOf = map[simulate.Operation]kind{
+	simulate.ResizeComplete: resizeComplete, simulate.DeleteComplete: deleteComplete, simulate.Create: create,
+	simulate.Autoscale: evaluation, simulate.ResizeStart: resizeStart, simulate.DeleteStart: deleteStart,
+}
+
+// fact is what a record says. Records with equal facts are one event.
+type fact struct {
+	kind kind
+	// at is zero in an undated start.
+	at time.Time
+	// began is a complete event's startTime, or a poll's transition time.
+	began time.Time
+	// created is given only by polls.
+	created                      time.Time
+	current, target              simulate.Nodes
+	failed, resizing, deleting   bool
+	autoscale, autoPool, counted bool
+}
+
+type observation struct {
+	fact
+	// loads are those that brought it.
+	loads []int
+}
+
+func (o observation) logged() bool {
+	return o.kind != poll && o.kind != transition && o.kind != absence
+}
+
+func factOf(r simulate.Record) fact {
+	f := fact{kind: kindOf[r.Operation], at: r.At.Truncate(time.Microsecond), began: r.Began, target: r.Target}
+	f.autoscale, f.autoPool = r.Autoscale, r.Auto && f.kind != deleteStart && f.kind != deleteComplete
+	switch f.kind {
+	case resizeStart:
+		f.counted = true
+		f.current = r.Resize.From
+	case resizeComplete:
+		f.counted = true
+		f.current = r.Resize.To
+		f.failed = r.Resize.Error != ""
+	}
+	return f
+}
+
+func factOfReply(r simulate.Reply, at time.Time) fact {
+	return fact{
+		kind: poll, at: at, began: r.Transition, created: r.Created, counted: true, current: r.Current, target: r.Target,
+		failed: r.Error != "", resizing: r.Resizing, deleting: r.Deleting, autoscale: r.Autoscale,
+	}
+}
+
+func shortName(account string) string { return account[strings.LastIndexByte(account, '/')+1:] }
+
+// modelOf takes the standing loads in their order.
+func modelOf(loads ...delivery) model {
+	m := model{scopes: map[string]*modelScope{}}
+	pools := map[[2]string]*modelPool{}
+	observe := func(load int, pool *simulate.Pool, f fact) {
+		key := [2]string{strings.ToLower(pool.Account), pool.Name}
+		if pools[key] == nil {
+			pools[key] = &modelPool{name: pool.Name, scope: m.scope(shortName(pool.Account))}
 		}
-		if !slices.Contains(m[l.Pool], f) {
-			m[l.Pool] = append(m[l.Pool], f)
+		pools[key].add(load, f)
+	}
+	for i, load := range loads {
+		for _, record := range load.records {
+			f := factOf(record)
+			if load.undated && f.kind == resizeStart {
+				f.at = time.Time{}
+			}
+			observe(i, record.Pool, f)
 		}
+		for _, p := range load.polls {
+			if p.Complete {
+				scope := m.scope(p.Account)
+				scope.lists = append(scope.lists, p)
+			}
+			for _, reply := range p.Replies {
+				observe(i, reply.Pool, factOfReply(reply, p.At))
+			}
+		}
+	}
+	byName := func(a, b [2]string) int { return cmp.Or(cmp.Compare(a[0], b[0]), cmp.Compare(a[1], b[1])) }
+	for _, key := range slices.SortedFunc(maps.Keys(pools), byName) {
+		m.pools = append(m.pools, pools[key])
+		pools[key].scope.hear(pools[key].observations)
 	}
 	return m
 }
 
-func (m model) pools() []*simulate.Pool {
-	return slices.SortedFunc(maps.Keys(m), func(a, b *simulate.Pool) int {
-		return cmp.Or(cmp.Compare(strings.ToLower(a.Account), strings.ToLower(b.Account)), cmp.Compare(a.Name, b.Name))
-	})
+func (m model) scope(account string) *modelScope {
+	if m.scopes[account] == nil {
+		m.scopes[account] = &modelScope{log: feed{isLog: true}}
+	}
+	return m.scopes[account]
 }
 
-type modelResize struct {
-	start, complete *fact
-	startedAt       time.Time
-	outcome         string
+// add stores a fact unless the pool has it. An undated start is always stored, as it is from a pipe.
+func (p *modelPool) add(load int, f fact) {
+	i := slices.IndexFunc(p.observations, func(o observation) bool { return o.at.Equal(f.at) && o.fact == f })
+	if i < 0 || f.at.IsZero() {
+		i = len(p.observations)
+		p.observations = append(p.observations, observation{fact: f})
+	}
+	p.observations[i].loads = append(p.observations[i].loads, load)
 }
 
-// fold returns a pool's resizes by their start, and its events by the time from which they count.
-func (m model) fold(pool *simulate.Pool) (resizes []modelResize, timeline []fact) {
-	timeline = slices.Clone(m[pool])
-	type pair struct{ start, complete *fact }
-	var pairs []pair
-	distance := func(p pair) time.Duration { return p.start.at.Truncate(time.Millisecond).Sub(p.complete.began).Abs() }
-	for i := range timeline {
-		for j := range timeline {
-			p := pair{&timeline[i], &timeline[j]}
-			if !p.start.complete && p.complete.complete && distance(p) <= time.Minute && p.start.at.Sub(p.complete.at) <= 5*time.Second {
-				pairs = append(pairs, p)
-			}
+// timeline returns the pool's dated observations by the time from which they count.
+func (p *modelPool) timeline() (timeline []observation) {
+	partner := p.pairs()
+	for i, o := range p.observations {
+		complete, paired := partner[i]
+		if paired && o.kind == resizeStart {
+			o.at = p.observations[complete].began
+		}
+		if !o.at.IsZero() {
+			timeline = append(timeline, o)
 		}
 	}
-	unequal := func(p pair) int { return map[bool]int{true: 1}[p.start.target != p.complete.target] }
-	slices.SortFunc(pairs, func(a, b pair) int { return cmp.Or(unequal(a)-unequal(b), cmp.Compare(distance(a), distance(b))) })
-	partner := map[*fact]*fact{}
-	for _, p := range pairs {
-		if partner[p.start] == nil && partner[p.complete] == nil {
-			partner[p.start], partner[p.complete] = p.complete, p.start
-		}
-	}
-	for f, other := range partner {
-		if !f.complete {
-			f.at = other.began
-		}
-	}
+	sortByTime(timeline)
 
-	for i := range timeline {
-		f := &timeline[i]
-		switch {
-		case f.complete:
-			resizes = append(resizes, modelResize{partner[f], f, f.began, map[bool]string{false: "succeeded", true: "failed"}[f.failed]})
-		case partner[f] != nil:
-		case slices.ContainsFunc(timeline, func(c fact) bool { return c.complete && !c.began.After(f.at) && c.at.After(f.at) }):
-			resizes = append(resizes, modelResize{f, nil, f.at, "superseded"})
-		case slices.ContainsFunc(timeline, func(other fact) bool { return other.at.After(f.at) }):
-			resizes = append(resizes, modelResize{f, nil, f.at, "unknown"})
-		default:
-			resizes = append(resizes, modelResize{f, nil, f.at, "in_progress"})
+	shown := map[time.Time]bool{}
+	for _, o := range slices.Clone(timeline) {
+		if o.kind == poll && !shown[o.began] {
+			shown[o.began] = true
+			o.kind, o.at = transition, o.began
+			timeline = append(timeline, o)
 		}
 	}
-	slices.SortFunc(resizes, func(a, b modelResize) int { return a.startedAt.Compare(b.startedAt) })
-	return resizes, slices.SortedFunc(slices.Values(timeline), func(a, b fact) int { return a.at.Compare(b.at) })
+	sortByTime(timeline)
+
+	timeline = append(timeline, p.absences(timeline)...)
+	sortByTime(timeline)
+	return timeline
+}
+
+func sortByTime(observations []observation) {
+	slices.SortStableFunc(observations, func(a, b observation) int { return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.kind, b.kind)) })
+}
+
+// absences returns the complete lists that lack the pool once it is known, unless its next observation shows that it was still there.
+func (p *modelPool) absences(timeline []observation) (absences []observation) {
+	for _, list := range p.scope.lists {
+		listed := slices.ContainsFunc(list.Replies, func(r simulate.Reply) bool { return r.Name == p.name })
+		if listed || len(timeline) == 0 || timeline[0].at.After(list.At) {
+			continue
+		}
+		next := slices.IndexFunc(timeline, func(o observation) bool { return o.at.After(list.At) })
+		if next < 0 || !timeline[next].showsExistenceAt(list.At) {
+			absences = append(absences, observation{fact: fact{kind: absence, at: list.At}})
+		}
+	}
+	return absences
+}
+
+func (o observation) showsExistenceAt(t time.Time) bool {
+	switch o.kind {
+	case poll, transition:
+		return o.created.Before(t)
+	case resizeStart:
+		return o.current.Total() > 0
+	case resizeComplete:
+		return o.began.Before(t)
+	}
+	return o.kind == deleteStart || o.kind == deleteComplete
 }
 
 func stamp(t time.Time) string { return t.UTC().Truncate(time.Microsecond).Format(time.RFC3339Nano) }
-
-const resizeColumns = "pool started_at outcome from_dedicated from_spot ended_at duration_ms to_dedicated to_spot"
-
-func (m model) resizes() (lines []string) {
-	for _, pool := range m.pools() {
-		resizes, _ := m.fold(pool)
-		for _, r := range resizes {
-			from, end := "- -", "- - - -"
-			if r.start != nil {
-				from = fmt.Sprint(r.start.current.Dedicated, r.start.current.Spot)
-			}
-			if c := r.complete; c != nil {
-				end = fmt.Sprintf("%s %d %d %d", stamp(c.at), c.at.Sub(c.began).Milliseconds(), c.current.Dedicated, c.current.Spot)
-			}
-			lines = append(lines, strings.Join([]string{pool.Name, stamp(r.startedAt), r.outcome, from, end}, " "))
-		}
-	}
-	return lines
-}
-
-const stateColumns = "pool status dedicated spot target_dedicated target_spot"
-
-func (m model) stateAt(t time.Time) (lines []string) {
-	for _, pool := range m.pools() {
-		_, timeline := m.fold(pool)
-		if past := slices.DeleteFunc(timeline, func(f fact) bool { return f.at.After(t) }); len(past) > 0 {
-			f := past[len(past)-1]
-			status := map[bool]string{false: "resizing", true: "steady"}[f.complete]
-			lines = append(lines, fmt.Sprintf("%s %s %d %d %d %d", pool.Name, status, f.current.Dedicated, f.current.Spot, f.target.Dedicated, f.target.Spot))
-		}
-	}
-	return lines
-}
-
-const durationColumns = "count failed p50_ms p95_ms p99_ms max_ms"
-
-// durations is for all pools together.
-func (m model) durations(from, to time.Time) []string {
-	var count, failed int
-	var millis []int64
-	for _, facts := range m {
-		for _, f := range facts {
-			if !f.complete || f.began.Before(from) || !f.began.Before(to) {
-				continue
-			}
-			if count++; f.failed {
-				failed++
-			} else {
-				millis = append(millis, f.at.Sub(f.began).Milliseconds())
-			}
-		}
-	}
-	if count == 0 {
-		return nil
-	}
-	line := fmt.Sprint(count, failed)
-	slices.Sort(millis)
-	for _, percent := range []int{50, 95, 99, 100} {
-		value := "-"
-		for i := len(millis) - 1; i >= 0 && (i+1)*100 >= percent*len(millis); i-- {
-			value = fmt.Sprint(millis[i])
-		}
-		line += " " + value
-	}
-	return []string{line}
-}
-
-// nodeHours is for all pools together.
-func (m model) nodeHours(from, to time.Time) (hours float64) {
-	for pool := range m {
-		_, timeline := m.fold(pool)
-		for i, f := range timeline {
-			since, until := f.at, to
-			if since.Before(from) {
-				since = from
-			}
-			if i+1 < len(timeline) && timeline[i+1].at.Before(to) {
-				until = timeline[i+1].at
-			}
-			hours += float64(f.current.Dedicated+f.current.Spot) * max(0, until.Sub(since).Hours())
-		}
-	}
-	return hours
-}

@@ -3,11 +3,8 @@ package acceptance
 import (
 	"fmt"
 	"maps"
-	"math"
 	"math/rand/v2"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -20,42 +17,25 @@ import (
 var epoch = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
 
 // lossyLog is a small fleet whose resizes crowd each other, and of which a tenth of the events are lost.
-func lossyLog(seed uint64, span time.Duration) []simulate.Line {
+func lossyLog(seed uint64, span time.Duration) []simulate.Record {
 	random := rand.New(rand.NewPCG(seed, 0))
 	resizes := simulate.Fleet{Seed: seed, Events: 400, Pools: 5, Start: epoch, Span: span}.Resizes()
-	return slices.DeleteFunc(simulate.Lines(resizes, seed), func(simulate.Line) bool { return random.IntN(10) == 0 })
+	return slices.DeleteFunc(recordsOf(simulate.Lines(resizes, seed)), func(simulate.Record) bool { return random.IntN(10) == 0 })
 }
 
-func textOf(lines []simulate.Line) string {
-	var text strings.Builder
+// fromEpoch returns the period of a lossyLog.
+func fromEpoch(span time.Duration) simulate.Period {
+	return simulate.Period{From: epoch, To: epoch.Add(span)}
+}
+
+func recordsOf(lines []simulate.Line) (records []simulate.Record) {
 	for _, line := range lines {
-		fmt.Fprintln(&text, line)
+		records = append(records, line.Record())
 	}
-	return text.String()
+	return records
 }
 
-func checkAgainstModel(site *harness.Site, m model, random *rand.Rand, span time.Duration, flags string) {
-	site.Helper()
-	someTime := func() time.Time { return epoch.Add(time.Duration(random.Int64N(int64(span)))).Truncate(time.Second) }
-	site.Expect("resizes"+flags, resizeColumns, m.resizes()...)
-	for range 3 {
-		at := someTime()
-		site.Expect("state --at "+stamp(at)+flags, stateColumns, m.stateAt(at)...)
-		to := at.Add(span / 3)
-		site.Expect("durations --by system --from "+stamp(at)+" --to "+stamp(to)+flags, durationColumns, m.durations(at, to)...)
-		for _, by := range []string{"system", "day", "pool,week"} {
-			var hours float64
-			for _, row := range site.Ask("usage --by " + by + " --from " + stamp(at) + " --to " + stamp(to) + flags) {
-				part, err := strconv.ParseFloat(row["node_hours"], 64)
-				harness.Must(site, err)
-				hours += part
-			}
-			if want := m.nodeHours(at, to); math.Abs(hours-want) > 1e-4 {
-				site.Fatalf("usage by %s adds up to %f node-hours, want %f", by, hours, want)
-			}
-		}
-	}
-}
+func textOf(records []simulate.Record) string { return delivery{records: records}.log() }
 
 func TestAnyOrderSplitAndRepetitionGivesTheSameTables(t *testing.T) {
 	questions := []string{"pools", "state", "sizes", "resizes", "durations --by pool,direction,day", "usage --by account,day", "findings"}
@@ -87,7 +67,7 @@ func TestAnyOrderSplitAndRepetitionGivesTheSameTables(t *testing.T) {
 			if stored := int64(len(plain.Ask("events"))); accepted != stored {
 				t.Errorf("accepted %d events, want %d", accepted, stored)
 			}
-			checkAgainstModel(site, modelOf(lines), random, span, "")
+			checkAgainstModel(site, modelOf(delivery{records: lines}), random, fromEpoch(span), "")
 			harness.Same(t, "mixed", site.Tables(questions...), want)
 
 			harness.Must(t, site.Store.Rebuild(t.Context()))
@@ -120,7 +100,7 @@ func TestKnownAtGivesWhatTheStoreSaidThen(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			random, lines, site := rand.New(rand.NewPCG(seed, 2)), lossyLog(seed, span), harness.New(t)
-			standing := map[int64][]simulate.Line{}
+			standing := map[int64]delivery{}
 			type moment struct {
 				knownAt string
 				model   model
@@ -142,17 +122,17 @@ func TestKnownAtGivesWhatTheStoreSaidThen(t *testing.T) {
 					from := random.IntN(len(lines) - 100)
 					part := lines[from : from+1+random.IntN(100)]
 					summary := site.Load(textOf(part), ingest.Options{})
-					standing[summary.Import], position = part, summary.Position
+					standing[summary.Import], position = delivery{records: part}, summary.Position
 				}
-				m := moment{fmt.Sprint(" --known-at ", position), modelOf(slices.Concat(slices.Collect(maps.Values(standing))...)), site.Tables(questions("")...)}
+				m := moment{fmt.Sprint(" --known-at ", position), modelOf(inOrder(standing)...), site.Tables(questions("")...)}
 				if step%2 == 0 {
 					m.knownAt = " --known-at " + stamp(time.Now())
 				}
-				checkAgainstModel(site, m.model, random, span, "")
+				checkAgainstModel(site, m.model, random, fromEpoch(span), "")
 				moments = append(moments, m)
 			}
 			for _, m := range moments {
-				checkAgainstModel(site, m.model, random, span, m.knownAt)
+				checkAgainstModel(site, m.model, random, fromEpoch(span), m.knownAt)
 				harness.Same(t, m.knownAt, site.Tables(questions(m.knownAt)...), m.tables)
 			}
 			_, err := site.Store.Verify(t.Context(), nil)
@@ -165,7 +145,7 @@ func TestKnownAtGivesWhatTheStoreSaidThen(t *testing.T) {
 func TestEveryLoggedResizeIsRecovered(t *testing.T) {
 	resizes := simulate.Fleet{Seed: 7, Events: 30_000, Pools: 60, Start: epoch, Span: 90 * 24 * time.Hour}.Resizes()
 	site := harness.New(t)
-	site.Load(textOf(simulate.Lines(resizes, 7)), ingest.Options{})
+	site.Load(textOf(recordsOf(simulate.Lines(resizes, 7))), ingest.Options{})
 
 	var want []string
 	for _, r := range resizes {

@@ -1,7 +1,6 @@
 package acceptance
 
 import (
-	"flag"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -13,28 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"tidemark/ingest"
 	"tidemark/internal/harness"
 	"tidemark/internal/simulate"
 )
-
-var (
-	simulations = flag.Int("simulations", 3, "how many seeds TestSimulation runs")
-	firstSeed   = flag.Uint64("seed", 1, "the first of them")
-)
-
-// delivery is what one load brings: lines of a Batch log, or a file of the demo's five systems.
-type delivery struct {
-	lines []simulate.Line
-	path  string
-}
-
-func (d delivery) loadInto(site *harness.Site) ingest.Summary {
-	if d.path != "" {
-		return site.LoadPath(d.path, ingest.Options{At: "name"})
-	}
-	return site.Load(textOf(d.lines), ingest.Options{})
-}
 
 // filesByFolder lists the demo's inputs by their top folder, so that each system is picked as often.
 func filesByFolder(t *testing.T, dir string) (folders [][]string) {
@@ -61,57 +41,51 @@ func TestSimulation(t *testing.T) {
 	inputs := t.TempDir()
 	harness.Must(t, simulate.WriteDemo(inputs, epoch.Add(span)))
 	folders := filesByFolder(t, inputs)
-	questions := []string{"pools", "sizes", "nodes", "resizes", "durations --by system", "usage --by pool,day", "findings"}
+	questions := []string{"pools", "sizes", "nodes", "resizes", "durations --by system", "usage --by pool,day", "findings", "coverage"}
 
-	for seed := *firstSeed; seed < *firstSeed+uint64(*simulations); seed++ {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			t.Parallel()
-			random, lines, site := rand.New(rand.NewPCG(seed, 3)), lossyLog(seed, span), harness.New(t)
-			standing := map[int64]delivery{}
-			var delivered []delivery
-			deliver := func(d delivery) {
-				standing[d.loadInto(site).Import], delivered = d, append(delivered, d)
-			}
-			for step := 1; step <= 120; step++ {
-				switch imports, action := slices.Sorted(maps.Keys(standing)), random.IntN(20); {
-				case action < 9:
-					files := folders[random.IntN(len(folders))]
-					deliver(delivery{path: files[random.IntN(len(files))]})
-				case action < 13 || len(imports) == 0:
-					deliver(delivery{lines: lines[random.IntN(len(lines)-40):][:1+random.IntN(40)]})
-				case action < 15:
-					deliver(delivered[random.IntN(len(delivered))])
-				case action < 17:
-					id := imports[random.IntN(len(imports))]
-					_, err := site.Store.Retract(t.Context(), id, "simulated")
-					harness.Must(t, err)
-					delete(standing, id)
-				case action == 17:
-					site.Restart()
-				case action == 18:
-					harness.Must(t, site.Store.Rebuild(t.Context()))
-				default:
-					site.Ask("state") // fills the cache
-				}
-				if step%60 > 0 {
-					continue
-				}
-				fresh := harness.New(t)
-				var standingLines []simulate.Line
-				for _, id := range slices.Backward(slices.Sorted(maps.Keys(standing))) {
-					standing[id].loadInto(fresh)
-					standingLines = append(standingLines, standing[id].lines...)
-				}
-				harness.Same(t, fmt.Sprint("step ", step), site.Tables(questions...), fresh.Tables(questions...))
-				m := modelOf(standingLines)
-				var names []string
-				for pool := range m {
-					names = append(names, pool.Name)
-				}
-				checkAgainstModel(site, m, random, span, " --pool "+strings.Join(append(names, "none"), " --pool "))
-				_, err := site.Store.Verify(t.Context(), nil)
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		random, lines, site := rand.New(rand.NewPCG(seed, 3)), lossyLog(seed, span), harness.New(t)
+		standing := map[int64]delivery{}
+		var delivered []delivery
+		deliver := func(d delivery) {
+			standing[d.loadInto(site).Import], delivered = d, append(delivered, d)
+		}
+		for step := 1; step <= 120; step++ {
+			switch imports, action := slices.Sorted(maps.Keys(standing)), random.IntN(20); {
+			case action < 9:
+				files := folders[random.IntN(len(folders))]
+				deliver(delivery{path: files[random.IntN(len(files))]})
+			case action < 13 || len(imports) == 0:
+				deliver(delivery{records: lines[random.IntN(len(lines)-40):][:1+random.IntN(40)]})
+			case action < 15:
+				deliver(delivered[random.IntN(len(delivered))])
+			case action < 17:
+				id := imports[random.IntN(len(imports))]
+				_, err := site.Store.Retract(t.Context(), id, "simulated")
 				harness.Must(t, err)
+				delete(standing, id)
+			case action == 17:
+				site.Restart()
+			case action == 18:
+				harness.Must(t, site.Store.Rebuild(t.Context()))
+			default:
+				site.Ask("state") // fills the cache
 			}
-		})
-	}
+			if step%60 > 0 {
+				continue
+			}
+			loads := inOrder(standing)
+			slices.Reverse(loads)
+			fresh := siteWith(t, loads...)
+			harness.Same(t, fmt.Sprint("step ", step), site.Tables(questions...), fresh.Tables(questions...))
+			m := modelOf(loads...)
+			var names []string
+			for _, pool := range m.pools {
+				names = append(names, pool.name)
+			}
+			checkAgainstModel(site, m, random, fromEpoch(span), " --pool "+strings.Join(append(names, "none"), " --pool "))
+			_, err := site.Store.Verify(t.Context(), nil)
+			harness.Must(t, err)
+		}
+	})
 }

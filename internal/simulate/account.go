@@ -28,6 +28,8 @@ type Account struct {
 	// PollEvery is 0 for no polls.
 	PollEvery time.Duration
 	PollGaps  []Period
+	// PollSingly fetches each pool by its name, so that no list says when one is gone.
+	PollSingly bool
 }
 
 // Period includes From and leaves out To.

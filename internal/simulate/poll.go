@@ -7,12 +7,14 @@ import (
 	"time"
 )
 
-// Poll is a complete list of an account's pools, with their node counts.
+// Poll is what an account's pools showed at one time.
 type Poll struct {
 	At time.Time
 	// Account is the account's short name.
 	Account string
 	Replies []Reply
+	// Complete says that the replies come as one list.
+	Complete bool
 }
 
 // Reply is what a poll shows of one pool.
@@ -32,7 +34,7 @@ const cronDelay = 5
 
 func (r *Run) collectPolls(random *rand.Rand) (polls []Poll) {
 	for due := r.Period.From; due.Before(r.Period.To); due = due.Add(r.PollEvery) {
-		poll := Poll{At: due.Add(time.Duration(random.IntN(cronDelay+1)) * time.Second), Account: r.Name}
+		poll := Poll{At: due.Add(time.Duration(random.IntN(cronDelay+1)) * time.Second), Account: r.Name, Complete: !r.PollSingly}
 		if !r.collects(poll.At, r.PollGaps) {
 			continue
 		}
@@ -64,7 +66,7 @@ func (l *Life) reply(at time.Time) Reply {
 
 func batchHost(account string) string { return "https://" + account + ".westeurope.batch.azure.com" }
 
-// String returns the two replies of the REST API, on a line each.
+// String returns the replies of the REST API, on a line each. Only a complete poll has the node counts.
 func (p Poll) String() string {
 	host := batchHost(p.Account)
 	var pools, counts []string
@@ -72,6 +74,9 @@ func (p Poll) String() string {
 		pools = append(pools, r.spell(host))
 		counts = append(counts, fmt.Sprintf(`{"poolId":%q,"dedicated":{"running":%d},"lowPriority":{"running":%d}}`,
 			r.Name, r.Current.Dedicated, r.Current.Spot))
+	}
+	if !p.Complete {
+		return strings.Join(pools, "\n")
 	}
 	return listReply(host, "pools", pools) + "\n" + listReply(host, "poolnodecounts", counts)
 }

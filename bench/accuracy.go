@@ -1,0 +1,76 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"tidemark/internal/simulate"
+)
+
+const day = 24 * time.Hour
+
+// accuracy loads a month of three accounts that are collected in different ways, and compares usage with what their pools really had.
+func (b *bench) accuracy() {
+	start := time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)
+	month := simulate.Period{From: start, To: start.Add(30 * day)}
+	outage := simulate.Period{From: start.Add(15 * day), To: start.Add(17 * day)}
+	for i, collection := range []struct {
+		name    string
+		account simulate.Account
+	}{
+		{"log and polls", simulate.Account{Log: true, PollEvery: 5 * time.Minute}},
+		{"polls only", simulate.Account{PollEvery: 5 * time.Minute}},
+		{"log only, with a gap of two days", simulate.Account{Log: true, LogGaps: []simulate.Period{outage}}},
+	} {
+		account := collection.account
+		account.Seed = b.seed + uint64(i)
+		account.Name = fmt.Sprint("account", i)
+		account.Period = month
+		account.AutoscalePools = 8
+		account.FixedPools = 8
+		account.AutoPoolsPerDay = 30
+		account.LostShare = 0.005
+		b.judgeUsage("A month of "+collection.name, account.Simulate())
+	}
+}
+
+// usageRow has the columns of usage that say how right it is.
+type usageRow struct {
+	Hours   float64 `json:"node_hours"`
+	Low     float64 `json:"node_hours_low"`
+	High    float64 `json:"node_hours_high"`
+	Covered float64 `json:"covered"`
+}
+
+func (b *bench) judgeUsage(work string, simulated *simulate.Run) {
+	inputs, store := b.path("month"), b.path("accuracy.db")
+	check(simulated.Write(inputs))
+	defer remove(inputs)
+	month := simulated.Period
+	usage := []string{"usage", "--by", "account", "--format", "json", "--from", month.From.Format(time.RFC3339), "--to", month.To.Format(time.RFC3339)}
+	costs := alternate(b.runs,
+		func() cost {
+			remove(store)
+			return run(b.command(store, "ingest", inputs, "--at", "name"))
+		},
+		func() cost { return run(b.command(store, usage...)) })
+
+	var rows []usageRow
+	check(json.Unmarshal(must(b.command(store, usage...).Output()), &rows))
+	if len(rows) != 1 {
+		check(fmt.Errorf("%s: usage has %d rows for one account", work, len(rows)))
+	}
+	got := rows[0]
+	truth := simulated.Truth().NodeHours(month)
+	knowable := simulated.Knowable().NodeHours(simulated.Covered(month)...)
+	verdict := "within"
+	if knowable < got.Low || knowable > got.High {
+		verdict = "OUTSIDE"
+	}
+	// The simulation has made this process large, and a child's peak memory counts its parent's.
+	load, ask := cost{time: costs[0].time}, cost{time: costs[1].time}
+	fmt.Printf("| %s | load %s, `usage` %s; %.0f node-hours, `covered` %.3f "+
+		"| the truth: %.0f; what can be known of the covered time: %.0f, %s the bounds of %.0f and %.0f | error %+.2f%% |\n",
+		work, load, ask, got.Hours, got.Covered, truth, knowable, verdict, got.Low, got.High, 100*(got.Hours/truth-1))
+}
