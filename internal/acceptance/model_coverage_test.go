@@ -15,7 +15,7 @@ const (
 // modelScope is what was heard of one account.
 type modelScope struct {
 	log, polls feed
-	lists      []simulate.Poll
+	lists      []time.Time
 }
 
 // feed has the times of its records in order.
@@ -79,23 +79,23 @@ func (f feed) silence(from, to time.Time) silence {
 // gaps judges each silence by those before it. The last runs until asOf.
 // The model is for less than four weeks, so a habit forgets nothing.
 func (f feed) gaps(asOf time.Time) (gaps []simulate.Period) {
-	var earlier []silence
+	var past []silence
 	for i, at := range f.records {
-		until := asOf
+		end := never
 		if i+1 < len(f.records) {
-			until = f.records[i+1]
+			end = f.records[i+1]
 		}
-		s := f.silence(at, until)
-		s.gap = until.Sub(at) > time.Hour && f.isGap(s, f.records[:i+1], earlier)
+		s := f.silence(at, earlier(end, asOf))
+		s.gap = s.To.Sub(at) > time.Hour && f.isGap(s, f.records[:i+1], past)
 		if s.gap {
-			gaps = append(gaps, s.Period)
+			gaps = append(gaps, simulate.Period{From: at, To: end})
 		}
-		earlier = append(earlier, s)
+		past = append(past, s)
 	}
 	return gaps
 }
 
-func (f feed) isGap(s silence, before []time.Time, earlier []silence) bool {
+func (f feed) isGap(s silence, before []time.Time, past []silence) bool {
 	least, hasHabit := time.Hour, len(turns(before)) >= 6
 	if f.isLog {
 		least, hasHabit = 2*time.Hour, len(turns(before)) >= 30 && s.From.Sub(before[0]) >= oneDay
@@ -104,9 +104,9 @@ func (f feed) isGap(s silence, before []time.Time, earlier []silence) bool {
 		return s.To.Sub(s.From) > oneWeek
 	}
 
-	habit := slices.DeleteFunc(slices.Clone(earlier), func(e silence) bool { return e.gap })
-	if len(earlier)-len(habit) >= 3 {
-		habit = earlier
+	habit := slices.DeleteFunc(slices.Clone(past), func(e silence) bool { return e.gap })
+	if len(past)-len(habit) >= 3 {
+		habit = past
 	}
 	var weekday, weekend time.Duration
 	for _, e := range habit {
@@ -122,17 +122,31 @@ func (f feed) isGap(s silence, before []time.Time, earlier []silence) bool {
 // coverage is a scope's feeds, judged as of one time.
 type coverage struct {
 	*modelScope
+	asOf              time.Time
 	logGaps, pollGaps []simulate.Period
 }
 
 func (s *modelScope) coverage(asOf time.Time) coverage {
-	return coverage{s, s.log.gaps(asOf), s.polls.gaps(asOf)}
+	return coverage{s, asOf, s.log.gaps(asOf), s.polls.gaps(asOf)}
 }
 
 // logCovers reports whether the log was covered throughout a period.
 func (c coverage) logCovers(from, to time.Time) bool {
 	overlaps := func(gap simulate.Period) bool { return gap.From.Before(to) && gap.To.After(from) }
 	return len(c.log.records) > 0 && !c.log.records[0].After(from) && !slices.ContainsFunc(c.logGaps, overlaps)
+}
+
+// logUncoveredFrom returns the first time from t on at which the log is not covered, or never.
+func (c coverage) logUncoveredFrom(t time.Time) time.Time {
+	if !c.logCovers(t, t.Add(time.Microsecond)) {
+		return t
+	}
+	for _, gap := range c.logGaps {
+		if gap.From.After(t) {
+			return gap.From
+		}
+	}
+	return never
 }
 
 // silentAt reports whether all the feeds that had begun by t were in a gap then.

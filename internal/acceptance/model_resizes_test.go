@@ -9,8 +9,8 @@ import (
 )
 
 // pairs gives, for the index of a start or a complete event among the pool's observations, that of its other half.
-// An undated start that only repeats another has the complete of that one.
-func (p *modelPool) pairs() map[int]int {
+// repeats are the undated starts that count as one with another.
+func (p *modelPool) pairs() (partner map[int]int, repeats []int) {
 	var starts, completes []int
 	for i, o := range p.observations {
 		switch o.kind {
@@ -20,9 +20,9 @@ func (p *modelPool) pairs() map[int]int {
 			completes = append(completes, i)
 		}
 	}
-	partner := p.pairDated(starts, completes)
-	p.pairUndated(starts, completes, partner)
-	return partner
+	partner = p.pairDated(starts, completes)
+	starts = slices.DeleteFunc(starts, func(i int) bool { return !p.observations[i].at.IsZero() })
+	return partner, p.pairUndated(starts, completes, partner)
 }
 
 func (p *modelPool) pairDated(starts, completes []int) map[int]int {
@@ -58,43 +58,58 @@ func (p *modelPool) pairDated(starts, completes []int) map[int]int {
 	return partner
 }
 
-func (p *modelPool) pairUndated(starts, completes []int, partner map[int]int) {
-	for _, i := range starts {
-		start := p.observations[i]
-		if !start.at.IsZero() || p.repeats(i) {
-			continue
+// pairUndated adds to partner, and returns the starts that only repeat another.
+func (p *modelPool) pairUndated(starts, completes []int, partner map[int]int) (repeats []int) {
+	isTaken := func(complete int) bool {
+		_, taken := partner[complete]
+		return taken
+	}
+	free := slices.DeleteFunc(slices.Clone(completes), isTaken)
+	type wait struct {
+		fact
+		complete int
+	}
+	const none = -1
+	waits := map[wait]bool{}
+	// join has a start wait for a complete event. The first to do so takes it.
+	join := func(start, complete int) {
+		w := wait{p.observations[start].fact, complete}
+		switch {
+		case waits[w]:
+			repeats = append(repeats, start)
+		case complete != none && !isTaken(complete):
+			partner[start], partner[complete] = complete, start
 		}
-		var earlier, later []int
-		for _, j := range completes {
-			_, taken := partner[j]
-			switch {
-			case taken || p.observations[j].target != start.target:
-			case j > i:
-				later = append(later, j)
-			case slices.Contains(p.observations[j].loads, start.loads[0]):
-				earlier = append(earlier, j)
+		waits[w] = true
+	}
+
+	var withoutNext, waiting []int
+	for _, i := range slices.Backward(starts) {
+		next := slices.IndexFunc(free, func(j int) bool { return j > i && p.observations[j].target == p.observations[i].target })
+		if next >= 0 {
+			join(i, free[next])
+		} else {
+			withoutNext = append(withoutNext, i)
+		}
+	}
+	for _, i := range slices.Backward(withoutNext) {
+		start, own := p.observations[i], none
+		for _, j := range free {
+			if p.observations[j].target == start.target && p.observations[j].load == start.load {
+				own = j
 			}
 		}
-		slices.Reverse(earlier)
-		choices := append(later, earlier...)
-		if len(choices) > 0 {
-			partner[i], partner[choices[0]] = choices[0], i
+		last := lastIndex(p.observations[:i], func(o observation) bool { return o.kind == resizeComplete })
+		if own != none && (!isTaken(own) || own == last && waits[wait{start.fact, own}]) {
+			join(i, own)
+		} else {
+			waiting = append(waiting, i)
 		}
 	}
-}
-
-// repeats reports whether an undated start equals an earlier one that waits for the same complete event.
-func (p *modelPool) repeats(i int) bool {
-	start := p.observations[i]
-	for _, o := range slices.Backward(p.observations[:i]) {
-		if o.kind == resizeComplete && o.target == start.target {
-			return false
-		}
-		if o.fact == start.fact {
-			return start.at.IsZero()
-		}
+	for _, i := range slices.Backward(waiting) {
+		join(i, none)
 	}
-	return false
+	return repeats
 }
 
 type modelResize struct {
@@ -107,7 +122,8 @@ type modelResize struct {
 // resizes returns the pool's logged resizes by their start, the undated ones last.
 func (p *modelPool) resizes() []modelResize {
 	var dated, undated []modelResize
-	partner, timeline := p.pairs(), p.timeline()
+	partner, repeats := p.pairs()
+	timeline, history := p.timeline(), p.history(p.scope.newest(time.Time{}))
 	for i := range p.observations {
 		o := &p.observations[i]
 		other, paired := partner[i]
@@ -121,11 +137,11 @@ func (p *modelPool) resizes() []modelResize {
 				r.outcome = "failed"
 			}
 			dated = append(dated, r)
-		case o.kind != resizeStart || paired || p.repeats(i):
+		case o.kind != resizeStart || paired || slices.Contains(repeats, i):
 		case o.at.IsZero():
 			undated = append(undated, modelResize{start: o, outcome: outcomeOfUndated(p.observations[i+1:])})
 		default:
-			dated = append(dated, modelResize{start: o, startedAt: o.at, outcome: outcomeOfStart(o.at, timeline)})
+			dated = append(dated, modelResize{start: o, startedAt: o.at, outcome: outcomeOfStart(o.at, timeline, history)})
 		}
 	}
 	slices.SortFunc(dated, func(a, b modelResize) int { return a.startedAt.Compare(b.startedAt) })
@@ -133,14 +149,16 @@ func (p *modelPool) resizes() []modelResize {
 }
 
 func (o observation) givesSize() bool {
-	return o.counted || o.kind == deleteComplete || o.kind == absence
+	return o.counted || o.kind == deleteComplete
 }
 
-func outcomeOfStart(at time.Time, timeline []observation) string {
+func outcomeOfStart(at time.Time, timeline []observation, history []stretch) string {
 	switch {
 	case slices.ContainsFunc(timeline, func(o observation) bool { return o.kind == resizeComplete && !o.began.After(at) && o.at.After(at) }):
 		return "superseded"
 	case slices.ContainsFunc(timeline, func(o observation) bool { return o.givesSize() && o.at.After(at) }):
+		return "unknown"
+	case slices.ContainsFunc(history, func(s stretch) bool { return s.From.After(at) && (s.lapsed || s.status == "deleted") }):
 		return "unknown"
 	}
 	return "in_progress"

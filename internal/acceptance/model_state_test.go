@@ -3,6 +3,7 @@ package acceptance
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"tidemark/internal/simulate"
@@ -13,29 +14,41 @@ type state struct {
 	status string
 	// size and target are nil while nothing gives them.
 	size, target *simulate.Nodes
-	lapsed       bool
-	// deletionBegan is set while the pool is being deleted.
-	deletionBegan       time.Time
-	autoscale, autoPool bool
+	// lastSize is a size from before a lapse that is no longer believed.
+	lastSize *simulate.Nodes
+	lapsed   bool
+	// reassumed says that the size is from before a lapse.
+	reassumed bool
+	// since is the pool's first observation, and deletionBegan is set while it is being deleted.
+	since, deletionBegan time.Time
+	autoscale, autoPool  bool
 }
 
 var deleted = state{status: "deleted", size: &simulate.Nodes{}, target: &simulate.Nodes{}}
 
 // after returns the state that an observation leads to.
 func (s state) after(o observation) state {
-	if o.kind == deleteComplete || o.kind == absence {
+	if o.kind == deleteComplete {
 		return deleted
 	}
 	if s.status == "" || s.status == "deleted" {
-		s = state{status: "steady", size: s.size}
+		s = state{status: "steady", size: s.size, since: o.at}
+		if o.kind == evaluation {
+			s.size = nil // the pool was made unheard, and may have grown since
+		}
 	}
-	if s.lapsed && !o.counted && o.kind != deleteStart && o.target != *s.size {
-		s.size = nil
+	if s.lapsed {
+		s.status = "steady"
+		s.lapsed = false
+		s.reassumed = true
+		if o.kind == evaluation && s.size != nil && o.target != *s.size {
+			s.size, s.lastSize = nil, s.size
+		}
 	}
-	s.lapsed = false
 	s.autoPool = s.autoPool || o.autoPool
 	if o.counted {
-		s.size = &o.current
+		s.size, s.lastSize = &o.current, nil
+		s.reassumed = false
 	}
 	if o.kind != deleteStart {
 		s.target = &o.target
@@ -50,7 +63,7 @@ func (s state) after(o observation) state {
 		s.status = "deleting"
 	case o.kind == resizeStart || o.resizing:
 		s.status = "resizing"
-	case o.kind != evaluation && (o.kind != create || s.status == "deleting"):
+	case o.counted:
 		s.status = "steady"
 	}
 	return s
@@ -68,26 +81,35 @@ func (p *modelPool) history(asOf time.Time) (history []stretch) {
 	timeline, coverage := p.timeline(), p.scope.coverage(asOf)
 	var s state
 	for i, o := range timeline {
-		if o.kind != poll || !repeatsReply(o, timeline[:i]) {
+		if o.kind != poll || !repeatsReply(o, timeline[:i]) || s.lapsed || s.status == "deleted" {
 			s = s.after(o)
 		}
-		past, future := timeline[:i+1], timeline[i+1:]
-		next := never
-		if len(future) > 0 {
-			next = future[0].at
+		q := quiet{timeline[:i+1], timeline[i+1:], coverage}
+		from := o.at
+		hold := func(until time.Time, assumed bool) {
+			history = append(history, stretch{simulate.Period{From: from, To: until}, s, assumed || s.reassumed})
+			from = until
 		}
-		confirmed := confirmedFrom(past, future, coverage)
-		end := earlier(confirmed, endOfAssuming(s, past, coverage))
-		history = append(history, stretch{simulate.Period{From: o.at, To: end}, s, true})
-		if end.Before(confirmed) {
-			if s.status == "deleting" {
-				s = deleted
-			} else {
-				s.lapsed = true
-			}
-			history = append(history, stretch{simulate.Period{From: end, To: confirmed}, s, false})
+		if s.status == "deleted" {
+			hold(q.end(), false)
+			continue
 		}
-		history = append(history, stretch{simulate.Period{From: confirmed, To: next}, s, false})
+
+		gone, listed := q.deletion(s)
+		confirmed := gone == never && q.confirmed() || listed && gone.Sub(o.at) <= closePolls
+		lapse := never
+		if !confirmed {
+			lapse = q.lapse(s)
+		}
+		if lapse.Before(earlier(gone, q.end())) {
+			hold(lapse, true)
+			s.lapsed = true
+		}
+		if gone != never {
+			hold(gone, !confirmed)
+			s = deleted
+		}
+		hold(q.end(), !confirmed)
 	}
 	return history
 }
@@ -100,80 +122,6 @@ func repeatsReply(o observation, past []observation) bool {
 		}
 	}
 	return false
-}
-
-// confirmedFrom returns from when the time between the last past observation and the next is confirmed. That is its end if none is.
-func confirmedFrom(past, future []observation, c coverage) time.Time {
-	if len(future) == 0 {
-		return never
-	}
-	from, to := past[len(past)-1].at, future[0].at
-	if c.logCovers(from, to) {
-		return from
-	}
-	isPoll := func(o observation) bool { return o.kind == poll || o.kind == absence }
-	before, after := lastIndex(past, isPoll), slices.IndexFunc(future, isPoll)
-	if before >= 0 && after >= 0 && future[after].at.Sub(past[before].at) <= 15*time.Minute+30*time.Second {
-		return from
-	}
-	confirmed := to
-	for _, o := range future {
-		if !o.began.IsZero() {
-			confirmed = earlier(confirmed, later(o.began, from))
-		}
-	}
-	return confirmed
-}
-
-func lastIndex(observations []observation, matches func(observation) bool) int {
-	for i, o := range slices.Backward(observations) {
-		if matches(o) {
-			return i
-		}
-	}
-	return -1
-}
-
-// endOfAssuming returns when a pool that is not heard of again is deleted or lapses.
-func endOfAssuming(s state, past []observation, c coverage) time.Time {
-	last := past[len(past)-1].at
-	switch s.status {
-	case "deleted":
-		return never
-	case "deleting":
-		if s.deletionBegan.Add(time.Hour).After(last) {
-			return s.deletionBegan.Add(time.Hour)
-		}
-		return last.Add(time.Hour)
-	}
-
-	end := c.firstGap(last)
-	if s.autoPool {
-		end = earlier(end, last.Add(oneDay))
-	}
-	if s.autoscale {
-		end = earlier(end, missedTurns(past, evaluation, c.log))
-	}
-	missed := missedTurns(past, poll, c.polls)
-	if !c.logCovers(missed, missed.Add(time.Microsecond)) {
-		end = earlier(end, missed)
-	}
-	return later(end, last.Add(time.Millisecond))
-}
-
-// missedTurns returns when a pool has missed its polls or its evaluations for too long, or never.
-// The model is for turns at most 20 minutes apart, of which three fit in the hour.
-func missedTurns(past []observation, of kind, f feed) time.Time {
-	own := slices.DeleteFunc(slices.Clone(past), func(o observation) bool { return o.kind != of })
-	if len(own) < 3 {
-		return never
-	}
-	last := own[len(own)-1].at
-	others := slices.DeleteFunc(turns(f.records), func(turn time.Time) bool { return !turn.After(last) })
-	if len(others) < 3 {
-		return never
-	}
-	return later(last.Add(time.Hour), others[2])
 }
 
 const (
@@ -191,15 +139,17 @@ func (m model) stateAt(t time.Time) (lines []string) {
 	}
 	for _, pool := range m.pools {
 		for _, s := range pool.history(pool.scope.newest(t)) {
-			switch {
-			case !s.Contains(t):
-			case !s.lapsed:
-				lines = append(lines, fmt.Sprintf("%s %s %s - %s", pool.name, s.status, spell(s.size), spell(s.target)))
-			case s.size == nil:
-				lines = append(lines, pool.name+" unknown - - - - -")
-			default:
-				lines = append(lines, fmt.Sprintf("%s unknown - - %d - -", pool.name, s.size.Total()))
+			if !s.Contains(t) {
+				continue
 			}
+			if s.lapsed {
+				s.state = state{status: "unknown", lastSize: s.size}
+			}
+			last := "-"
+			if s.lastSize != nil {
+				last = fmt.Sprint(s.lastSize.Total())
+			}
+			lines = append(lines, strings.Join([]string{pool.name, s.status, spell(s.size), last, spell(s.target)}, " "))
 		}
 	}
 	return lines

@@ -37,8 +37,6 @@ const (
 	transition
 	poll
 	deleteStart
-	// absence is a complete list that lacks the pool.
-	absence
 )
 
 var kindOf = map[simulate.Operation]kind{
@@ -53,30 +51,34 @@ type fact struct {
 	at time.Time
 	// began is a complete event's startTime, or a poll's transition time.
 	began time.Time
-	// created is given only by polls.
+	// created is given by polls and by a create event.
 	created                      time.Time
 	current, target              simulate.Nodes
+	deallocation                 string
 	failed, resizing, deleting   bool
 	autoscale, autoPool, counted bool
 }
 
 type observation struct {
 	fact
-	// loads are those that brought it.
-	loads []int
+	// load is the first that brought it.
+	load int
 }
 
 func (o observation) logged() bool {
-	return o.kind != poll && o.kind != transition && o.kind != absence
+	return o.kind != poll && o.kind != transition
 }
 
 func factOf(r simulate.Record) fact {
 	f := fact{kind: kindOf[r.Operation], at: r.At.Truncate(time.Microsecond), began: r.Began, target: r.Target}
 	f.autoscale, f.autoPool = r.Autoscale, r.Auto && f.kind != deleteStart && f.kind != deleteComplete
 	switch f.kind {
+	case create:
+		f.created = f.at
 	case resizeStart:
 		f.counted = true
 		f.current = r.Resize.From
+		f.deallocation = r.Resize.Deallocation()
 	case resizeComplete:
 		f.counted = true
 		f.current = r.Resize.To
@@ -116,7 +118,7 @@ func modelOf(loads ...delivery) model {
 		for _, p := range load.polls {
 			if p.Complete {
 				scope := m.scope(p.Account)
-				scope.lists = append(scope.lists, p)
+				scope.lists = append(scope.lists, p.At)
 			}
 			for _, reply := range p.Replies {
 				observe(i, reply.Pool, factOfReply(reply, p.At))
@@ -140,17 +142,14 @@ func (m model) scope(account string) *modelScope {
 
 // add stores a fact unless the pool has it. An undated start is always stored, as it is from a pipe.
 func (p *modelPool) add(load int, f fact) {
-	i := slices.IndexFunc(p.observations, func(o observation) bool { return o.at.Equal(f.at) && o.fact == f })
-	if i < 0 || f.at.IsZero() {
-		i = len(p.observations)
-		p.observations = append(p.observations, observation{fact: f})
+	if f.at.IsZero() || !slices.ContainsFunc(p.observations, func(o observation) bool { return o.at.Equal(f.at) && o.fact == f }) {
+		p.observations = append(p.observations, observation{f, load})
 	}
-	p.observations[i].loads = append(p.observations[i].loads, load)
 }
 
 // timeline returns the pool's dated observations by the time from which they count.
 func (p *modelPool) timeline() (timeline []observation) {
-	partner := p.pairs()
+	partner, _ := p.pairs()
 	for i, o := range p.observations {
 		complete, paired := partner[i]
 		if paired && o.kind == resizeStart {
@@ -172,40 +171,11 @@ func (p *modelPool) timeline() (timeline []observation) {
 	}
 	sortByTime(timeline)
 
-	timeline = append(timeline, p.absences(timeline)...)
-	sortByTime(timeline)
 	return timeline
 }
 
 func sortByTime(observations []observation) {
 	slices.SortStableFunc(observations, func(a, b observation) int { return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.kind, b.kind)) })
-}
-
-// absences returns the complete lists that lack the pool once it is known, unless its next observation shows that it was still there.
-func (p *modelPool) absences(timeline []observation) (absences []observation) {
-	for _, list := range p.scope.lists {
-		listed := slices.ContainsFunc(list.Replies, func(r simulate.Reply) bool { return r.Name == p.name })
-		if listed || len(timeline) == 0 || timeline[0].at.After(list.At) {
-			continue
-		}
-		next := slices.IndexFunc(timeline, func(o observation) bool { return o.at.After(list.At) })
-		if next < 0 || !timeline[next].showsExistenceAt(list.At) {
-			absences = append(absences, observation{fact: fact{kind: absence, at: list.At}})
-		}
-	}
-	return absences
-}
-
-func (o observation) showsExistenceAt(t time.Time) bool {
-	switch o.kind {
-	case poll, transition:
-		return o.created.Before(t)
-	case resizeStart:
-		return o.current.Total() > 0
-	case resizeComplete:
-		return o.began.Before(t)
-	}
-	return o.kind == deleteStart || o.kind == deleteComplete
 }
 
 func stamp(t time.Time) string { return t.UTC().Truncate(time.Microsecond).Format(time.RFC3339Nano) }

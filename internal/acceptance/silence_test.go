@@ -136,9 +136,8 @@ func TestSimulationCoverageDatesTheGaps(t *testing.T) {
 		var want []string
 		for name, feed := range map[string]simulate.Feed{"log": run.LogFeed(), "polls": run.PollFeed()} {
 			for _, gap := range feed.Gaps {
-				if gap.From.After(run.Period.From) {
-					want = append(want, fmt.Sprintf("%s %s %s", name, stamp(gap.From), stamp(gap.To)))
-				}
+				since, until := gap.From.Truncate(time.Millisecond), gap.To.Truncate(time.Millisecond)
+				want = append(want, fmt.Sprintf("%s %s %s", name, stamp(since), stamp(until)))
 			}
 		}
 		var got []string
@@ -154,9 +153,11 @@ func TestSimulationCoverageDatesTheGaps(t *testing.T) {
 		for _, period := range run.Covered(run.Period) {
 			share += period.To.Sub(period.From).Hours() / run.Period.To.Sub(run.Period.From).Hours()
 		}
-		covered := number(t, site.Ask("usage --by account" + flagsOf(run.Period))[0], "covered")
-		if math.Abs(covered-share) > 0.005 {
-			t.Errorf("covered is %.4f, want %.4f", covered, share)
+		// This pool's evaluations give its target throughout. Of some others, a log alone may give nothing.
+		pool := number(t, site.Ask("usage --pool scaling-0" + flagsOf(run.Period))[0], "covered")
+		account := number(t, site.Ask("usage --by account" + flagsOf(run.Period))[0], "covered")
+		if math.Abs(pool-share) > 0.005 || account > pool || len(run.Polls) > 0 && account < share-0.02 {
+			t.Errorf("covered is %.4f for a pool and %.4f for the account, want %.4f", pool, account, share)
 		}
 	})
 }
@@ -202,12 +203,16 @@ func TestSimulationOnePollADayCoversLittle(t *testing.T) {
 	})
 }
 
+// dropReplies makes a poll now and then lack a pool that is still there.
+func dropReplies(run *simulate.Run, random *rand.Rand) {
+	for i, p := range run.Polls {
+		run.Polls[i].Replies = slices.DeleteFunc(p.Replies, func(simulate.Reply) bool { return random.IntN(200) == 0 })
+	}
+}
+
 func TestSimulationSilenceIsAsTheModelSays(t *testing.T) {
 	eachCollection(t, func(t *testing.T, run *simulate.Run, random *rand.Rand) {
-		// Now and then a poll lacks a pool that is still there.
-		for i, p := range run.Polls {
-			run.Polls[i].Replies = slices.DeleteFunc(p.Replies, func(simulate.Reply) bool { return random.IntN(200) == 0 })
-		}
+		dropReplies(run, random)
 		site, m := siteWith(t, whole(run)), modelOf(whole(run))
 		checkUsage(site, m, run.Period, "")
 		checkAgainstModel(site, m, random, run.Period, "")

@@ -152,12 +152,17 @@ func deliver(random *rand.Rand, at time.Time) (logged time.Time, deliveries []ti
 // bodyTime is how Batch writes times inside an event.
 const bodyTime = "2006-01-02 15:04:05.000"
 
+// Deallocation returns the option that the resize's events give for nodes that leave.
+func (r *Resize) Deallocation() string {
+	if r.Target.Dedicated < r.From.Dedicated || r.Target.Spot < r.From.Spot {
+		return []string{"Requeue", "TaskCompletion", "Terminate"}[r.Start.Second()%3]
+	}
+	return "Invalid"
+}
+
 // Body returns the event without its envelope.
 func (l Line) Body() string {
-	option, current, outcome := "Invalid", l.From, ""
-	if l.Target.Dedicated < l.From.Dedicated || l.Target.Spot < l.From.Spot {
-		option = []string{"Requeue", "TaskCompletion", "Terminate"}[l.Start.Second()%3]
-	}
+	current, outcome := l.From, ""
 	if l.Complete {
 		code := "Success"
 		if l.Error != "" {
@@ -169,7 +174,7 @@ func (l Line) Body() string {
 	}
 	return fmt.Sprintf(`{"id":%q,"nodeDeallocationOption":%q,"currentDedicatedNodes":%d,"targetDedicatedNodes":%d,`+
 		`"currentLowPriorityNodes":%d,"targetLowPriorityNodes":%d,"enableAutoScale":%t,"isAutoPool":%t%s}`,
-		l.Name, option, current.Dedicated, l.Target.Dedicated, current.Spot, l.Target.Spot, l.Autoscale, l.Auto, outcome)
+		l.Name, l.Deallocation(), current.Dedicated, l.Target.Dedicated, current.Spot, l.Target.Spot, l.Autoscale, l.Auto, outcome)
 }
 
 // String returns the line as Azure writes it, without its newline.
