@@ -1,10 +1,10 @@
 package acceptance
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"time"
 
 	"tidemark/internal/harness"
@@ -26,23 +26,43 @@ func checkAgainstModel(site *harness.Site, m model, random *rand.Rand, period si
 		at := period.From.Add(time.Duration(random.Int64N(int64(span)))).Truncate(time.Second)
 		window := simulate.Period{From: at, To: at.Add(span / 3)}
 		checkUsage(site, m, window, flags)
-		if polled {
-			checkState(site, m, at, sizeColumns, flags)
-			continue
+		checkState(site, m, at, !polled, flags)
+		if !polled {
+			site.Expect("durations --by system"+flagsOf(window)+flags, durationColumns, m.durations(window.From, window.To)...)
 		}
-		checkState(site, m, at, stateColumns, flags)
-		site.Expect("durations --by system"+flagsOf(window)+flags, durationColumns, m.durations(window.From, window.To)...)
 	}
 }
 
-// checkState compares the columns, which are the first of stateColumns.
-func checkState(site *harness.Site, m model, at time.Time, columns, flags string) {
+// checkState can leave out the targets, since the model does not read the evaluations that polls carry.
+func checkState(site *harness.Site, m model, at time.Time, withTargets bool, flags string) {
 	site.Helper()
-	want := m.stateAt(at)
-	for i, line := range want {
-		want[i] = strings.Join(strings.Fields(line)[:len(strings.Fields(columns))], " ")
+	spell := func(pool string, s state) string {
+		if !withTargets {
+			s.target = nil
+		}
+		return fmt.Sprintf("%s is %q with size %v, target %v", pool, s.status, s.size, s.target)
 	}
-	site.Expect("state --at "+stamp(at)+flags, columns, want...)
+	var got, want []string
+	for _, row := range site.Ask("state --at " + stamp(at) + flags) {
+		s := state{status: row["status"], size: nodesOf(site, row, "size", "spot"), target: nodesOf(site, row, "target", "target_spot")}
+		got = append(got, spell(row["pool"], s)+", last size "+row["last_size"])
+	}
+	for pool, s := range m.stateAt(at) {
+		line := spell(pool, s) + ", last size "
+		if s.lastSize != nil {
+			line += fmt.Sprint(s.lastSize.Total())
+		}
+		want = append(want, line)
+	}
+	harness.Same(site, "state --at "+stamp(at)+flags, slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
+}
+
+// nodesOf reads a size from its columns, or nil if it is null.
+func nodesOf(site *harness.Site, row harness.Row, total, spot string) *simulate.Nodes {
+	if row[total] == "" {
+		return nil
+	}
+	return &simulate.Nodes{Dedicated: int(number(site, row, total) - number(site, row, spot)), Spot: int(number(site, row, spot))}
 }
 
 func checkUsage(site *harness.Site, m model, window simulate.Period, flags string) {

@@ -100,12 +100,12 @@ func (q quiet) lapse(s state) time.Time {
 	}
 
 	evaluations := q.own(evaluation, s)
-	if s.autoscale && len(evaluations) >= 3 && q.start().Sub(evaluations[len(evaluations)-1].at) <= time.Hour {
-		at = earlier(at, q.missedTurns(q.log))
+	if s.autoscale && len(evaluations) >= 3 && q.start().Sub(evaluations[len(evaluations)-1]) <= patience(evaluations) {
+		at = earlier(at, q.missedTurns(evaluations, q.log))
 	}
 	polls := q.own(poll, s)
 	if len(polls) > 1 || len(polls) == 1 && len(q.future) == 0 {
-		at = earlier(at, q.logUncoveredFrom(q.missedTurns(q.polls)))
+		at = earlier(at, q.logUncoveredFrom(q.missedTurns(polls, q.polls)))
 	}
 	if at.After(q.asOf) {
 		return never
@@ -113,17 +113,34 @@ func (q quiet) lapse(s state) time.Time {
 	return later(at, q.start().Add(time.Millisecond))
 }
 
-// own returns the past observations of a kind, without those of earlier pools of the name.
-func (q quiet) own(of kind, s state) []observation {
-	return slices.DeleteFunc(slices.Clone(q.past), func(o observation) bool { return o.kind != of || o.at.Before(s.since) })
+// own returns the times of the past observations of a kind, without those of earlier pools of the name.
+func (q quiet) own(of kind, s state) (times []time.Time) {
+	for _, o := range q.past {
+		if o.kind == of && !o.at.Before(s.since) {
+			times = append(times, o.at)
+		}
+	}
+	return times
 }
 
-// missedTurns returns when an hour has passed, and the feed has had three turns.
-// The model is for pools whose turns are at most 20 minutes apart, so that three of their own fit in the hour.
-func (q quiet) missedTurns(f feed) time.Time {
+// patience is three of a pool's turns, by the median of the last five, and at least an hour.
+func patience(own []time.Time) time.Duration {
+	var intervals []time.Duration
+	for i := max(1, len(own)-5); i < len(own); i++ {
+		intervals = append(intervals, own[i].Sub(own[i-1]))
+	}
+	if len(intervals) == 0 {
+		return time.Hour
+	}
+	slices.Sort(intervals)
+	return max(time.Hour, 3*intervals[len(intervals)/2])
+}
+
+// missedTurns returns when the pool has missed its own turns, and the feed has had three.
+func (q quiet) missedTurns(own []time.Time, f feed) time.Time {
 	others := slices.DeleteFunc(turns(f.records), func(turn time.Time) bool { return !turn.After(q.start()) })
 	if len(others) < 3 {
 		return never
 	}
-	return later(q.start().Add(time.Hour), others[2])
+	return later(q.start().Add(patience(own)), others[2])
 }

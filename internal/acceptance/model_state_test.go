@@ -1,9 +1,7 @@
 package acceptance
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"tidemark/internal/simulate"
@@ -11,6 +9,7 @@ import (
 
 // state is what is believed of a pool.
 type state struct {
+	// status is empty while nothing gives it.
 	status string
 	// size and target are nil while nothing gives them.
 	size, target *simulate.Nodes
@@ -31,14 +30,16 @@ func (s state) after(o observation) state {
 	if o.kind == deleteComplete {
 		return deleted
 	}
-	if s.status == "" || s.status == "deleted" {
-		s = state{status: "steady", size: s.size, since: o.at}
+	if s.since.IsZero() {
+		s = state{size: s.size, since: o.at}
 		if o.kind == evaluation {
 			s.size = nil // the pool was made unheard, and may have grown since
 		}
 	}
 	if s.lapsed {
-		s.status = "steady"
+		if s.status == "resizing" {
+			s.status = ""
+		}
 		s.lapsed = false
 		s.reassumed = true
 		if o.kind == evaluation && s.size != nil && o.target != *s.size {
@@ -63,7 +64,7 @@ func (s state) after(o observation) state {
 		s.status = "deleting"
 	case o.kind == resizeStart || o.resizing:
 		s.status = "resizing"
-	case o.counted:
+	case o.counted || o.kind == create && s.status != "resizing":
 		s.status = "steady"
 	}
 	return s
@@ -124,35 +125,21 @@ func repeatsReply(o observation, past []observation) bool {
 	return false
 }
 
-const (
-	sizeColumns  = "pool status dedicated spot last_size"
-	stateColumns = sizeColumns + " target_dedicated target_spot"
-)
-
-// stateAt returns rows of stateColumns.
-func (m model) stateAt(t time.Time) (lines []string) {
-	spell := func(n *simulate.Nodes) string {
-		if n == nil {
-			return "- -"
-		}
-		return fmt.Sprint(n.Dedicated, n.Spot)
-	}
+// stateAt returns each pool's state, by the pool's name.
+func (m model) stateAt(t time.Time) map[string]state {
+	states := map[string]state{}
 	for _, pool := range m.pools {
 		for _, s := range pool.history(pool.scope.newest(t)) {
-			if !s.Contains(t) {
-				continue
+			switch {
+			case !s.Contains(t):
+			case s.lapsed:
+				states[pool.name] = state{status: "unknown", lastSize: s.size}
+			default:
+				states[pool.name] = s.state
 			}
-			if s.lapsed {
-				s.state = state{status: "unknown", lastSize: s.size}
-			}
-			last := "-"
-			if s.lastSize != nil {
-				last = fmt.Sprint(s.lastSize.Total())
-			}
-			lines = append(lines, strings.Join([]string{pool.name, s.status, spell(s.size), last, spell(s.target)}, " "))
 		}
 	}
-	return lines
+	return states
 }
 
 // hours has some columns of usage.

@@ -153,10 +153,10 @@ func TestSimulationCoverageDatesTheGaps(t *testing.T) {
 		for _, period := range run.Covered(run.Period) {
 			share += period.To.Sub(period.From).Hours() / run.Period.To.Sub(run.Period.From).Hours()
 		}
-		// This pool's evaluations give its target throughout. Of some others, a log alone may give nothing.
+		// This pool's evaluations give its target throughout. Of some others, a log with a gap may give nothing.
 		pool := number(t, site.Ask("usage --pool scaling-0" + flagsOf(run.Period))[0], "covered")
 		account := number(t, site.Ask("usage --by account" + flagsOf(run.Period))[0], "covered")
-		if math.Abs(pool-share) > 0.005 || account > pool || len(run.Polls) > 0 && account < share-0.02 {
+		if math.Abs(pool-share) > 0.005 || account > pool || !run.Log && account < share-0.02 {
 			t.Errorf("covered is %.4f for a pool and %.4f for the account, want %.4f", pool, account, share)
 		}
 	})
