@@ -61,7 +61,11 @@ func (a *app) demo(ctx context.Context) error {
 		for _, question := range demoQuestions {
 			words := strings.Fields(question.command)
 			t := projections.TableNamed(words[0])
-			fmt.Fprintf(a.stdout, "\n%s\n$ tidemark %s%s\n", question.ask, question.command, map[bool]string{true: " --prices " + pricesPath}[t.Priced])
+			shown := question.command
+			if t.Priced {
+				shown += " --prices " + pricesPath
+			}
+			fmt.Fprintf(a.stdout, "\n%s\n$ tidemark %s\n", question.ask, shown)
 			params := url.Values{}
 			for i := 1; i < len(words); i += 2 {
 				params.Add(strings.TrimPrefix(words[i], "--"), words[i+1])
@@ -84,7 +88,9 @@ var demoQuestions = []struct{ ask, command string }{
 	{"Which pools are there?", "pools"},
 	{"How big was a pool two days ago?", "state --pool render-cpu --at 2d"},
 	{"How long do resizes take?", "durations --by system,direction"},
-	{"Why is that pool short?", "explain --pool render-gpu"},
+	{"Why is render-gpu short of its target?", "explain --pool render-gpu"},
+	{"Was the collection running all week?", "coverage --system vertex"},
+	{"Why is the size of trial unknown?", "explain --pool trial"},
 	{"What did the week cost, and how much of that was idle?", "usage --by system"},
 }
 

@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,10 +19,29 @@ func TestTheDemoHasEverySystemAndAStoryForEachMainFinding(t *testing.T) {
 	}
 	harness.Same(t, "systems", slices.Compact(site.Lines("pools", "system")), []string{"aml", "batch", "hpc", "synapse", "vertex"})
 	harness.Same(t, "findings", slices.Compact(slices.Sorted(slices.Values(site.Lines("findings", "pool kind")))), []string{
-		"4711 target_out_of_range", "assembly short_of_target", "assembly slow",
+		"- collection_gap", "4711 target_out_of_range", "assembly short_of_target", "assembly slow",
 		"ci-runners autoscale_error", "ci-runners flapping", "ci-runners missing_complete", "ci-runners missing_start",
-		"forgotten idle_nodes", "render-cpu preempted",
+		"forgotten idle_nodes", "l4-workers unconfirmed", "render-cpu preempted",
 		"render-gpu autoscale_stalled", "render-gpu failed_repeatedly", "render-gpu short_of_target",
-		"solver stuck", "transcode never_usable", "transcode unusable_nodes",
+		"solver stuck", "transcode never_usable", "transcode unusable_nodes", "trial unconfirmed",
 	})
+	if slices.Contains(site.Lines("events", "kind"), "list") {
+		t.Error("single replies were taken for a complete list")
+	}
+}
+
+// Weekends have a habit of their own, and the demo's week ends on whatever day it is run.
+func TestTheDemoHasTheSameSilencesOnEveryWeekday(t *testing.T) {
+	for weekday := range 7 {
+		now := hoursOfWeek(0, 27*weekday+1).To
+		t.Run(now.Weekday().String(), func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			harness.Must(t, simulate.WriteDemo(dir, now))
+			site := siteWith(t, delivery{path: dir})
+			gaps := slices.DeleteFunc(site.Lines("coverage", "status system feed"), func(row string) bool { return !strings.HasPrefix(row, "gap") })
+			harness.Same(t, "gaps", gaps, []string{"gap batch polls", "gap batch polls", "gap vertex polls"})
+			site.Expect("findings --kind unconfirmed", "pool", "l4-workers", "trial")
+		})
+	}
 }

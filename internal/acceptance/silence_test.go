@@ -113,7 +113,7 @@ func TestSimulationUsageIsCloseWhereThereIsNoGap(t *testing.T) {
 			if math.Abs(number(t, row, "node_hours")-truth) > c.error*truth || width > 5*c.error*truth || number(t, row, "covered") < 0.99 {
 				t.Errorf("with log %t: the truth is %.1f, got %s", c.log, truth, row.Pick("node_hours", "node_hours_low", "node_hours_high", "covered"))
 			}
-			checkNoSilence(site, "")
+			checkNoSilence(site, fmt.Sprint("with log ", c.log))
 		}
 	})
 }
@@ -128,6 +128,15 @@ func checkNoSilence(site *harness.Site, what string) {
 		}
 	}
 	site.Expect("findings --kind unconfirmed,collection_gap", "pool kind")
+}
+
+func TestSimulationAWholeLogHasNoGapAndNoLapse(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		account := smallAccount(seed)
+		account.Period = hoursOfWeek(0, 14*24)
+		account.Log = true
+		checkNoSilence(siteWith(t, whole(account.Simulate())), "the log")
+	})
 }
 
 func TestSimulationCoverageDatesTheGaps(t *testing.T) {
@@ -179,13 +188,35 @@ func TestSimulationNightsAndWeekendsAreNoGaps(t *testing.T) {
 	})
 }
 
+// resizesBetweenPolls spells those that a steady pool shows only by a new size and a new transition time.
+func resizesBetweenPolls(run *simulate.Run) (resizes []string) {
+	last := map[*simulate.Life]simulate.Reply{}
+	for _, p := range run.Polls {
+		for _, reply := range p.Replies {
+			before, known := last[reply.Life]
+			if known && !before.Resizing && !reply.Resizing && before.Current.Total() != reply.Current.Total() {
+				resizes = append(resizes, fmt.Sprintf("%s - %s %d", reply.Name, stamp(reply.Transition), reply.Current.Total()))
+			}
+			last[reply.Life] = reply
+		}
+	}
+	return resizes
+}
+
 func TestSimulationResizesBetweenPollsRaiseNoFindings(t *testing.T) {
 	eachSeed(t, func(t *testing.T, seed uint64) {
 		account := smallAccount(seed)
 		account.PollEvery = 15 * time.Minute
-		site := siteWith(t, whole(account.Simulate()))
-		if !slices.Contains(site.Lines("resizes", "started_at"), "-") {
-			t.Error("no resize fell between two polls")
+		run := account.Simulate()
+		site := siteWith(t, whole(run))
+		got, want := site.Lines("resizes", "pool started_at ended_at to"), resizesBetweenPolls(run)
+		if len(want) == 0 {
+			t.Fatal("no resize fell between two polls")
+		}
+		for _, resize := range want {
+			if !slices.Contains(got, resize) {
+				t.Errorf("resizes lacks %s", resize)
+			}
 		}
 		site.Expect("findings --kind unexplained_change,missing_start,missing_complete,stuck,state_sum_mismatch", "pool kind message")
 	})
