@@ -48,7 +48,8 @@ func (b *bench) judgeUsage(work string, simulated *simulate.Run) {
 	check(simulated.Write(inputs))
 	defer remove(inputs)
 	month := simulated.Period
-	usage := []string{"usage", "--by", "account", "--format", "json", "--from", month.From.Format(time.RFC3339), "--to", month.To.Format(time.RFC3339)}
+	from, to := month.From.Format(time.RFC3339), month.To.Format(time.RFC3339)
+	usage := []string{"usage", "--by", "account", "--format", "json", "--from", from, "--to", to}
 	costs := alternate(b.runs,
 		func() cost {
 			remove(store)

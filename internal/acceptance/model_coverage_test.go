@@ -152,7 +152,8 @@ func (c coverage) logUncoveredFrom(t time.Time) time.Time {
 // silentAt reports whether all the feeds that had begun by t were in a gap then.
 func (c coverage) silentAt(t time.Time) bool {
 	silent := func(f feed, gaps []simulate.Period) bool {
-		return len(f.records) == 0 || f.records[0].After(t) || slices.ContainsFunc(gaps, func(gap simulate.Period) bool { return gap.Contains(t) })
+		inGap := slices.ContainsFunc(gaps, func(gap simulate.Period) bool { return gap.Contains(t) })
+		return inGap || len(f.records) == 0 || f.records[0].After(t)
 	}
 	return silent(c.log, c.logGaps) && silent(c.polls, c.pollGaps)
 }

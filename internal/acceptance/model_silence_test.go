@@ -48,9 +48,12 @@ func lastIndex(observations []observation, matches func(observation) bool) int {
 // deletion returns when the pool went without an event that says so, or never. listed says that a complete list shows it.
 func (q quiet) deletion(s state) (gone time.Time, listed bool) {
 	gone = never
-	// A pool's own create event can be logged just after the start of its first resize.
-	if len(q.future) > 0 && q.future[0].created.After(q.start()) && (q.future[0].created.Sub(s.since) > 10*time.Minute || s.status == "deleting") {
-		gone = q.future[0].created
+	if len(q.future) > 0 {
+		// A pool's own create event can be logged just after the start of its first resize.
+		created := q.future[0].created
+		if created.After(q.start()) && (created.Sub(s.since) > 10*time.Minute || s.status == "deleting") {
+			gone = created
+		}
 	}
 	if s.status == "deleting" && !q.bridged() {
 		over := s.deletionBegan.Add(time.Hour)

@@ -97,7 +97,7 @@ func (p *modelPool) history(asOf time.Time) (history []stretch) {
 		}
 
 		gone, listed := q.deletion(s)
-		confirmed := gone == never && q.confirmed() || listed && gone.Sub(o.at) <= closePolls
+		confirmed := gone.Equal(never) && q.confirmed() || listed && gone.Sub(o.at) <= closePolls
 		lapse := never
 		if !confirmed {
 			lapse = q.lapse(s)
@@ -106,7 +106,7 @@ func (p *modelPool) history(asOf time.Time) (history []stretch) {
 			hold(lapse, true)
 			s.lapsed = true
 		}
-		if gone != never {
+		if gone.Before(never) {
 			hold(gone, !confirmed)
 			s = deleted
 		}

@@ -70,7 +70,8 @@ func checkBounds(t *testing.T, what string, row harness.Row, truth simulate.Trut
 	low, hours, high := number(t, row, "node_hours_low"), number(t, row, "node_hours"), number(t, row, "node_hours_high")
 	all, covered := truth.NodeHours(period), truth.NodeHours(run.Covered(period)...)
 	if low > all+tolerance || high < covered-tolerance || low > hours+tolerance || high < hours-tolerance {
-		t.Errorf("%s: %.3f node-hours, from %.3f to %.3f; the truth is %.3f, and %.3f in the covered time", what, hours, low, high, all, covered)
+		t.Errorf("%s: %.3f node-hours, from %.3f to %.3f; the truth is %.3f, and %.3f in the covered time",
+			what, hours, low, high, all, covered)
 	}
 }
 
@@ -111,7 +112,8 @@ func TestSimulationUsageIsCloseWhereThereIsNoGap(t *testing.T) {
 			row := site.Ask("usage --by account" + flagsOf(run.Period))[0]
 			width := number(t, row, "node_hours_high") - number(t, row, "node_hours_low")
 			if math.Abs(number(t, row, "node_hours")-truth) > c.error*truth || width > 5*c.error*truth || number(t, row, "covered") < 0.99 {
-				t.Errorf("with log %t: the truth is %.1f, got %s", c.log, truth, row.Pick("node_hours", "node_hours_low", "node_hours_high", "covered"))
+				t.Errorf("with log %t: the truth is %.1f, got %s", c.log, truth,
+					row.Pick("node_hours", "node_hours_low", "node_hours_high", "covered"))
 			}
 			checkNoSilence(site, fmt.Sprint("with log ", c.log))
 		}
@@ -183,7 +185,8 @@ func TestSimulationNightsAndWeekendsAreNoGaps(t *testing.T) {
 				Seed: random.Uint64(), Name: "office", Period: hoursOfWeek(start, start+17*24),
 				FixedPools: 6, AutoPoolsPerDay: 10, Office: zone, Log: true,
 			}
-			checkNoSilence(siteWith(t, whole(account.Simulate())), fmt.Sprintf("in %s from %s", zone, account.Period.From.Format(time.RFC1123)))
+			where := fmt.Sprintf("in %s from %s", zone, account.Period.From.Format(time.RFC1123))
+			checkNoSilence(siteWith(t, whole(account.Simulate())), where)
 		}
 	})
 }
