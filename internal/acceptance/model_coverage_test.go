@@ -104,19 +104,29 @@ func (f feed) isGap(s silence, before []time.Time, past []silence) bool {
 		return s.To.Sub(s.From) > oneWeek
 	}
 
-	habit := slices.DeleteFunc(slices.Clone(past), func(e silence) bool { return e.gap })
-	if len(past)-len(habit) >= 3 {
-		habit = past
-	}
-	var weekday, weekend time.Duration
-	for _, e := range habit {
-		weekday, weekend = max(weekday, e.weekday), max(weekend, e.weekend)
-	}
-	weekday, weekend = max(3*weekday, least), max(3*weekend, least)
+	weekday := max(least, 3*longestUsual(past, func(s silence) time.Duration { return s.weekday }))
+	weekend := max(least, 3*longestUsual(past, func(s silence) time.Duration { return s.weekend }))
 	if s.weekend > 0 && f.silence(before[0], s.From).weekend < 2*oneDay {
 		return s.weekday > weekday+12*time.Hour
 	}
 	return s.weekday > weekday || s.weekend > weekend
+}
+
+// longestUsual returns the greatest of one part of some silences. A gap counts only if three were as long.
+func longestUsual(silences []silence, part func(silence) time.Duration) (longest time.Duration) {
+	var gaps []time.Duration
+	for _, s := range silences {
+		if s.gap {
+			gaps = append(gaps, part(s))
+		} else {
+			longest = max(longest, part(s))
+		}
+	}
+	if len(gaps) >= 3 {
+		slices.Sort(gaps)
+		longest = max(longest, gaps[len(gaps)-3])
+	}
+	return longest
 }
 
 // coverage is a scope's feeds, judged as of one time.
