@@ -62,7 +62,7 @@ const polled = (id, size, since) =>
 
 // Fleet, pool, resize, event.
 await settled(page, () => page.goto(demo));
-await see("Pools (11)");
+await see("Pools (12)");
 await page.getByLabel("Pool", { exact: true }).pressSequentially("RENDER", { delay: 120 });
 await see("Pools (2)");
 assert.equal(await page.getByLabel("Pool", { exact: true }).inputValue(), "RENDER");

@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"strings"
 
-	"tidemark/eventstore/event"
+	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 )
 
@@ -16,7 +16,7 @@ import (
 var PoolFilters = []*Param{accountParam, systemParam}
 
 // FindPool returns the one pool with a name that the PoolFilters in params select.
-func (r *Reader) FindPool(ctx context.Context, name string, params url.Values) (*Folded, error) {
+func (r *Reader) FindPool(ctx context.Context, name string, params url.Values) (*fleet.Folded, error) {
 	q, err := r.prepare(ctx, PoolFilters, params, nil)
 	if err != nil {
 		return nil, err
@@ -35,12 +35,7 @@ func (r *Reader) FindPool(ctx context.Context, name string, params url.Values) (
 		}
 		return nil, fmt.Errorf("%d pools are named %q; pick one with:\n%s", len(pools), name, strings.Join(accounts, "\n"))
 	}
-	return q.fold(pools[0], history.Everything, nil, func(*Pool) bool { return false })
+	return q.fleet.Fold(pools[0], q.need(history.Everything))
 }
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
-
-// Subject names the pool as a new event of it should.
-func (f *Folded) Subject() event.Subject {
-	return event.Subject{System: f.System, Account: f.Account, Pool: f.Name}
-}

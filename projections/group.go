@@ -10,6 +10,7 @@ import (
 	"tidemark/eventstore/event"
 	"tidemark/internal/grow"
 	"tidemark/projections/coverage"
+	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -59,7 +60,7 @@ func (q *Query) grouping() grouping {
 func (g grouping) byTime() bool { return g.day || g.week || g.month }
 
 // keyOf returns the part of a key that all of a pool's rows share.
-func (g grouping) keyOf(f *Folded) (key groupKey) {
+func (g grouping) keyOf(f *fleet.Folded) (key groupKey) {
 	if g.system {
 		key.System = f.System
 	}
@@ -146,7 +147,7 @@ func (gs *groups[T]) at(key *groupKey) *T {
 type aggregation[T any] struct {
 	depth history.Depth
 	// add tallies one pool.
-	add func(f *Folded, into *groups[T]) error
+	add func(f *fleet.Folded, into *groups[T]) error
 	// merge adds one tally to another. finish readies one for its columns, and says whether it is worth a row.
 	merge  func(into, from *T)
 	finish func(*T) bool
@@ -166,7 +167,7 @@ func (a aggregation[T]) finished(list []group[T]) []group[T] {
 }
 
 // spareFolds are for histories that are needed only while they are added up.
-var spareFolds = sync.Pool{New: func() any { return newFolded() }}
+var spareFolds = sync.Pool{New: func() any { return fleet.NewFolded() }}
 
 // grouped streams the groups of one pool after another if it can, and else adds all pools up first.
 // A question always adds them in the same order, so that sums come out the same to the last digit.
@@ -177,11 +178,11 @@ func grouped[T any](q *Query, by grouping, a aggregation[T]) (table.Source[group
 	}
 	sets, err := list()
 	source := table.Source[group[T]]{Units: sets.count, Weight: sets.weight, Append: func(dst []group[T], set int) ([]group[T], error) {
-		spare := spareFolds.Get().(*Folded)
+		spare := spareFolds.Get().(*fleet.Folded)
 		defer spareFolds.Put(spare)
 		dst = slices.Grow(dst, 1)
 		own := groups[T]{list: dst[len(dst):]}
-		err := sets.fold(q, set, a.depth, spare, func(f *Folded) error { return a.add(f, &own) })
+		err := sets.fold(q, set, a.depth, spare, func(f *fleet.Folded) error { return a.add(f, &own) })
 		if spare.Pool = nil; by.pool {
 			own.list = a.finished(own.list)
 		}

@@ -10,6 +10,8 @@ import (
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
+	"tidemark/projections/fleet"
+	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
 
@@ -37,12 +39,10 @@ type Query struct {
 	// omits names the columns that this answer does not have.
 	omits map[string]bool
 
-	ctx     context.Context //nolint:containedctx // a Query lives for one request
-	reader  *Reader
-	view    *eventstore.View
-	catalog *catalog
-	// isPresent says that the view is the store's latest.
-	isPresent bool
+	ctx    context.Context //nolint:containedctx // a Query lives for one request
+	reader *Reader
+	view   *eventstore.View
+	fleet  *fleet.Fleet
 
 	mu      sync.Mutex
 	remarks []string
@@ -123,44 +123,43 @@ func matchName(pattern, name string) bool {
 	return matched
 }
 
-func (q *Query) selects(p *Pool) bool {
+func (q *Query) selects(p *fleet.Pool) bool {
 	return q.wants(systemParam, string(p.System)) &&
-		(q.Pools == nil || slices.ContainsFunc(q.Pools, func(pattern string) bool { return matchName(pattern, p.key) })) &&
-		(q.Accounts == nil || slices.ContainsFunc(q.Accounts, p.inAccount))
+		(q.Pools == nil || slices.ContainsFunc(q.Pools, func(pattern string) bool { return matchName(pattern, p.Key()) })) &&
+		(q.Accounts == nil || slices.ContainsFunc(q.Accounts, func(account string) bool { return inAccount(p, account) }))
 }
 
 // inAccount takes a scope as the tables show it, as any of the pool's records wrote it, or by its short name.
 // After an equals sign, it takes only the first, which may be empty.
-func (p *Pool) inAccount(account string) bool {
+func inAccount(p *fleet.Pool, account string) bool {
 	if exact, isExact := strings.CutPrefix(account, "="); isExact {
 		return p.Account == exact
 	}
-	if p.Account == account || p.shortAccount() == account || event.ScopeOf(p.System, p.Account) == account {
+	if p.Account == account || p.ShortAccount() == account || event.ScopeOf(p.System, p.Account) == account {
 		return true
 	}
-	return !p.Ambiguous && strings.Contains(account, ".") &&
-		slices.ContainsFunc(p.streams, func(s *eventstore.Stream) bool { return s.Account == account })
+	return !p.Ambiguous && strings.Contains(account, ".") && p.IsSpelled(account)
 }
 
 // pools returns the pools that the filters select, in order. Plain names need only their own shards.
-func (q *Query) pools() (pools []*Pool, err error) {
+func (q *Query) pools() (pools []*fleet.Pool, err error) {
 	if q.Pools == nil || slices.ContainsFunc(q.Pools, isGlob) {
-		if pools, err = q.catalog.all(); err != nil || !q.filtered() {
+		if pools, err = q.fleet.All(); err != nil || !q.filtered() {
 			return pools, err
 		}
 		pools = slices.Clone(pools)
 	} else {
 		for _, name := range q.Pools {
-			s, err := q.catalog.shelf(eventstore.ShardOf(name))
+			s, err := q.fleet.InShard(eventstore.ShardOf(name))
 			if err != nil {
 				return nil, err
 			}
-			pools = append(pools, s.pools...)
+			pools = append(pools, s...)
 		}
-		slices.SortFunc(pools, comparePools)
+		slices.SortFunc(pools, fleet.Compare)
 		pools = slices.Compact(pools)
 	}
-	pools = slices.DeleteFunc(pools, func(p *Pool) bool { return !q.selects(p) })
+	pools = slices.DeleteFunc(pools, func(p *fleet.Pool) bool { return !q.selects(p) })
 	if len(pools) == 0 || len(q.Pools) > 1 {
 		return pools, q.suggest(pools)
 	}
@@ -168,21 +167,21 @@ func (q *Query) pools() (pools []*Pool, err error) {
 }
 
 // suggest remarks on each name that matches no pool or account at all.
-func (q *Query) suggest(selected []*Pool) error {
-	matchesNone := func(pattern string, pools []*Pool) bool {
-		return !slices.ContainsFunc(pools, func(p *Pool) bool { return matchName(pattern, p.key) })
+func (q *Query) suggest(selected []*fleet.Pool) error {
+	matchesNone := func(pattern string, pools []*fleet.Pool) bool {
+		return !slices.ContainsFunc(pools, func(p *fleet.Pool) bool { return matchName(pattern, p.Key()) })
 	}
 	if len(selected) > 0 && !slices.ContainsFunc(q.Pools, func(pattern string) bool { return matchesNone(pattern, selected) }) {
 		return nil
 	}
-	all, err := q.catalog.all()
+	all, err := q.fleet.All()
 	if err != nil {
 		return err
 	}
 	var names, accounts []string
 	for _, p := range all {
-		names = append(names, p.streams[0].Pool)
-		if short := p.shortAccount(); len(accounts) == 0 || accounts[len(accounts)-1] != short {
+		names = append(names, p.Spelling())
+		if short := p.ShortAccount(); len(accounts) == 0 || accounts[len(accounts)-1] != short {
 			accounts = append(accounts, short)
 		}
 	}
@@ -192,7 +191,7 @@ func (q *Query) suggest(selected []*Pool) error {
 		}
 	}
 	for _, account := range q.Accounts {
-		if !slices.ContainsFunc(all, func(p *Pool) bool { return p.inAccount(account) }) {
+		if !slices.ContainsFunc(all, func(p *fleet.Pool) bool { return inAccount(p, account) }) {
 			q.remark("no account matches %q%s", account, didYouMean(account, accounts))
 		}
 	}
@@ -200,7 +199,7 @@ func (q *Query) suggest(selected []*Pool) error {
 }
 
 // poolColumns are the ones that rows begin with.
-func poolColumns[R any](pool func(*R) *Folded) []table.Column[R] {
+func poolColumns[R any](pool func(*R) *fleet.Folded) []table.Column[R] {
 	return nameColumns(func(r *R) string { return string(pool(r).System) }, func(r *R) string { return pool(r).Account }, func(r *R) string { return pool(r).Name })
 }
 
@@ -214,4 +213,32 @@ func nameColumns[R any](system, account, pool func(*R) string) []table.Column[R]
 		table.Texts("account", "the pool's scope in lower case, as fully as its records name it", account).As(table.Account).Shown(),
 		table.Texts("pool", "the pool's name; for HPC Pack, the job's id", pool).Shown(),
 	}
+}
+
+// need returns what the question wants of each history.
+func (q *Query) need(depth history.Depth) fleet.Need {
+	return fleet.Need{Depth: depth, To: event.Forever, AsOf: q.asOf}
+}
+
+// scopes returns those that the filters select, in order.
+func (q *Query) scopes() ([]*fleet.Scope, error) {
+	ofSelectedPool := map[*fleet.Scope]bool{}
+	if q.filtered() {
+		pools, err := q.pools()
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range pools {
+			s, err := q.fleet.ScopeOf(p)
+			if err != nil {
+				return nil, err
+			}
+			ofSelectedPool[s] = true
+		}
+	}
+	scopes, err := q.fleet.Scopes()
+	return slices.DeleteFunc(scopes, func(s *fleet.Scope) bool {
+		named := q.selects(fleet.Unstored(event.Subject{System: s.System(), Account: s.Account()})) || slices.ContainsFunc(q.Accounts, s.IsSpelled)
+		return !ofSelectedPool[s] && (q.Pools != nil || !named)
+	}), err
 }

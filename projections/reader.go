@@ -12,12 +12,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
 	"tidemark/internal/price"
+	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -94,37 +93,12 @@ type Config struct {
 type Reader struct {
 	store  *eventstore.Store
 	config Config
-	// budget is what is left of KeepEvents. It is apart, so that a cleanup does not keep the Reader alive.
-	budget *atomic.Int64
-
-	mu      sync.Mutex
-	present *catalog
+	fleets *fleet.Reader
 }
 
 // NewReader returns a Reader of store.
 func NewReader(store *eventstore.Store, config Config) *Reader {
-	r := &Reader{store: store, config: config, budget: new(atomic.Int64)}
-	r.budget.Store(config.KeepEvents)
-	return r
-}
-
-// catalog returns that of the store's present.
-func (r *Reader) catalog() (*catalog, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	var known *eventstore.View
-	if r.present != nil {
-		known = r.present.view
-	}
-	view, err := r.store.Present(known)
-	if err != nil {
-		return nil, err
-	}
-	present, err := r.present.at(view)
-	if err == nil {
-		r.present = present
-	}
-	return present, err
+	return &Reader{store: store, config: config, fleets: fleet.NewReader(store, config.KeepEvents)}
 }
 
 // Anchor fixes the log and the clock that an answer rests on, so that all its pages agree.
@@ -152,11 +126,11 @@ func (r *Reader) Priced() bool { return r.config.Prices != nil }
 
 // Present returns the view that a question would be answered from now.
 func (r *Reader) Present() (*eventstore.View, error) {
-	present, err := r.catalog()
+	present, err := r.fleets.Present()
 	if err != nil {
 		return nil, err
 	}
-	return present.view, nil
+	return present.View(), nil
 }
 
 // View returns the view that the parameter known_at picks, or the present one.
@@ -175,8 +149,8 @@ func (r *Reader) Warm(ctx context.Context) error {
 		return err
 	}
 	errFull := errors.New("the budget is spent")
-	source, err := perPool(q, history.Everything, func(dst []struct{}, f *Folded) ([]struct{}, error) {
-		if f.folded.Load() == nil && !f.keepsEvents.Load() {
+	source, err := perPool(q, history.Everything, func(dst []struct{}, f *fleet.Folded) ([]struct{}, error) {
+		if !f.IsKept() {
 			return dst, errFull
 		}
 		return dst, nil
@@ -211,11 +185,11 @@ func Check(declared []*Param, params url.Values) error {
 }
 
 func (r *Reader) prepare(ctx context.Context, declared []*Param, params url.Values, anchor *Anchor) (*Query, error) {
-	present, err := r.catalog()
+	present, err := r.fleets.Present()
 	if err != nil {
 		return nil, err
 	}
-	q := &Query{ctx: ctx, reader: r, view: present.view, Now: event.Now()}
+	q := &Query{ctx: ctx, reader: r, view: present.View(), Now: event.Now()}
 	if anchor != nil {
 		q.Now = anchor.Now
 		if q.view, err = q.view.AtRow(anchor.Rows, anchor.Position); errors.Is(err, eventstore.ErrFuturePosition) {
@@ -227,10 +201,9 @@ func (r *Reader) prepare(ctx context.Context, declared []*Param, params url.Valu
 	if err != nil {
 		return nil, err
 	}
-	if q.catalog, err = present.at(q.view); err != nil {
+	if q.fleet, err = present.At(q.view); err != nil {
 		return nil, err
 	}
-	q.isPresent = q.catalog == present
 	return q, q.parse(declared, params)
 }
 

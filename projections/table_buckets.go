@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"tidemark/eventstore/event"
+	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -77,7 +78,7 @@ func bucketRows(q *Query) (table.Source[bucketRow], error) {
 	if err != nil {
 		return table.Source[bucketRow]{}, err
 	}
-	source, err := perPool(q, history.Everything, func(dst []bucketRow, f *Folded) ([]bucketRow, error) {
+	source, err := perPool(q, history.Everything, func(dst []bucketRow, f *fleet.Folded) ([]bucketRow, error) {
 		if len(f.Points) == 0 {
 			return dst, nil
 		}
@@ -127,7 +128,7 @@ func bucketColumns() []table.Column[bucketRow] {
 		atEnd[i].Doc, atEnd[i].Brief = "at the bucket's end: "+atEnd[i].Doc, atEnd[i].Name == "target"
 	}
 	return slices.Concat(
-		poolColumns(func(r *row) *Folded { return r.pool }),
+		poolColumns(func(r *row) *fleet.Folded { return r.pool }),
 		[]table.Column[row]{
 			table.Times("since", "the bucket's start, cut at the window and at the pool's first event", func(r *row) event.Time { return r.since }).Shown(),
 			table.Times("until", "the bucket's end", func(r *row) event.Time { return r.until }),

@@ -3,6 +3,7 @@ package projections
 import (
 	"tidemark/eventstore/event"
 	"tidemark/projections/coverage"
+	"tidemark/projections/fleet"
 	"tidemark/projections/table"
 )
 
@@ -16,7 +17,7 @@ var coverageTable = &Table{
 }
 
 type coverageRow struct {
-	*scope
+	*fleet.Scope
 	feed string
 	coverage.Span
 	isGap       bool
@@ -31,14 +32,14 @@ func coverageRows(q *Query) (table.Source[coverageRow], error) {
 	}
 	scopes, err := q.scopes()
 	return table.Source[coverageRow]{Units: len(scopes), Append: func(dst []coverageRow, unit int) ([]coverageRow, error) {
-		collected, err := scopes[unit].coverage()
+		collected, err := scopes[unit].Coverage()
 		if err != nil {
 			return dst, err
 		}
 		for _, feed := range collected.AsOf(end).Feeds() {
 			for _, row := range stretchesOf(feed, end) {
 				if row, inWindow := q.cutStretch(row, feed); inWindow {
-					row.scope = scopes[unit]
+					row.Scope = scopes[unit]
 					dst = append(dst, row)
 				}
 			}
@@ -80,9 +81,9 @@ func (q *Query) cutStretch(row coverageRow, feed *coverage.Feed) (_ coverageRow,
 func coverageColumns() []table.Column[coverageRow] {
 	type row = coverageRow
 	return []table.Column[row]{
-		table.Texts("system", "batch, aml, vertex, synapse or hpc", func(r *row) string { return string(r.system) }).Shown(),
+		table.Texts("system", "batch, aml, vertex, synapse or hpc", func(r *row) string { return string(r.System()) }).Shown(),
 		table.Texts("account", "the scope: a Batch account, a workspace, a Vertex AI project and location, or an HPC cluster",
-			func(r *row) string { return r.account }).As(table.Account).Shown(),
+			func(r *row) string { return r.Account() }).As(table.Account).Shown(),
 		table.Texts("feed", "log or polls", func(r *row) string { return r.feed }).Shown(),
 		table.Times("since", "when the stretch began, or the window did", func(r *row) event.Time { return r.Since }).Shown(),
 		table.Times("until", "when it ended, or the window did; null for a gap that lasts", func(r *row) event.Time { return r.Until }).Shown(),

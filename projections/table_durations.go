@@ -6,6 +6,7 @@ import (
 
 	"tidemark/internal/grow"
 	"tidemark/internal/rank"
+	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -64,7 +65,7 @@ func durationsRows(q *Query) (table.Source[group[durationTally]], error) {
 	}
 	return grouped(q, by, aggregation[durationTally]{
 		depth: depth,
-		add: func(f *Folded, into *groups[durationTally]) error {
+		add: func(f *fleet.Folded, into *groups[durationTally]) error {
 			key := by.keyOf(f)
 			var tally *durationTally
 			first, end := f.Started(q.From, q.To)

@@ -11,6 +11,7 @@ import (
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
+	"tidemark/projections/fleet"
 	"tidemark/projections/table"
 )
 
@@ -67,7 +68,7 @@ func eventsRows(q *Query) (table.Source[eventsRow], error) {
 	if !q.wants(recordsParam, "yes") {
 		q.omit("record")
 	}
-	e := &eventReader{q: q, pools: map[event.Subject]*Folded{}}
+	e := &eventReader{q: q, pools: map[event.Subject]*fleet.Folded{}}
 	rows, err := e.rowsToRead()
 	return table.Source[eventsRow]{
 		Units: len(rows), BatchRows: eventBatchRows,
@@ -84,7 +85,7 @@ type eventReader struct {
 	q *Query
 
 	mu      sync.Mutex
-	pools   map[event.Subject]*Folded
+	pools   map[event.Subject]*fleet.Folded
 	damages eventstore.Damages
 	// noIndex is set where the log is too damaged to rebuild one. Events then keep the scope that they name.
 	noIndex bool
@@ -115,10 +116,10 @@ func (e *eventReader) rowsToRead() ([]int64, error) {
 	pools, err := q.pools()
 	var positions []int64
 	for _, p := range pools {
-		if len(positions)+int(p.weight) > maxLookedUp {
+		if len(positions)+int(p.Weight()) > maxLookedUp {
 			return everything, nil
 		}
-		err = cmp.Or(err, p.withEvents(q.selects, func(events []event.Event, _ string) error {
+		err = cmp.Or(err, p.WithEvents(q.selects, func(events []event.Event, _ string) error {
 			for i := range events {
 				if q.inWindow(events[i].At) {
 					positions = append(positions, events[i].Position)
@@ -143,7 +144,7 @@ func (q *Query) inWindow(t event.Time) bool {
 func (e *eventReader) append(dst []eventsRow, row int64) ([]eventsRow, error) {
 	q := e.q
 	var lookupErr error
-	local := map[event.Subject]*Folded{}
+	local := map[event.Subject]*fleet.Folded{}
 	records, err := q.view.Records(row, eventstore.Detail(!q.omits["record"]), func(r *eventstore.Record) bool {
 		standing := "standing"
 		if r.Retraction || q.view.Withdrawn(r.Position) {
@@ -177,28 +178,28 @@ func (e *eventReader) append(dst []eventsRow, row int64) ([]eventsRow, error) {
 }
 
 // poolOf returns the pool, without its history, that a subject's events belong to. It never returns nil.
-func (e *eventReader) poolOf(subject event.Subject) (*Folded, error) {
+func (e *eventReader) poolOf(subject event.Subject) (*fleet.Folded, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if known := e.pools[subject]; known != nil {
 		return known, nil
 	}
-	alone := &Folded{Pool: &Pool{System: subject.System, Account: subject.Account, key: strings.ToLower(subject.Pool)}, Name: subject.Pool}
+	alone := &fleet.Folded{Pool: fleet.Unstored(subject), Name: subject.Pool}
 	e.pools[subject] = alone
 	if e.noIndex {
 		return alone, nil
 	}
-	s, err := e.q.catalog.shelf(eventstore.ShardOf(subject.Pool))
+	s, err := e.q.fleet.InShard(eventstore.ShardOf(subject.Pool))
 	if err == nil && subject.Pool == "" {
-		alone.Account, err = e.q.catalog.accountOf(&subject)
+		alone.Account, err = e.q.fleet.AccountOf(&subject)
 	}
-	for i := 0; err == nil && i < len(s.pools); i++ {
-		p := s.pools[i]
-		if p.key != alone.key || !slices.ContainsFunc(p.streams, func(s *eventstore.Stream) bool { return s.Subject == subject }) {
+	for i := 0; err == nil && i < len(s); i++ {
+		p := s[i]
+		if !p.Holds(subject) {
 			continue
 		}
-		if alone.Pool = p; len(p.streams) > 1 {
-			err = p.withEvents(func(*Pool) bool { return false }, func(_ []event.Event, name string) error {
+		if alone.Pool = p; p.HasSeveralSpellings() {
+			err = p.WithEvents(func(*fleet.Pool) bool { return false }, func(_ []event.Event, name string) error {
 				alone.Name = name
 				return nil
 			})

@@ -7,6 +7,7 @@ import (
 
 	"tidemark/eventstore/event"
 	"tidemark/projections/finding"
+	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -22,14 +23,14 @@ var Explain = &Table{
 }
 
 type explainRow struct {
-	pool             *Folded
+	pool             *fleet.Folded
 	topic, statement string
 	events           []int64
 }
 
 // explanation gathers the statements about one pool at one time.
 type explanation struct {
-	*Folded
+	*fleet.Folded
 	// at is Forever for the present, and now is the time from which ages count.
 	at, now event.Time
 	rows    []explainRow
@@ -41,9 +42,9 @@ func (e *explanation) state(topic string, events []int64, format string, args ..
 
 func explainRows(q *Query) (table.Source[explainRow], error) {
 	thresholds := q.findingThresholds()
-	return perPool(q, history.Everything, func(dst []explainRow, f *Folded) ([]explainRow, error) {
+	return perPool(q, history.Everything, func(dst []explainRow, f *fleet.Folded) ([]explainRow, error) {
 		at := cmp.Or(q.At, event.Forever)
-		f = f.upTo(at)
+		f = f.UpTo(at)
 		e := explanation{Folded: f, at: at, now: cmp.Or(q.At, max(q.Now, f.LastSeenAt)), rows: dst}
 		point := f.StateAt(q.At)
 		if point == nil {
@@ -59,7 +60,7 @@ func explainRows(q *Query) (table.Source[explainRow], error) {
 		}
 		e.nodes()
 		e.standingError(point)
-		for _, found := range finding.Find(f.checked(), finding.Kinds, thresholds, cmp.Or(q.At, q.Now)) {
+		for _, found := range finding.Find(checked(f), finding.Kinds, thresholds, cmp.Or(q.At, q.Now)) {
 			if found.Until == 0 {
 				e.state("finding", found.Events, "Open finding %s: %s %s", found.Name, found.Message, found.Next)
 			}
@@ -119,7 +120,7 @@ func (e *explanation) size(s poolState) {
 
 // collection says if the moment lies in a gap.
 func (e *explanation) collection() {
-	for _, gap := range e.coverage.AsOf(min(e.at, e.now)).Gaps() {
+	for _, gap := range e.Coverage.AsOf(min(e.at, e.now)).Gaps() {
 		if gap.Since < e.at && e.at < gap.Until {
 			e.state("coverage", gap.Events()[:1], "Nothing had been collected from its account since %s.", finding.Clock(gap.Since))
 		}
@@ -210,7 +211,7 @@ func (e *explanation) standingError(p *history.Point) {
 
 func explainColumns() []table.Column[explainRow] {
 	type row = explainRow
-	return append(poolColumns(func(r *row) *Folded { return r.pool }),
+	return append(poolColumns(func(r *row) *fleet.Folded { return r.pool }),
 		table.Texts("topic", "size, coverage, formula, resize, growth, nodes, error or finding", func(r *row) string { return r.topic }),
 		table.Texts("statement", "a sentence or two", func(r *row) string { return r.statement }).Shown(),
 		table.Lists("events", "positions of the events behind it", table.Positions, func(r *row) []int64 { return r.events }).Shown(),

@@ -8,6 +8,7 @@ import (
 
 	"tidemark/eventstore/event"
 	"tidemark/projections/finding"
+	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -86,9 +87,9 @@ func (f *findingsQuery) appendWanted(dst []findingsRow, subject event.Subject, f
 	return dst
 }
 
-func (f *Folded) checked() finding.Pool {
+func checked(f *fleet.Folded) finding.Pool {
 	if f.Ambiguous {
-		return finding.Pool{History: f.History, Ambiguous: f.first}
+		return finding.Pool{History: f.History, Ambiguous: f.First}
 	}
 	return finding.Pool{History: f.History}
 }
@@ -100,13 +101,13 @@ func findingsRows(q *Query) (table.Source[findingsRow], error) {
 	thresholds := q.findingThresholds()
 	asked := &findingsQuery{q, kinds, min(q.Now, q.lastMoment())}
 	var polled, unpolled atomic.Bool
-	source, err := perPool(q, history.Everything, func(dst []findingsRow, f *Folded) ([]findingsRow, error) {
+	source, err := perPool(q, history.Everything, func(dst []findingsRow, f *fleet.Folded) ([]findingsRow, error) {
 		if len(f.Readings) > 0 {
 			polled.Store(true)
 		} else if f.System == event.Batch || f.System == event.AML {
 			unpolled.Store(true)
 		}
-		found := finding.Find(f.upTo(q.lastMoment()).checked(), kinds, thresholds, asked.now)
+		found := finding.Find(checked(f.UpTo(q.lastMoment())), kinds, thresholds, asked.now)
 		return asked.appendWanted(dst, f.Subject(), found), nil
 	})
 	source = source.After(asked.appendScopeFindings)

@@ -3,6 +3,7 @@ package projections
 import (
 	"tidemark/eventstore/event"
 	"tidemark/projections/finding"
+	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 )
 
@@ -17,10 +18,10 @@ func (f *findingsQuery) appendScopeFindings(dst []findingsRow) ([]findingsRow, e
 	if err != nil {
 		return dst, err
 	}
-	var scopes []*scope
-	members := map[*scope][]*Pool{}
+	var scopes []*fleet.Scope
+	members := map[*fleet.Scope][]*fleet.Pool{}
 	for _, p := range pools {
-		s, err := q.catalog.scopeOf(p)
+		s, err := q.fleet.ScopeOf(p)
 		if err != nil {
 			return dst, err
 		}
@@ -30,7 +31,7 @@ func (f *findingsQuery) appendScopeFindings(dst []findingsRow) ([]findingsRow, e
 		members[s] = append(members[s], p)
 	}
 	for _, s := range scopes {
-		collected, err := s.coverage()
+		collected, err := s.Coverage()
 		if err != nil {
 			return dst, err
 		}
@@ -42,15 +43,15 @@ func (f *findingsQuery) appendScopeFindings(dst []findingsRow) ([]findingsRow, e
 		if err != nil {
 			return dst, err
 		}
-		dst = f.appendWanted(dst, event.Subject{System: s.system, Account: s.account}, found)
+		dst = f.appendWanted(dst, event.Subject{System: s.System(), Account: s.Account()}, found)
 	}
 	return dst, nil
 }
 
 // anyExists reports whether one of the pools is not deleted.
-func (f *findingsQuery) anyExists(pools []*Pool) (bool, error) {
+func (f *findingsQuery) anyExists(pools []*fleet.Pool) (bool, error) {
 	for _, p := range pools {
-		folded, err := f.fold(p, history.Everything, nil, func(*Pool) bool { return false })
+		folded, err := f.fleet.Fold(p, f.need(history.Everything))
 		if err != nil {
 			return false, err
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"tidemark/eventstore/event"
+	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -19,13 +20,13 @@ var nodesTable = &Table{
 }
 
 type nodesRow struct {
-	pool    *Folded
+	pool    *fleet.Folded
 	reading *history.Reading
 	part    *event.Reading
 }
 
 func nodesRows(q *Query) (table.Source[nodesRow], error) {
-	return perPool(q, history.Everything, func(dst []nodesRow, f *Folded) ([]nodesRow, error) {
+	return perPool(q, history.Everything, func(dst []nodesRow, f *fleet.Folded) ([]nodesRow, error) {
 		for i := f.ReadingAt(q.From-1) + 1; i < len(f.Readings) && f.Readings[i].At < q.To; i++ {
 			reading := &f.Readings[i]
 			for ; q.Step != 0 && i+1 < len(f.Readings) && f.Readings[i+1].At < min(q.To, floor(reading.At, q.Step).Add(q.Step)); i++ {
@@ -44,7 +45,7 @@ func nodesRows(q *Query) (table.Source[nodesRow], error) {
 func nodesColumns() []table.Column[nodesRow] {
 	type row = nodesRow
 	return slices.Concat(
-		poolColumns(func(r *row) *Folded { return r.pool }),
+		poolColumns(func(r *row) *fleet.Folded { return r.pool }),
 		[]table.Column[row]{
 			table.Times("at", "the time of the poll", func(r *row) event.Time { return r.reading.At }).Shown(),
 			table.Texts("priority", "dedicated or spot; null if nothing says which", func(r *row) string { return r.part.Priority.String() }).Shown(),

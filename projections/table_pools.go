@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"tidemark/eventstore/event"
+	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -32,8 +33,8 @@ func poolsRows(q *Query) (table.Source[poolsRow], error) {
 	if q.To == event.Forever {
 		q.asOf = 0 // the present of each scope, as in state
 	}
-	return perPool(q, history.Everything, func(dst []poolsRow, f *Folded) ([]poolsRow, error) {
-		f = f.upTo(q.lastMoment())
+	return perPool(q, history.Everything, func(dst []poolsRow, f *fleet.Folded) ([]poolsRow, error) {
+		f = f.UpTo(q.lastMoment())
 		point := f.StateAt(0)
 		if point == nil || point.Status == event.Deleted && point.At < q.From {
 			return dst, nil
@@ -72,7 +73,7 @@ func chartOf(h *history.History, from, to event.Time) []int64 {
 func poolsColumns() []table.Column[poolsRow] {
 	type row = poolsRow
 	state := func(r *row) poolState { return r.poolState }
-	return append(poolColumns(func(r *row) *Folded { return r.pool }),
+	return append(poolColumns(func(r *row) *fleet.Folded { return r.pool }),
 		table.Times("first_event_at", "time of the first event", func(r *row) event.Time { return r.pool.FirstEventAt }),
 		table.Times("last_event_at", "time of the last event that told something new", func(r *row) event.Time { return r.pool.LastEventAt }),
 		table.Times("last_seen_at", "time of the last event or poll", func(r *row) event.Time { return r.pool.LastSeenAt }).Shown(),

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"tidemark/eventstore/event"
+	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -25,14 +26,14 @@ var resizesTable = &Table{
 }
 
 type resizesRow struct {
-	pool *Folded
+	pool *fleet.Folded
 	*history.Resize
 }
 
 func (r *resizesRow) remark() *history.Remark { return &r.pool.Remarks[r.Remark] }
 
 func resizesRows(q *Query) (table.Source[resizesRow], error) {
-	return perPool(q, history.Resizes, func(dst []resizesRow, f *Folded) ([]resizesRow, error) {
+	return perPool(q, history.Resizes, func(dst []resizesRow, f *fleet.Folded) ([]resizesRow, error) {
 		resizes := f.ResizesIn(q.From, q.To)
 		dst = slices.Grow(dst, len(resizes))
 		for i := range resizes {
@@ -59,7 +60,7 @@ func resizesColumns() []table.Column[resizesRow] {
 		}
 	}
 	return slices.Concat(
-		poolColumns(func(r *row) *Folded { return r.pool }),
+		poolColumns(func(r *row) *fleet.Folded { return r.pool }),
 		[]table.Column[row]{
 			table.Times("started_at", "when it started; null for an undated start, and where no poll saw it begin",
 				func(r *row) event.Time { return r.Start }).SplitBy(func(r *row) event.Time { return r.At }).Shown(),

@@ -5,6 +5,7 @@ import (
 
 	"tidemark/eventstore/event"
 	"tidemark/projections/coverage"
+	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -42,7 +43,7 @@ func sizesRows(q *Query) (table.Source[sizesRow], error) {
 	if err != nil {
 		return table.Source[sizesRow]{}, err
 	}
-	return perPool(q, history.Everything, func(dst []sizesRow, f *Folded) ([]sizesRow, error) {
+	return perPool(q, history.Everything, func(dst []sizesRow, f *fleet.Folded) ([]sizesRow, error) {
 		first := len(dst)
 		for i := max(0, f.PointAt(q.From)); i < len(f.Points) && max(f.Points[i].At, q.From) < q.To; i++ {
 			row := sizesRow{poolState{f, &f.Points[i]}, max(f.Points[i].At, q.From), min(f.Until(i), q.To)}
@@ -86,7 +87,7 @@ func sizesColumns() []table.Column[sizesRow] {
 	counts := countColumns(state)
 	counts[0] = counts[0].As(table.Size)
 	return slices.Concat(
-		poolColumns(func(r *row) *Folded { return r.pool }),
+		poolColumns(func(r *row) *fleet.Folded { return r.pool }),
 		[]table.Column[row]{
 			table.Times("since", "when the change came, or the window began", func(r *row) event.Time { return r.since }).Shown(),
 			table.Times("until", "when the next change came, or the window ended; null while it lasts", func(r *row) event.Time { return r.until }).Shown(),

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"tidemark/eventstore/event"
+	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -20,13 +21,13 @@ var stateTable = &Table{
 
 // poolState is a pool at one point.
 type poolState struct {
-	pool  *Folded
+	pool  *fleet.Folded
 	point *history.Point
 }
 
 func (s poolState) definition() *history.Definition { return &s.pool.Definitions[s.point.Definition] }
 
-func (s poolState) unit() string { return s.pool.unitOf(s.definition()) }
+func (s poolState) unit() string { return s.pool.UnitOf(s.definition()) }
 
 func (s poolState) sizeKind() string {
 	if s.definition().Configured {
@@ -42,7 +43,7 @@ type stateRow struct {
 }
 
 func stateRows(q *Query) (table.Source[stateRow], error) {
-	return perPool(q, history.Everything, func(dst []stateRow, f *Folded) ([]stateRow, error) {
+	return perPool(q, history.Everything, func(dst []stateRow, f *fleet.Folded) ([]stateRow, error) {
 		row := stateRow{poolState: poolState{f, f.StateAt(q.At)}}
 		if row.point == nil {
 			return dst, nil
@@ -96,7 +97,7 @@ func stateColumns() []table.Column[stateRow] {
 	type row = stateRow
 	state := func(r *row) poolState { return r.poolState }
 	return slices.Concat(
-		poolColumns(func(r *row) *Folded { return r.pool }),
+		poolColumns(func(r *row) *fleet.Folded { return r.pool }),
 		[]table.Column[row]{
 			table.Times("since", "when this state began; null under an undated start", func(r *row) event.Time { return r.point.At }).Shown(),
 			statusColumn(state).Shown(),

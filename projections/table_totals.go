@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"tidemark/eventstore/event"
+	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -37,7 +38,7 @@ func totalsRows(q *Query) (table.Source[totalsRow], error) {
 	}
 	units, err := grouped(q, grouping{}, aggregation[totalTally]{
 		depth: history.Everything,
-		add: func(f *Folded, into *groups[totalTally]) error {
+		add: func(f *fleet.Folded, into *groups[totalTally]) error {
 			addTotals(f, into, q.From, to)
 			return nil
 		},
@@ -61,7 +62,7 @@ func totalsRows(q *Query) (table.Source[totalsRow], error) {
 	return table.Of(rows), err
 }
 
-func addTotals(f *Folded, into *groups[totalTally], from, to event.Time) {
+func addTotals(f *fleet.Folded, into *groups[totalTally], from, to event.Time) {
 	var t *totalTally
 	definition := int32(-1)
 	for i := max(0, f.PointAt(from)); i < len(f.Points) && f.Points[i].At < to; i++ {

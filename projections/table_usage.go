@@ -11,6 +11,7 @@ import (
 
 	"tidemark/eventstore/event"
 	"tidemark/projections/coverage"
+	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 	"tidemark/projections/table"
 )
@@ -127,7 +128,7 @@ func usageRows(q *Query) (table.Source[group[usageTally]], error) {
 	var lapsed lapsedPools
 	source, err := grouped(q, by, aggregation[usageTally]{
 		depth: history.Everything,
-		add: func(f *Folded, into *groups[usageTally]) error {
+		add: func(f *fleet.Folded, into *groups[usageTally]) error {
 			if by.byTime() && len(f.Points) > 0 {
 				if err := checkBuckets("to", max(q.From, f.Points[0].At), end, event.Day); err != nil {
 					return err
@@ -155,7 +156,7 @@ type lapsedPools struct {
 	names []string
 }
 
-func (l *lapsedPools) note(f *Folded, end event.Time) {
+func (l *lapsedPools) note(f *fleet.Folded, end event.Time) {
 	if p := f.StateAt(max(1, end)); p == nil || p.Status != event.Lapsed || p.LastSize.Int() == 0 {
 		return
 	}

@@ -6,12 +6,13 @@ import (
 	"tidemark/eventstore/event"
 	"tidemark/internal/price"
 	"tidemark/projections/coverage"
+	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 )
 
 // usageWalk adds up one pool, in stretches of time that have one definition, one period and one price.
 type usageWalk struct {
-	*Folded
+	*fleet.Folded
 	by       grouping
 	into     *groups[usageTally]
 	window   coverage.Span
@@ -60,7 +61,7 @@ func (u *usageWalk) startStretch(definition int32, at event.Time) {
 	d := &u.Definitions[definition]
 	key := u.by.keyOf(u.Folded)
 	u.by.setVMSize(&key, d)
-	key.unit = u.unitOf(d)
+	key.unit = u.UnitOf(d)
 	period := u.by.setPeriod(&key, at)
 	u.definition, u.stretch = definition, coverage.Span{Since: at, Until: period.Until}
 	u.tally = u.into.at(&key)
@@ -85,11 +86,11 @@ func (u *usageWalk) startStretch(definition int32, at event.Time) {
 func (u *usageWalk) startTally(period coverage.Span) {
 	t := u.tally
 	t.hasPeriod, t.period = true, period
-	t.uncovered = u.coverage.AsOf(u.window.Until).Covered.Outside(period)
+	t.uncovered = u.Coverage.AsOf(u.window.Until).Covered.Outside(period)
 	if period.Since == 0 {
 		t.period.Since = u.Points[0].At
-		if u.coverage.First != 0 {
-			t.period.Since = min(t.period.Since, u.coverage.First)
+		if u.Coverage.First != 0 {
+			t.period.Since = min(t.period.Since, u.Coverage.First)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package projections
+package fleet
 
 import (
 	"cmp"
@@ -16,8 +16,8 @@ import (
 // dueStreams yields the pool's streams, and those of the other pools in its shard that will need theirs soon.
 func (p *Pool) dueStreams(soon func(*Pool) bool) iter.Seq[*eventstore.Stream] {
 	return func(yield func(*eventstore.Stream) bool) {
-		for _, other := range p.shelf.pools {
-			if other != p && (other.folded.Load() != nil || !soon(other)) {
+		for _, other := range p.home.pools {
+			if other != p && (other.folded.Load() != nil || soon == nil || !soon(other)) {
 				continue
 			}
 			for _, stream := range other.streams {
@@ -31,8 +31,8 @@ func (p *Pool) dueStreams(soon func(*Pool) bool) iter.Seq[*eventstore.Stream] {
 
 var eventBuffers = sync.Pool{New: func() any { return new([]event.Event) }}
 
-// withEvents calls use with the pool's events, which last until it returns, and its name.
-func (p *Pool) withEvents(soon func(*Pool) bool, use func(events []event.Event, name string) error) error {
+// WithEvents calls use with the pool's events, which last until it returns, and its name.
+func (p *Pool) WithEvents(soon func(*Pool) bool, use func(events []event.Event, name string) error) error {
 	buffer := eventBuffers.Get().(*[]event.Event)
 	defer eventBuffers.Put(buffer)
 	events, name, earliest := (*buffer)[:0], p.streams[0].Pool, event.Forever.Milli()+1
@@ -55,31 +55,45 @@ func (p *Pool) withEvents(soon func(*Pool) bool, use func(events []event.Event, 
 // eventsPerFolded is how many stored events take the memory of one that is folded.
 const eventsPerFolded = 5
 
-// fold returns a pool's history, with its last silence judged as the question asks.
-func (q *Query) fold(p *Pool, depth history.Depth, spare *Folded, soon func(*Pool) bool) (*Folded, error) {
-	scopes, err := q.catalog.scopeShard(p.accountShard)
+// Need says what a question wants of a history.
+type Need struct {
+	Depth history.Depth
+	// The history has at least all that holds or happens from From up to and with To. To is Forever for the present.
+	From, To event.Time
+	// AsOf is the time as of which the last silence is judged, if that is later than the scope's newest record.
+	AsOf event.Time
+	// Spare, if not nil, is memory in which a history that is not kept may be made.
+	Spare *Folded
+	// Soon, if not nil, says which other pools will be asked for soon, so that their events are read only once.
+	Soon func(*Pool) bool
+}
+
+// Fold returns a pool's history.
+func (f *Fleet) Fold(p *Pool, need Need) (*Folded, error) {
+	scopes, err := f.scopeShard(p.accountShard)
 	if err != nil {
 		return nil, err
 	}
 	folded := p.folded.Load()
 	if folded == nil || folded.scopes != scopes {
-		folded, err = q.foldAnew(p, scopes, depth, spare, soon)
+		folded, err = f.foldAnew(p, scopes, need)
 		if err != nil {
 			return nil, err
 		}
 	}
-	return folded.with(folded.AsOf(q.asOf)), nil
+	return folded.with(folded.AsOf(need.AsOf)), nil
 }
 
 // foldAnew gives the history everything if the Reader can keep it. If not, it makes it in spare, unless that is nil.
-func (q *Query) foldAnew(p *Pool, scopes *scopeShard, depth history.Depth, spare *Folded, soon func(*Pool) bool) (*Folded, error) {
+func (f *Fleet) foldAnew(p *Pool, scopes *scopeShard, need Need) (*Folded, error) {
+	depth, spare, soon := need.Depth, need.Spare, need.Soon
 	// Where not all histories fit, room is left for the events of the others, so that no question has to read.
-	budget, reserve := q.reader.budget, int64(0)
-	if events := q.view.Position(); events > q.reader.config.KeepEvents {
+	budget, reserve := f.reader.budget, int64(0)
+	if events := f.view.Position(); events > f.reader.keepEvents {
 		reserve = events / eventsPerFolded
 	}
 	outdated := p.folded.Load()
-	keep := budget.Load() >= p.weight+reserve && (outdated == nil || q.isPresent)
+	keep := budget.Load() >= p.weight+reserve && (outdated == nil || f.reader.isPresent(f))
 	if keep {
 		depth = history.Everything
 	} else if err := p.keepEvents(budget, soon); err != nil {
@@ -87,12 +101,12 @@ func (q *Query) foldAnew(p *Pool, scopes *scopeShard, depth history.Depth, spare
 	}
 	folded := spare
 	if keep || spare == nil {
-		folded = newFolded()
+		folded = NewFolded()
 	}
 	folded.Pool, folded.scopes = p, scopes
-	err := p.withEvents(soon, func(events []event.Event, name string) error {
+	err := p.WithEvents(soon, func(events []event.Event, name string) error {
 		folded.Name = name
-		return q.foldEvents(folded, events, depth)
+		return f.foldEvents(folded, events, depth)
 	})
 	if err != nil {
 		return nil, err
@@ -103,33 +117,33 @@ func (q *Query) foldAnew(p *Pool, scopes *scopeShard, depth history.Depth, spare
 	return folded, nil
 }
 
-func (q *Query) foldEvents(f *Folded, events []event.Event, depth history.Depth) error {
+func (f *Fleet) foldEvents(folded *Folded, events []event.Event, depth history.Depth) error {
 	var undated, polled bool
 	for i := range events {
 		undated = undated || events[i].At == 0
 		polled = polled || events[i].Kind == event.Snapshot
 	}
 	if undated {
-		if err := q.view.SortByArrival(events); err != nil {
+		if err := f.view.SortByArrival(events); err != nil {
 			return err
 		}
 	}
-	f.first, f.coverage = 0, &coverage.Scope{}
+	folded.First, folded.Coverage = 0, &coverage.Scope{}
 	if len(events) > 0 {
-		f.first = events[0].Position
+		folded.First = events[0].Position
 	}
 	// The times of logged resizes do not depend on the scope, which is costly to read.
 	if depth != history.ResizeTimes || polled {
-		s, err := q.catalog.scopeOf(f.Pool)
+		s, err := f.ScopeOf(folded.Pool)
 		if err != nil {
 			return err
 		}
-		f.coverage, err = s.coverage()
+		folded.Coverage, err = s.coverage()
 		if err != nil {
 			return err
 		}
 	}
-	f.Fold(events, f.coverage, depth)
+	folded.Fold(events, folded.Coverage, depth)
 	return nil
 }
 
@@ -139,7 +153,7 @@ func (p *Pool) keepEvents(budget *atomic.Int64, soon func(*Pool) bool) error {
 	if budget.Load() < cost || !p.keepsEvents.CompareAndSwap(false, true) {
 		return nil
 	}
-	charge(budget, cost, p.shelf)
+	charge(budget, cost, p.home)
 	for _, stream := range p.streams {
 		if err := stream.Keep(p.dueStreams(soon)); err != nil {
 			return err
@@ -154,8 +168,8 @@ func charge[T any](budget *atomic.Int64, cost int64, owner *T) {
 	runtime.AddCleanup(owner, func(cost int64) { budget.Add(cost) }, cost)
 }
 
-// work estimates the cost of a question about the pool, in events to fold.
-func (p *Pool) work() int64 {
+// Work estimates the cost of a question about the pool, in events to fold.
+func (p *Pool) Work() int64 {
 	const perPool = 16
 	if p.folded.Load() != nil {
 		return perPool + p.weight/4

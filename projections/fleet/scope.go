@@ -1,4 +1,4 @@
-package projections
+package fleet
 
 import (
 	"cmp"
@@ -47,14 +47,14 @@ func (k accountKey) level() scopeLevel {
 	return nameScope
 }
 
-// scope is what one list of pools covers, under all the spellings of its accounts.
-type scope struct {
+// Scope is what one list of pools covers, under all the spellings of its accounts.
+type Scope struct {
 	accountKey
 	spellings []eventstore.Account
 	coverage  func() (*coverage.Scope, error)
 }
 
-func (s *scope) readCoverage() (_ *coverage.Scope, err error) {
+func (s *Scope) readCoverage() (_ *coverage.Scope, err error) {
 	var contacts []eventstore.Contact
 	for i := range s.spellings {
 		contacts, err = s.spellings[i].AppendContacts(contacts, 0)
@@ -65,13 +65,23 @@ func (s *scope) readCoverage() (_ *coverage.Scope, err error) {
 	return coverage.Of(contacts), nil
 }
 
-func (s *scope) isSpelled(account string) bool {
+// System returns the scope's system.
+func (s *Scope) System() event.System { return s.system }
+
+// Account returns the fullest spelling of the scope.
+func (s *Scope) Account() string { return s.account }
+
+// Coverage returns when the scope was being collected.
+func (s *Scope) Coverage() (*coverage.Scope, error) { return s.coverage() }
+
+// IsSpelled reports whether some record names the scope so.
+func (s *Scope) IsSpelled(account string) bool {
 	return slices.ContainsFunc(s.spellings, func(a eventstore.Account) bool { return a.Name == account })
 }
 
 // scopeShard is the scopes of one shard of accounts. Views in which the shard is the same share it.
 type scopeShard struct {
-	scopes map[accountKey]*scope
+	scopes map[accountKey]*Scope
 	// fuller has the account that a partial spelling stands for, where only one fits.
 	fuller map[accountKey]string
 	// namesPools says that pools have been given their accounts by fuller.
@@ -79,7 +89,7 @@ type scopeShard struct {
 }
 
 func newScopeShard(accounts []eventstore.Account) *scopeShard {
-	s := &scopeShard{scopes: map[accountKey]*scope{}, fuller: fullerSpellings(accounts)}
+	s := &scopeShard{scopes: map[accountKey]*Scope{}, fuller: fullerSpellings(accounts)}
 	var systemless []eventstore.Account
 	for _, account := range accounts {
 		if account.System == "" {
@@ -106,7 +116,7 @@ func newScopeShard(accounts []eventstore.Account) *scopeShard {
 func (s *scopeShard) add(key accountKey, spelling eventstore.Account) {
 	key.account = event.ScopeOf(key.system, key.account)
 	if s.scopes[key] == nil {
-		added := &scope{accountKey: key}
+		added := &Scope{accountKey: key}
 		added.coverage = sync.OnceValues(added.readCoverage)
 		s.scopes[key] = added
 	}
@@ -118,7 +128,7 @@ func (s *scopeShard) resolve(key accountKey) accountKey {
 }
 
 // scopeOf returns the scope of a resolved account, or nil if nothing of it stands.
-func (s *scopeShard) scopeOf(key accountKey) *scope {
+func (s *scopeShard) scopeOf(key accountKey) *Scope {
 	return s.scopes[accountKey{key.system, event.ScopeOf(key.system, key.account)}]
 }
 
@@ -149,13 +159,13 @@ func fullerSpellings(accounts []eventstore.Account) map[accountKey]string {
 	return fuller
 }
 
-// scopeShard reads a shard of accounts, unless the catalog has it.
-func (c *catalog) scopeShard(shard eventstore.Shard) (*scopeShard, error) {
-	slot := &c.scopeShards[shard-eventstore.Shards]
+// scopeShard reads a shard of accounts, unless the fleet has it.
+func (f *Fleet) scopeShard(shard eventstore.Shard) (*scopeShard, error) {
+	slot := &f.scopeShards[shard-eventstore.Shards]
 	if s := slot.Load(); s != nil {
 		return s, nil
 	}
-	accounts, err := c.view.Accounts(shard)
+	accounts, err := f.view.Accounts(shard)
 	if err != nil {
 		return nil, err
 	}
@@ -163,13 +173,13 @@ func (c *catalog) scopeShard(shard eventstore.Shard) (*scopeShard, error) {
 	return slot.Load(), nil
 }
 
-// accountOf returns the fullest spelling of a subject's account.
-func (c *catalog) accountOf(subject *event.Subject) (string, error) {
+// AccountOf returns the fullest spelling of a subject's account.
+func (f *Fleet) AccountOf(subject *event.Subject) (string, error) {
 	key := accountKey{subject.System, subject.Account}
 	if level := key.level(); level == fullScope || level == noScope {
 		return key.account, nil
 	}
-	s, err := c.scopeShard(eventstore.AccountShardOf(key.system, key.account))
+	s, err := f.scopeShard(eventstore.AccountShardOf(key.system, key.account))
 	if err != nil {
 		return "", err
 	}
@@ -177,12 +187,12 @@ func (c *catalog) accountOf(subject *event.Subject) (string, error) {
 	return s.resolve(key).account, nil
 }
 
-// renamesPools reports whether the pools that were listed with an earlier form of a shard would get other accounts in c.
-func (c *catalog) renamesPools(shard eventstore.Shard, earlier *scopeShard) (bool, error) {
+// renamesPools reports whether the pools that were listed with an earlier form of a shard would get other accounts in f.
+func (f *Fleet) renamesPools(shard eventstore.Shard, earlier *scopeShard) (bool, error) {
 	if earlier == nil || !earlier.namesPools.Load() {
 		return false, nil
 	}
-	s, err := c.scopeShard(shard)
+	s, err := f.scopeShard(shard)
 	if err != nil {
 		return false, err
 	}
@@ -190,9 +200,9 @@ func (c *catalog) renamesPools(shard eventstore.Shard, earlier *scopeShard) (boo
 	return !maps.Equal(s.fuller, earlier.fuller), nil
 }
 
-// scopeOf returns a pool's scope.
-func (c *catalog) scopeOf(p *Pool) (*scope, error) {
-	s, err := c.scopeShard(p.accountShard)
+// ScopeOf returns a pool's scope.
+func (f *Fleet) ScopeOf(p *Pool) (*Scope, error) {
+	s, err := f.scopeShard(p.accountShard)
 	if err != nil {
 		return nil, err
 	}
@@ -202,33 +212,16 @@ func (c *catalog) scopeOf(p *Pool) (*scope, error) {
 	return nil, eventstore.ErrIndexDamaged
 }
 
-// scopes returns those that the filters select, in order.
-func (q *Query) scopes() ([]*scope, error) {
-	selected := map[*scope]bool{}
-	if q.filtered() {
-		pools, err := q.pools()
+// Scopes returns all scopes, in order. One may have no pools, if all its lists were empty.
+func (f *Fleet) Scopes() ([]*Scope, error) {
+	var scopes []*Scope
+	for shard := eventstore.Shard(eventstore.Shards); shard < eventstore.AllShards; shard++ {
+		s, err := f.scopeShard(shard)
 		if err != nil {
 			return nil, err
 		}
-		for _, p := range pools {
-			s, err := q.catalog.scopeOf(p)
-			if err != nil {
-				return nil, err
-			}
-			selected[s] = true
-		}
+		scopes = slices.AppendSeq(scopes, maps.Values(s.scopes))
 	}
-	// A scope may have had only empty lists.
-	for shard := eventstore.Shard(eventstore.Shards); shard < eventstore.AllShards && q.Pools == nil; shard++ {
-		s, err := q.catalog.scopeShard(shard)
-		if err != nil {
-			return nil, err
-		}
-		for _, candidate := range s.scopes {
-			if q.selects(&Pool{System: candidate.system, Account: candidate.account}) || slices.ContainsFunc(q.Accounts, candidate.isSpelled) {
-				selected[candidate] = true
-			}
-		}
-	}
-	return slices.SortedFunc(maps.Keys(selected), func(a, b *scope) int { return compareAccounts(a.accountKey, b.accountKey) }), nil
+	slices.SortFunc(scopes, func(a, b *Scope) int { return compareAccounts(a.accountKey, b.accountKey) })
+	return scopes, nil
 }

@@ -1,4 +1,4 @@
-package projections
+package fleet
 
 import (
 	"cmp"
@@ -23,7 +23,7 @@ type Pool struct {
 
 	streams      []*eventstore.Stream
 	weight       int64
-	shelf        *shelf
+	home         *shardPools
 	accountShard eventstore.Shard
 	// A Reader may keep the history or, failing that, the events.
 	folded      atomic.Pointer[Folded]
@@ -36,11 +36,11 @@ type Folded struct {
 	// Name is spelled as the earliest event spells it.
 	Name string
 	*history.History
-	// coverage is that of the pool's scope, which scopes gave. The history holds for as long as that shard stays the same.
-	coverage *coverage.Scope
+	// Coverage is that of the pool's scope, which scopes gave. The history holds for as long as that shard stays the same.
+	Coverage *coverage.Scope
 	scopes   *scopeShard
-	// first is the position of the first event that was stored.
-	first int64
+	// First is the position of the first event that was stored.
+	First int64
 }
 
 // with returns the pool with another form of its history.
@@ -53,25 +53,32 @@ func (f *Folded) with(h *history.History) *Folded {
 	return &other
 }
 
-// upTo returns what had happened by t, unless that is Forever.
-func (f *Folded) upTo(t event.Time) *Folded {
+// UpTo returns what had happened by t, unless that is Forever.
+func (f *Folded) UpTo(t event.Time) *Folded {
 	if t == event.Forever {
 		return f
 	}
-	return f.with(f.UpTo(t))
+	return f.with(f.History.UpTo(t))
 }
 
-// unitOf returns what a size counts under a definition.
-func (f *Folded) unitOf(d *history.Definition) string {
+// UnitOf returns what a size counts under a definition.
+func (f *Folded) UnitOf(d *history.Definition) string {
 	if d.Unit != "" || f.System == event.HPC {
 		return d.Unit
 	}
 	return "nodes"
 }
 
-func newFolded() *Folded { return &Folded{History: new(history.History)} }
+// Subject names the pool as a new event of it should.
+func (f *Folded) Subject() event.Subject {
+	return event.Subject{System: f.System, Account: f.Account, Pool: f.Name}
+}
 
-func comparePools(a, b *Pool) int {
+// NewFolded returns memory to fold in.
+func NewFolded() *Folded { return &Folded{History: new(history.History)} }
+
+// Compare gives pools their fixed order.
+func Compare(a, b *Pool) int {
 	if a.Account != b.Account || a.System != b.System {
 		return cmp.Or(cmp.Compare(a.System, b.System), cmp.Compare(a.Account, b.Account))
 	}
@@ -79,7 +86,7 @@ func comparePools(a, b *Pool) int {
 }
 
 // resolve groups a shard's streams into pools. It leaves out those of facts about a whole scope.
-func (c *catalog) resolve(streams []eventstore.Stream) ([]*Pool, error) {
+func (f *Fleet) resolve(streams []eventstore.Stream) ([]*Pool, error) {
 	own := make([]Pool, len(streams))
 	byName := make([]*Pool, 0, len(streams))
 	refs := make([]*eventstore.Stream, len(streams))
@@ -88,7 +95,7 @@ func (c *catalog) resolve(streams []eventstore.Stream) ([]*Pool, error) {
 		if s.Pool == "" {
 			continue
 		}
-		account, err := c.accountOf(&s.Subject)
+		account, err := f.AccountOf(&s.Subject)
 		if err != nil {
 			return nil, err
 		}
@@ -119,7 +126,32 @@ func (p *Pool) accountKey() accountKey { return accountKey{p.System, p.Account} 
 
 func (p *Pool) level() scopeLevel { return p.accountKey().level() }
 
-func (p *Pool) shortAccount() string { return event.ShortAccount(p.System, p.Account) }
+// Key returns the pool's name in lower case.
+func (p *Pool) Key() string { return p.key }
+
+// Weight is at least the number of the pool's events.
+func (p *Pool) Weight() int64 { return p.weight }
+
+// Spelling returns the pool's name as one of its records spells it.
+func (p *Pool) Spelling() string { return p.streams[0].Pool }
+
+// Holds reports whether the events of a subject are the pool's.
+func (p *Pool) Holds(subject event.Subject) bool {
+	return slices.ContainsFunc(p.streams, func(s *eventstore.Stream) bool { return s.Subject == subject })
+}
+
+// IsSpelled reports whether one of the pool's records names its account so.
+func (p *Pool) IsSpelled(account string) bool {
+	return slices.ContainsFunc(p.streams, func(s *eventstore.Stream) bool { return s.Account == account })
+}
+
+// Unstored returns a pool for a subject of which no event stands. It has no history.
+func Unstored(subject event.Subject) *Pool {
+	return &Pool{System: subject.System, Account: subject.Account, key: strings.ToLower(subject.Pool)}
+}
+
+// ShortAccount returns the account's own name.
+func (p *Pool) ShortAccount() string { return event.ShortAccount(p.System, p.Account) }
 
 func (p *Pool) absorb(other *Pool) {
 	p.streams, p.weight = append(p.streams, other.streams...), p.weight+other.weight
@@ -139,7 +171,7 @@ func joinScopes(named []*Pool) []*Pool {
 			continue
 		}
 		if scopes = append(scopes, p); p.level() == hostScope {
-			hosts[p.shortAccount()]++
+			hosts[p.ShortAccount()]++
 		}
 	}
 	var pools []*Pool
@@ -147,12 +179,12 @@ func joinScopes(named []*Pool) []*Pool {
 		var matches []*Pool
 		if p.level() != fullScope {
 			for _, fuller := range pools {
-				if fuller.level() < p.level() && (p.level() == noScope || fuller.shortAccount() == p.shortAccount()) {
+				if fuller.level() < p.level() && (p.level() == noScope || fuller.ShortAccount() == p.ShortAccount()) {
 					matches = append(matches, fuller)
 				}
 			}
 		}
-		rivalHosts := p.level() == hostScope && hosts[p.shortAccount()] > 1
+		rivalHosts := p.level() == hostScope && hosts[p.ShortAccount()] > 1
 		if len(matches) == 1 && !rivalHosts {
 			matches[0].absorb(p)
 			continue
@@ -161,4 +193,9 @@ func joinScopes(named []*Pool) []*Pool {
 		pools = append(pools, p)
 	}
 	return pools
+}
+
+// HasSeveralSpellings reports whether the pool's records differ in how they spell its name.
+func (p *Pool) HasSeveralSpellings() bool {
+	return slices.ContainsFunc(p.streams, func(s *eventstore.Stream) bool { return s.Pool != p.Spelling() })
 }
