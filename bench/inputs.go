@@ -19,8 +19,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 
-	"tidemark/internal/kafkatest"
 	"tidemark/internal/simulate"
+	"tidemark/test/kafkatest"
 )
 
 // input describes something to load.

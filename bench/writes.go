@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"tidemark/internal/kafkatest"
 	"tidemark/internal/simulate"
+	"tidemark/test/kafkatest"
 )
 
 // clients is how many post at once.

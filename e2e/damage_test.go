@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"tidemark/internal/harness"
+	"tidemark/test/harness"
 )
 
 func sqlite(t *testing.T, dir, script string) string {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"tidemark/internal/harness"
+	"tidemark/test/harness"
 
 	"golang.org/x/sys/unix"
 )

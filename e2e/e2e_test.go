@@ -17,8 +17,8 @@ import (
 	"testing"
 	"time"
 
-	"tidemark/internal/harness"
 	"tidemark/internal/simulate"
+	"tidemark/test/harness"
 )
 
 var (

@@ -25,9 +25,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"tidemark/ingest/live"
-	"tidemark/internal/harness"
-	"tidemark/internal/kafkatest"
 	"tidemark/internal/simulate"
+	"tidemark/test/harness"
+	"tidemark/test/kafkatest"
 )
 
 func (p *process) get(t *testing.T, path string) string {

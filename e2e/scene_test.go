@@ -17,8 +17,8 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/memory"
 	"github.com/apache/arrow/go/v15/parquet/pqarrow"
 
-	"tidemark/internal/harness"
 	"tidemark/internal/simulate"
+	"tidemark/test/harness"
 )
 
 // answers returns what the store in dir says, once it has verified.

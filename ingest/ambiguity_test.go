@@ -11,7 +11,7 @@ import (
 	"github.com/hamba/avro/v2/ocf"
 
 	"tidemark/ingest"
-	"tidemark/internal/harness"
+	"tidemark/test/harness"
 )
 
 // startsAt is a portal export with one start event at each time.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"tidemark/ingest"
-	"tidemark/internal/harness"
+	"tidemark/test/harness"
 )
 
 // complete is a bare resize complete event that ends at the given minute.

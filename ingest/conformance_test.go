@@ -26,9 +26,9 @@ import (
 	"tidemark/ingest"
 	"tidemark/ingest/adapter"
 	"tidemark/ingest/container"
-	"tidemark/internal/harness"
 	"tidemark/projections/coverage"
 	"tidemark/projections/history"
+	"tidemark/test/harness"
 )
 
 // systems has, for each file of testdata/inputs, the state that its records give.

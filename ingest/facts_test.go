@@ -11,7 +11,7 @@ import (
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
 	"tidemark/ingest"
-	"tidemark/internal/harness"
+	"tidemark/test/harness"
 )
 
 // firstStored loads an input that must have no fault, and returns its first event.

@@ -11,7 +11,7 @@ import (
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
 	"tidemark/ingest"
-	"tidemark/internal/harness"
+	"tidemark/test/harness"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"tidemark/ingest"
-	"tidemark/internal/harness"
+	"tidemark/test/harness"
 )
 
 // Records are not copied until they are packed, and the memory that they were read into is used again and again.

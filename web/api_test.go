@@ -16,9 +16,9 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"tidemark/ingest"
-	"tidemark/internal/harness"
 	"tidemark/internal/simulate"
 	"tidemark/projections"
+	"tidemark/test/harness"
 	"tidemark/web"
 )
 

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"tidemark/internal/harness"
 	"tidemark/internal/simulate"
+	"tidemark/test/harness"
 	"tidemark/web"
 )
 

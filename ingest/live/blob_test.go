@@ -10,7 +10,7 @@ import (
 
 	"tidemark/ingest"
 	"tidemark/ingest/live"
-	"tidemark/internal/harness"
+	"tidemark/test/harness"
 )
 
 // The service may end a page anywhere, and may give an empty one with a marker.

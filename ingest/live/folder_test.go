@@ -11,7 +11,7 @@ import (
 
 	"tidemark/ingest"
 	"tidemark/ingest/live"
-	"tidemark/internal/harness"
+	"tidemark/test/harness"
 )
 
 var must = harness.Must

@@ -15,8 +15,8 @@ import (
 	"tidemark/eventstore/event"
 	"tidemark/ingest"
 	"tidemark/ingest/live"
-	"tidemark/internal/harness"
-	"tidemark/internal/kafkatest"
+	"tidemark/test/harness"
+	"tidemark/test/kafkatest"
 )
 
 const markEvery = 100 * time.Millisecond

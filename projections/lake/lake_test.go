@@ -15,9 +15,9 @@ import (
 	"github.com/apache/arrow/go/v15/parquet/pqarrow"
 
 	"tidemark/ingest"
-	"tidemark/internal/harness"
 	"tidemark/internal/simulate"
 	"tidemark/projections/lake"
+	"tidemark/test/harness"
 )
 
 var must = harness.Must

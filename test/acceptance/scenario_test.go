@@ -14,8 +14,8 @@ import (
 
 	"tidemark/eventstore/event"
 	"tidemark/ingest"
-	"tidemark/internal/harness"
 	"tidemark/internal/simulate"
+	"tidemark/test/harness"
 )
 
 // A scenario file is a list of commands, each with its indented lines:

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"tidemark/ingest"
-	"tidemark/internal/harness"
 	"tidemark/internal/simulate"
+	"tidemark/test/harness"
 )
 
 func TestTheDemoHasEverySystemAndAStoryForEachMainFinding(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"tidemark/internal/harness"
 	"tidemark/internal/simulate"
+	"tidemark/test/harness"
 )
 
 // filesByFolder lists the demo's inputs by their top folder, so that each system is picked as often.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"tidemark/internal/harness"
 	"tidemark/internal/simulate"
+	"tidemark/test/harness"
 )
 
 // tolerance allows for the rounding of hours in a sum of rows.

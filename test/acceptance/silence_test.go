@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"tidemark/internal/harness"
 	"tidemark/internal/simulate"
+	"tidemark/test/harness"
 )
 
 var monday = time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"tidemark/ingest"
-	"tidemark/internal/harness"
 	"tidemark/internal/simulate"
 	"tidemark/projections"
+	"tidemark/test/harness"
 )
 
 var epoch = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"tidemark/ingest"
-	"tidemark/internal/harness"
 	"tidemark/internal/simulate"
+	"tidemark/test/harness"
 )
 
 var (
