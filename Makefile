@@ -55,7 +55,7 @@ fuzz:
 	go test ./eventstore/event -run '^$$' -fuzz FuzzDecode -fuzztime $(FUZZTIME)
 	go test ./eventstore/event -run '^$$' -fuzz FuzzParseTime -fuzztime $(FUZZTIME)
 	go test ./eventstore -run '^$$' -fuzz FuzzUnpack -fuzztime $(FUZZTIME)
-	go test ./internal/price -run '^$$' -fuzz FuzzPrices -fuzztime $(FUZZTIME)
+	go test ./ingest/pricefile -run '^$$' -fuzz FuzzPrices -fuzztime $(FUZZTIME)
 
 reference:
 	go test ./cmd/tidemark -run '^TestReference$$' -update

@@ -15,7 +15,7 @@ import (
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
-	"tidemark/internal/price"
+	"tidemark/eventstore/price"
 	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 	"tidemark/projections/table"

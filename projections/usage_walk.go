@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 
 	"tidemark/eventstore/event"
-	"tidemark/internal/price"
+	"tidemark/eventstore/price"
 	"tidemark/projections/coverage"
 	"tidemark/projections/fleet"
 	"tidemark/projections/history"

@@ -6,7 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tidemark/internal/price"
+	"tidemark/eventstore/price"
+	"tidemark/ingest/pricefile"
 	"tidemark/projections/output"
 )
 
@@ -24,7 +25,7 @@ func readPrices(path string) (price.List, error) {
 		return nil, err
 	}
 	defer file.Close()
-	list, notes, err := price.Read(file)
+	list, notes, err := pricefile.Read(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

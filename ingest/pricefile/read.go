@@ -1,4 +1,5 @@
-package price
+// Package pricefile reads a list of hourly prices as a spreadsheet saves it.
+package pricefile
 
 import (
 	"cmp"
@@ -11,12 +12,13 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"tidemark/eventstore/price"
 	"tidemark/ingest/container"
 )
 
 // Read reads a price file. Any fault fails it, since a row left out would make a wrong cost.
 // The notes name the columns that it ignored.
-func Read(file io.Reader) (list List, notes []string, err error) {
+func Read(file io.Reader) (list price.List, notes []string, err error) {
 	s := sheet{roles: map[string]role{}}
 	err = container.Read(file, container.Config{Line: 1, IsColumn: isColumn}, &s)
 	var unknown *container.UnknownError
@@ -154,23 +156,23 @@ func (s *sheet) checkLimits() error {
 	return nil
 }
 
-func (s *sheet) rules() (List, error) {
-	list := make(List, len(s.rows))
+func (s *sheet) rules() (price.List, error) {
+	list := make(price.List, len(s.rows))
 	// Rows for the same nodes from the same time have to agree.
-	firstRows := map[rule]int{}
+	firstRows := map[price.Rule]int{}
 	for i, r := range s.rows {
 		var err error
 		list[i], err = r.rule(&s.marks, &s.dates)
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", r.line, err)
 		}
-		key := rule{selector: list[i].selector, from: list[i].from}
+		key := price.Rule{Selector: list[i].Selector, From: list[i].From}
 		first, seen := firstRows[key]
 		if !seen {
 			firstRows[key] = i
 			continue
 		}
-		if list[first].price != list[i].price {
+		if list[first].Price != list[i].Price {
 			conflict := fmt.Sprintf("lines %d and %d give different prices for the same nodes", s.rows[first].line, r.line)
 			return nil, errors.New(strings.Join(append([]string{conflict}, s.notes()...), "; "))
 		}

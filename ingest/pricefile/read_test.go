@@ -1,4 +1,4 @@
-package price
+package pricefile
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"tidemark/eventstore/event"
+	"tidemark/eventstore/price"
 )
 
 func TestAPriceAsSpreadsheetsSaveIt(t *testing.T) {
@@ -41,9 +42,9 @@ func TestAPriceAsSpreadsheetsSaveIt(t *testing.T) {
 		"standard_d2,dedicated,1\n":                                                               "needs a header",
 	} {
 		list, _, err := Read(strings.NewReader(file))
-		price, _, _ := list.Hourly(Node{Pool: "web", VMSize: "Standard_D2", Priority: event.Dedicated}, 1)
-		if err != nil && !strings.Contains(err.Error(), want) || err == nil && fmt.Sprint(price) != want {
-			t.Errorf("%q gives %v, %v; want %s", file, price, err, want)
+		hourly, _, _ := list.Hourly(price.Node{Pool: "web", VMSize: "Standard_D2", Priority: event.Dedicated}, 1)
+		if err != nil && !strings.Contains(err.Error(), want) || err == nil && fmt.Sprint(hourly) != want {
+			t.Errorf("%q gives %v, %v; want %s", file, hourly, err, want)
 		}
 	}
 }
@@ -59,15 +60,15 @@ func TestTheMostSpecificRowWins(t *testing.T) {
 		{"GPU-1", "d2", event.Dedicated, "4 true"}, {"gpu-1", "", event.Dedicated, "4 true"},
 		{"web", "f4", event.Spot, "0 false"}, {"web", "", event.Dedicated, "0 false"},
 	} {
-		price, _, known := list.Hourly(Node{Pool: test.pool, VMSize: test.vmSize, Priority: test.priority}, 1)
-		got := fmt.Sprint(price, known)
+		hourly, _, known := list.Hourly(price.Node{Pool: test.pool, VMSize: test.vmSize, Priority: test.priority}, 1)
+		got := fmt.Sprint(hourly, known)
 		if got != test.want {
 			t.Errorf("%+v gives %s", test, got)
 		}
 	}
 }
 
-func mustRead(t *testing.T, file string) List {
+func mustRead(t *testing.T, file string) price.List {
 	t.Helper()
 	list, _, err := Read(strings.NewReader(file))
 	if err != nil {
@@ -126,7 +127,7 @@ func TestDatesAsSpreadsheetsSaveThem(t *testing.T) {
 	} {
 		first, second, _ := strings.Cut(dates, "|")
 		list, _, err := Read(strings.NewReader("vm_size;from;price\nd2;" + first + ";1\nd4;" + second + ";1\n"))
-		_, got, _ := list.Hourly(Node{VMSize: "d2"}, 1)
+		_, got, _ := list.Hourly(price.Node{VMSize: "d2"}, 1)
 		if err != nil && !strings.Contains(err.Error(), want) || err == nil && got.String() != want {
 			t.Errorf("%q gives %v, %v; want %s", dates, got, err, want)
 		}
@@ -143,8 +144,8 @@ d4,,2026-05-01,,5
 `)
 	var got []string
 	for at := event.Time(1); at != event.Forever; {
-		price, until, known := list.Hourly(Node{VMSize: "d2", Priority: event.Spot}, at)
-		got = append(got, fmt.Sprint(at.UTC().Format("Jan 2 "), price, known))
+		hourly, until, known := list.Hourly(price.Node{VMSize: "d2", Priority: event.Spot}, at)
+		got = append(got, fmt.Sprint(at.UTC().Format("Jan 2 "), hourly, known))
 		at = until
 	}
 	want := "Jan 1 0 false, Feb 1 1 true, Mar 1 2 true, Apr 1 1 true, Jun 1 3 true, Aug 1 3 true"
@@ -162,7 +163,7 @@ func TestAnAccountSelectsAPrice(t *testing.T) {
 		"": 1, "other": 1, other + "acme": 2, "acme.eastus.batch.azure.com": 2, scope + "acme": 3, other + "lab-1": 4, scope + "any": 5,
 		other + "far": 6, "far.westus.batch.azure.com": 1, "solo": 7, other + "solo": 1,
 	} {
-		got, _, _ := list.Hourly(Node{System: event.Batch, Account: account, VMSize: "d2"}, 1)
+		got, _, _ := list.Hourly(price.Node{System: event.Batch, Account: account, VMSize: "d2"}, 1)
 		if got != want {
 			t.Errorf("%q pays %v, want %v", account, got, want)
 		}
@@ -179,7 +180,7 @@ func TestAcceleratorsClustersAndSystemsSelectAPrice(t *testing.T) {
 ,head,,,,6
 aml,,n1,,,7
 `)
-	for node, want := range map[Node]float64{
+	for node, want := range map[price.Node]float64{
 		{VMSize: "n1"}: 1,
 		{VMSize: "n1", Accelerator: "NVIDIA_TESLA_T4", Accelerators: 1}: 2,
 		{VMSize: "n1", Accelerator: "NVIDIA_TESLA_T4", Accelerators: 2}: 3,
@@ -202,9 +203,9 @@ func FuzzPrices(f *testing.F) {
 	f.Add("account,gpu,from,until,price\na*,L4,12/16/2026 1:00 PM,2027-01,3.06e+00\n")
 	f.Fuzz(func(t *testing.T, file string) {
 		list, _, _ := Read(strings.NewReader(file))
-		price, until, _ := list.Hourly(Node{Pool: "web", VMSize: "standard_d2", Priority: event.Spot}, 1)
-		if !(price >= 0 && price <= math.MaxFloat64) || until <= 1 {
-			t.Errorf("the price is %v until %v", price, until)
+		hourly, until, _ := list.Hourly(price.Node{Pool: "web", VMSize: "standard_d2", Priority: event.Spot}, 1)
+		if !(hourly >= 0 && hourly <= math.MaxFloat64) || until <= 1 {
+			t.Errorf("the price is %v until %v", hourly, until)
 		}
 	})
 }

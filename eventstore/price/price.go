@@ -1,4 +1,4 @@
-// Package price reads a list of hourly prices, as a spreadsheet saves it, and finds the one for a node.
+// Package price holds a list of hourly prices and finds the one for a node.
 package price
 
 import (
@@ -17,26 +17,29 @@ type Node struct {
 	Priority                           event.Priority
 }
 
-// List is the rows of a price file.
-type List []rule
+// List is a price list, in the order of its file.
+type List []Rule
 
-type rule struct {
-	selector
-	// The price is in force from from, and before until.
-	from, until event.Time
-	price       float64
+// Rule gives the hourly price of the nodes that it selects.
+type Rule struct {
+	Selector
+	// The price is in force from From, and before Until.
+	From, Until event.Time
+	Price       float64
 }
 
-// selector says which nodes a price is for. Its patterns are in lower case, and a zero field matches everything.
-type selector struct {
-	system                             event.System
-	account, pool, vmSize, accelerator string
-	// poolOrSize is from a file that has one column for both.
-	poolOrSize string
-	// cluster is an account in HPC Pack, and a pool elsewhere.
-	cluster      string
-	accelerators int64
-	priority     event.Priority
+// Selector says which nodes a price is for. Its patterns are in lower case, and a zero field matches everything.
+type Selector struct {
+	System                event.System
+	Account, Pool, VMSize string
+	// PoolOrSize is from a file that has one column for both.
+	PoolOrSize string
+	// Cluster is an account in HPC Pack, and a pool elsewhere.
+	Cluster string
+	// Accelerator is a result of NormalAccelerator, or NoAccelerator.
+	Accelerator  string
+	Accelerators int64
+	Priority     event.Priority
 }
 
 // Hourly returns the price at a time, and when it may next change (event.Forever if never).
@@ -44,33 +47,33 @@ type selector struct {
 func (l List) Hourly(node Node, at event.Time) (price float64, until event.Time, known bool) {
 	node.Pool = strings.ToLower(node.Pool)
 	node.VMSize = strings.ToLower(node.VMSize)
-	node.Accelerator = normalAccelerator(node.Accelerator)
+	node.Accelerator = NormalAccelerator(node.Accelerator)
 
 	until = event.Forever
-	var best *rule
+	var best *Rule
 	var bestRank rank
 	for i := range l {
 		r := &l[i]
-		if r.until <= at {
+		if r.Until <= at {
 			continue
 		}
 		rank := r.rank(&node)
 		if slices.Contains(rank[:], mismatch) {
 			continue
 		}
-		if r.from > at {
-			until = min(until, r.from)
+		if r.From > at {
+			until = min(until, r.From)
 			continue
 		}
 		order := slices.Compare(rank[:], bestRank[:])
-		if best == nil || order > 0 || order == 0 && r.from > best.from {
+		if best == nil || order > 0 || order == 0 && r.From > best.From {
 			best, bestRank = r, rank
 		}
 	}
 	if best == nil {
 		return 0, until, false
 	}
-	return best.price, min(until, best.until), true
+	return best.Price, min(until, best.Until), true
 }
 
 // fit says how closely a pattern matches a name.
@@ -87,29 +90,29 @@ const (
 // rank has the fit of each part of a selector, the weightiest first.
 type rank [7]fit
 
-func (s *selector) rank(node *Node) rank {
-	pool := fitName(s.pool, node.Pool)
-	account := fitAccount(s.account, node)
-	size := fitName(s.vmSize, node.VMSize)
+func (s *Selector) rank(node *Node) rank {
+	pool := fitName(s.Pool, node.Pool)
+	account := fitAccount(s.Account, node)
+	size := fitName(s.VMSize, node.VMSize)
 	if node.System == event.HPC {
-		account = both(account, fitAccount(s.cluster, node))
+		account = both(account, fitAccount(s.Cluster, node))
 	} else {
-		pool = both(pool, fitName(s.cluster, node.Pool))
+		pool = both(pool, fitName(s.Cluster, node.Pool))
 	}
-	asPool := fitName(s.poolOrSize, node.Pool)
+	asPool := fitName(s.PoolOrSize, node.Pool)
 	if asPool == mismatch {
-		size = both(size, fitName(s.poolOrSize, node.VMSize))
+		size = both(size, fitName(s.PoolOrSize, node.VMSize))
 	} else {
 		pool = both(pool, asPool)
 	}
 	return rank{
 		pool,
 		account,
-		fitAccelerator(s.accelerator, node.Accelerator),
-		fitValue(s.accelerators, node.Accelerators),
+		fitAccelerator(s.Accelerator, node.Accelerator),
+		fitValue(s.Accelerators, node.Accelerators),
 		size,
-		fitValue(s.priority, node.Priority),
-		fitValue(s.system, node.System),
+		fitValue(s.Priority, node.Priority),
+		fitValue(s.System, node.System),
 	}
 }
 
@@ -167,11 +170,11 @@ func fitAccount(pattern string, node *Node) fit {
 	return max(whole, min(fitName(pattern, short), byShortName), min(fitName(pattern, scope), byGlob))
 }
 
-// noAccelerator is the pattern for a node that has none.
-const noAccelerator = "none"
+// NoAccelerator is the pattern for a node that has none.
+const NoAccelerator = "none"
 
 func fitAccelerator(pattern, name string) fit {
-	if pattern == noAccelerator && name == "" {
+	if pattern == NoAccelerator && name == "" {
 		return exact
 	}
 	return fitName(pattern, name)
@@ -179,8 +182,8 @@ func fitAccelerator(pattern, name string) fit {
 
 var separators = strings.NewReplacer(" ", "", "-", "", "_", "")
 
-// normalAccelerator makes NVIDIA_TESLA_T4, nvidia-tesla-t4 and T4 the same.
-func normalAccelerator(name string) string {
+// NormalAccelerator makes NVIDIA_TESLA_T4, nvidia-tesla-t4 and T4 the same.
+func NormalAccelerator(name string) string {
 	name = separators.Replace(strings.ToLower(name))
 	for _, brand := range []string{"nvidia", "tesla"} {
 		rest := strings.TrimPrefix(name, brand)

@@ -1,4 +1,4 @@
-package price
+package pricefile
 
 import (
 	"cmp"
@@ -8,8 +8,10 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"tidemark/eventstore/event"
+	"tidemark/eventstore/price"
 )
 
 // row is a line of a price file that has a price. Its cells are in lower case.
@@ -31,15 +33,15 @@ func (r *row) pattern(column role) string {
 
 var hourUnit = regexp.MustCompile(`^((1|per|node|vm|instance|usd|eur|\p{Sc})[ /-]*)*/?h((ou)?rs?|ourly)?$`)
 
-func (r *row) rule(marks *decimalMarks, dates *dateOrders) (rule, error) {
+func (r *row) rule(marks *decimalMarks, dates *dateOrders) (price.Rule, error) {
 	unit := r.cells[roleUnit]
 	if unit != "" && !hourUnit.MatchString(unit) {
-		return rule{}, fmt.Errorf("the unit is %.40q, but a price has to be for one node and hour", unit)
+		return price.Rule{}, fmt.Errorf("the unit is %.40q, but a price has to be for one node and hour", unit)
 	}
 	selector, selectorErr := r.selector()
 	from, until, datesErr := r.validity(dates)
-	price, priceErr := marks.parse(r.cells[rolePrice])
-	return rule{selector: selector, from: from, until: until, price: price}, cmp.Or(selectorErr, datesErr, priceErr)
+	hourly, priceErr := marks.parse(r.cells[rolePrice])
+	return price.Rule{Selector: selector, From: from, Until: until, Price: hourly}, cmp.Or(selectorErr, datesErr, priceErr)
 }
 
 // validity includes the whole of the day or month that the end date names.
@@ -65,34 +67,37 @@ func (r *row) validity(dates *dateOrders) (from, until event.Time, err error) {
 	return from, until, nil
 }
 
-func (r *row) selector() (selector, error) {
+func (r *row) selector() (price.Selector, error) {
 	named := ""
 	for _, column := range []role{roleSize, rolePool, rolePoolOrSize, roleAccount, roleCluster, roleAccelerator, roleSystem} {
 		named += r.cells[column]
 		_, err := path.Match(r.cells[column], "")
 		if err != nil {
-			return selector{}, fmt.Errorf("the %s %.40q is not a name or a glob", column, r.cells[column])
+			return price.Selector{}, fmt.Errorf("the %s %.40q is not a name or a glob", column, r.cells[column])
 		}
 	}
 	if named == "" {
-		return selector{}, errors.New("the price is for no VM size or pool; write * for all")
+		return price.Selector{}, errors.New("the price is for no VM size or pool; write * for all")
 	}
-	s := selector{
-		system:     event.System(r.pattern(roleSystem)),
-		account:    event.NormalAccount(r.pattern(roleAccount)),
-		cluster:    r.pattern(roleCluster),
-		pool:       r.pattern(rolePool),
-		vmSize:     r.pattern(roleSize),
-		poolOrSize: r.pattern(rolePoolOrSize),
+	s := price.Selector{
+		System:     event.System(r.pattern(roleSystem)),
+		Account:    event.NormalAccount(r.pattern(roleAccount)),
+		Cluster:    r.pattern(roleCluster),
+		Pool:       r.pattern(rolePool),
+		VMSize:     r.pattern(roleSize),
+		PoolOrSize: r.pattern(rolePoolOrSize),
 	}
-	if s.system != "" && !slices.Contains(event.Systems, s.system) {
-		return s, fmt.Errorf("the system %.40q is none of %v", s.system, event.Systems)
+	if s.System != "" && !slices.Contains(event.Systems, s.System) {
+		return s, fmt.Errorf("the system %.40q is none of %v", s.System, event.Systems)
 	}
 	var priorityErr, acceleratorErr error
-	s.priority, priorityErr = parsePriority(r.pattern(rolePriority))
-	s.accelerator, s.accelerators, acceleratorErr = r.accelerator()
+	s.Priority, priorityErr = parsePriority(r.pattern(rolePriority))
+	s.Accelerator, s.Accelerators, acceleratorErr = r.accelerator()
 	return s, cmp.Or(priorityErr, acceleratorErr)
 }
+
+// separators removes what may stand between the words of a name.
+var separators = strings.NewReplacer(" ", "", "-", "", "_", "")
 
 func parsePriority(text string) (event.Priority, error) {
 	switch separators.Replace(text) {
@@ -117,7 +122,7 @@ func (r *row) accelerator() (name string, count int64, err error) {
 		name, number = "", name
 	}
 	if number == "" {
-		return normalAccelerator(name), 0, nil
+		return price.NormalAccelerator(name), 0, nil
 	}
 	match := wholeNumber.FindStringSubmatch(number)
 	if match == nil {
@@ -125,7 +130,7 @@ func (r *row) accelerator() (name string, count int64, err error) {
 	}
 	count, err = strconv.ParseInt(match[1], 10, 64)
 	if count == 0 {
-		name = noAccelerator
+		name = price.NoAccelerator
 	}
-	return normalAccelerator(name), count, err
+	return price.NormalAccelerator(name), count, err
 }
