@@ -20,7 +20,7 @@ const accountShards = 256
 // AccountShardOf returns the shard that holds every spelling of an account, and every other account of its scope.
 func AccountShardOf(system event.System, account string) Shard {
 	name := event.ShortAccount(system, account)
-	if system == event.Vertex {
+	if system.Traits().ResourcePath != "" {
 		name = "" // a scope is several resources, each with a name of its own
 	}
 	return Shards + Shard(xxh3.HashString(name)%accountShards)

@@ -5,21 +5,6 @@ package event
 
 import "strings"
 
-// System names the service that a pool belongs to.
-type System string
-
-// The systems that Tidemark reads.
-const (
-	Batch   System = "batch"
-	AML     System = "aml"
-	Vertex  System = "vertex"
-	Synapse System = "synapse"
-	HPC     System = "hpc"
-)
-
-// Systems lists every system.
-var Systems = []System{Batch, AML, Vertex, Synapse, HPC}
-
 // Subject is the pool that a record names, as far as the record names it.
 type Subject struct {
 	System System
@@ -37,24 +22,6 @@ func NormalAccount(scope string) string {
 		return "/" + scope
 	}
 	return strings.TrimPrefix(scope, "https://")
-}
-
-// ShortAccount returns the account's own name, without the rest of its scope.
-func ShortAccount(system System, account string) string {
-	name := account[strings.LastIndexByte(account, '/')+1:]
-	if system == Batch {
-		name, _, _ = strings.Cut(name, ".")
-	}
-	return name
-}
-
-// ScopeOf returns what one list of pools covers. That is the account itself, except in Vertex AI,
-// where an account is one resource and a list covers a project and location.
-func ScopeOf(system System, account string) string {
-	if system == Vertex {
-		account, _, _ = strings.Cut(account, "/persistentresources/")
-	}
-	return account
 }
 
 // Kind says what happened. The numbers are stored. They are also the order of events
