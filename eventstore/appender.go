@@ -21,9 +21,9 @@ const (
 // ErrClosed reports an append to a store that is closed.
 var ErrClosed = errors.New("the store is closed")
 
-// Import is one load. It enters the log with its first batch. After a batch has failed,
+// ImportWriter is one load. It enters the log with its first batch. After a batch has failed,
 // all its later ones fail too, so what is stored is always a prefix of what was sent.
-type Import struct {
+type ImportWriter struct {
 	// Origin says where the load came from, and Options what the user supplied with it.
 	Origin, Options string
 	// Cancel, once closed, fails the batches that are still waiting for another writer.
@@ -43,7 +43,7 @@ type Stored struct {
 
 // Receipt is the promise of a batch's commit.
 type Receipt struct {
-	load   *Import
+	load   *ImportWriter
 	batch  *Batch
 	stored Stored
 	err    error
@@ -66,7 +66,7 @@ func (r *Receipt) settle(err error) {
 
 // Append queues a batch, which the caller must not use again. Batches enter the log in the
 // order of the calls. They share commits, so call Flush after the last one.
-func (s *Store) Append(load *Import, batch *Batch) *Receipt {
+func (s *Store) Append(load *ImportWriter, batch *Batch) *Receipt {
 	r := &Receipt{load: load, batch: batch, done: make(chan struct{})}
 	if !s.appender.enqueue(r) {
 		r.err = ErrClosed
@@ -150,7 +150,6 @@ func (a *appender) run() {
 		} else {
 			a.turn(first, lock)
 		}
-		_ = a.store.useWAL() // the next turn, or the next to open the store, tries again
 		lock.release()
 	}
 }
@@ -177,7 +176,7 @@ func (a *appender) refresh() error {
 type group struct {
 	receipts []*Receipt
 	entries  []*entry
-	places   []Place
+	places   []SourceOffset
 	index    *additions
 	// room is how many more events it takes.
 	room    int
@@ -280,7 +279,7 @@ func (a *appender) admit(r *Receipt, g *group) {
 	e := k.head.extend(eventsEntry, r.load.id, added)
 	r.stored = Stored{Accepted: added, Duplicates: duplicates, Import: r.load.id, Position: e.position}
 	r.batch = nil
-	g.receipts, g.entries, g.places = append(g.receipts, r), append(g.entries, e), append(g.places, b.Places...)
+	g.receipts, g.entries, g.places = append(g.receipts, r), append(g.entries, e), append(g.places, b.Offsets...)
 	g.room, g.end = g.room-b.Len(), k.head
 
 	g.sealing.Add(1)
@@ -303,7 +302,7 @@ func (a *appender) commit(g *group) error {
 	defer spareAdditions.Put(g.index)
 	defer g.index.reset()
 	g.sealing.Wait()
-	err := a.store.transactAsItIs(func(tx *sql.Tx) error {
+	err := a.store.transact(func(tx *sql.Tx) error {
 		if err := a.store.markFormat(tx); err != nil {
 			return err
 		}
@@ -314,7 +313,7 @@ func (a *appender) commit(g *group) error {
 			e.dropBlobs()
 		}
 		for _, p := range g.places {
-			if _, err := tx.Exec("INSERT OR REPLACE INTO places VALUES (?, ?)", p.Source, p.Place); err != nil {
+			if _, err := tx.Exec("INSERT OR REPLACE INTO places VALUES (?, ?)", p.Source, p.Offset); err != nil {
 				return err
 			}
 		}
@@ -328,13 +327,13 @@ func (a *appender) commit(g *group) error {
 	return nil
 }
 
-// Places returns how far each source whose name begins with prefix has been read, by the rest of its name.
-func (s *Store) Places(prefix string) (map[string]string, error) {
-	rows, err := queryAll(s.reads, func(p *Place) []any { return []any{&p.Source, &p.Place} },
+// Offsets returns how far each source whose name begins with prefix has been read, by the rest of its name.
+func (s *Store) Offsets(prefix string) (map[string]string, error) {
+	rows, err := queryAll(s.reads, func(p *SourceOffset) []any { return []any{&p.Source, &p.Offset} },
 		"SELECT source, place FROM places WHERE source >= ? AND source < ?", prefix, prefix+"\xff")
 	places := make(map[string]string, len(rows))
 	for _, p := range rows {
-		places[p.Source[len(prefix):]] = p.Place
+		places[p.Source[len(prefix):]] = p.Offset
 	}
 	return places, err
 }

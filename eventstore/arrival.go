@@ -87,7 +87,7 @@ func (v *View) findMoved() (map[int64]arrival, error) {
 		return err
 	})
 	if err != nil {
-		return nil, v.store.remember(err)
+		return nil, v.store.recordDamage(err)
 	}
 
 	orphans := union(retracted).without(v.withdrawn)

@@ -42,7 +42,7 @@ func (s *Store) Backup(ctx context.Context, path string) (Checkpoint, error) {
 			checkpoint, err = copied.Verify(ctx, nil)
 		}
 	}
-	if err := errors.Join(s.remember(err), copied.Close()); err != nil {
+	if err := errors.Join(s.recordDamage(err), copied.Close()); err != nil {
 		return Checkpoint{}, fmt.Errorf("the copy does not verify, and is not kept: %w", err)
 	}
 	return checkpoint, renameDurably(draft.Name(), path)

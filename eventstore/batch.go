@@ -15,8 +15,8 @@ type Batch struct {
 	// Skipped and Rejected count the records that gave no event, and Rejections explains some.
 	Skipped, Rejected int64
 	Rejections        []Rejection
-	// Places are committed with the events, so that a live source resumes exactly after them.
-	Places []Place
+	// Offsets are committed with the events, so that a live source resumes exactly after them.
+	Offsets []SourceOffset
 	// Release, if set, may be called once the records are no longer needed.
 	Release func()
 
@@ -29,9 +29,9 @@ type Rejection struct {
 	Cause string `json:"cause"`
 }
 
-// Place is how far a live source has been read, in the source's own terms.
-type Place struct {
-	Source, Place string
+// SourceOffset is how far a live source has been read, in the source's own terms.
+type SourceOffset struct {
+	Source, Offset string
 }
 
 // buffers are the part of a batch that is worth reusing.
@@ -84,7 +84,7 @@ func (b *Batch) Add(subject *event.Subject, e *event.Event, record []byte, line 
 
 // Empty reports whether appending the batch would record nothing.
 func (b *Batch) Empty() bool {
-	return len(b.items) == 0 && b.Skipped == 0 && b.Rejected == 0 && len(b.Places) == 0
+	return len(b.items) == 0 && b.Skipped == 0 && b.Rejected == 0 && len(b.Offsets) == 0
 }
 
 // Len returns the number of events in the batch.

@@ -74,7 +74,7 @@ func (v *View) Checkpoint() (Checkpoint, error) {
 		t.add(e.hash)
 		return nil
 	})
-	return Checkpoint{t.leaves, t.root(t.leaves), v.head.position}, v.store.remember(err)
+	return Checkpoint{t.leaves, t.root(t.leaves), v.head.position}, v.store.recordDamage(err)
 }
 
 // eachHeader visits the view's rows without their events, a few per read.

@@ -9,13 +9,7 @@ import (
 )
 
 // OpenOrCreate opens the store at path, and first creates it, readable by its owner only, if there is none.
-func OpenOrCreate(path string) (*Store, error) { return openOrCreate(path, Open) }
-
-// OpenToLoad is OpenOrCreate for a process that only appends. A store that it creates goes without the WAL, through which every
-// page is written twice, until the appends pause or another process opens it. A rollback journal keeps those commits just as safe.
-func OpenToLoad(path string) (*Store, error) { return openOrCreate(path, openAsItIs) }
-
-func openOrCreate(path string, openNew func(string) (*Store, error)) (*Store, error) {
+func OpenOrCreate(path string) (*Store, error) {
 	s, err := Open(path)
 	if !errors.Is(err, ErrNoStore) {
 		return s, err
@@ -23,7 +17,7 @@ func openOrCreate(path string, openNew func(string) (*Store, error)) (*Store, er
 	if err := create(path); err != nil {
 		return nil, fmt.Errorf("create a store at %s: %w", path, err)
 	}
-	return openNew(path)
+	return Open(path)
 }
 
 // create builds the store under another name, so that a crash leaves either a whole store or none.
@@ -42,7 +36,7 @@ func create(path string) error {
 
 	// A WAL or a journal left by a deleted store would be replayed into the new one.
 	draft := path + "-new"
-	for _, stale := range []string{path + "-wal", path + "-shm", path + "-journal", draft + "-journal"} {
+	for _, stale := range []string{path + "-wal", path + "-shm", path + "-journal", draft + "-journal", draft + "-wal", draft + "-shm"} {
 		if err := os.Remove(stale); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -52,7 +46,7 @@ func create(path string) error {
 	}
 	db := connect(draft, "", 1)
 	_, err := db.Exec(fmt.Sprintf(
-		"PRAGMA page_size = %d; BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s COMMIT;",
+		"PRAGMA page_size = %d; BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s COMMIT; PRAGMA journal_mode = WAL",
 		pageSize, applicationID, FormatVersion, logSchema, indexSchema))
 	if err := errors.Join(err, db.Close()); err != nil {
 		return errors.Join(err, os.Remove(draft))

@@ -63,8 +63,8 @@ func unreadable(err error) bool {
 	return err != nil && (hasCode(err, sqlite3.ErrCorrupt) || hasCode(err, sqlite3.ErrError) || strings.HasPrefix(err.Error(), "sql: Scan error"))
 }
 
-// remember notes any damage in err, so that later answers can warn of it, and returns err.
-func (s *Store) remember(err error) error {
+// recordDamage notes any damage in err, so that later answers can warn of it, and returns err.
+func (s *Store) recordDamage(err error) error {
 	var found Damages
 	if !errors.As(err, &found) && found.Collect(err) != nil || len(found) == 0 {
 		return err

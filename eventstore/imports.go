@@ -9,15 +9,15 @@ import (
 	"tidemark/eventstore/event"
 )
 
-// Load is what the log says of one import.
-type Load struct {
+// ImportSummary is what the log says of one import.
+type ImportSummary struct {
 	ID                                      int64
 	Origin, Options                         string
 	StartedAt, EndedAt                      event.Time
 	Accepted, Duplicates, Skipped, Rejected int64
 	// Positions spans the events that it stored. Those of other imports may lie between.
 	Positions  Range
-	Rejections []PlacedRejection
+	Rejections []RecordedRejection
 
 	RetractedAt event.Time
 	Reason      string
@@ -27,31 +27,31 @@ type Load struct {
 	brought []Range
 }
 
-// PlacedRejection is a rejection with its source and the time of its noting.
-type PlacedRejection struct {
+// RecordedRejection is a rejection with its source and the time of its noting.
+type RecordedRejection struct {
 	Rejection
 	Source     string
 	RecordedAt event.Time
 }
 
-// Loads returns the view's imports, oldest first.
-func (v *View) Loads() ([]*Load, error) {
-	var loads []*Load
-	byID := map[int64]*Load{}
+// Imports returns the view's imports, oldest first.
+func (v *View) Imports() ([]*ImportSummary, error) {
+	var loads []*ImportSummary
+	byID := map[int64]*ImportSummary{}
 	err := v.eachHeader(func(e *entry) error {
 		n, err := e.readNote()
 		load := byID[e.importID]
 		if load == nil {
-			load = &Load{ID: e.importID, Origin: e.source, Options: n.Options, StartedAt: e.recordedAt, EndedAt: e.recordedAt}
+			load = &ImportSummary{ID: e.importID, Origin: e.source, Options: n.Options, StartedAt: e.recordedAt, EndedAt: e.recordedAt}
 			byID[e.importID], loads = load, append(loads, load)
 		}
 		load.add(e, &n, v.head.position)
 		return err
 	})
-	return loads, v.store.remember(err)
+	return loads, v.store.recordDamage(err)
 }
 
-func (l *Load) add(e *entry, n *note, upTo int64) {
+func (l *ImportSummary) add(e *entry, n *note, upTo int64) {
 	if e.kind == retractionEntry {
 		l.RetractedAt, l.Reason, l.Withdrawn, l.brought = e.recordedAt, n.Reason, l.Withdrawn+n.Withdrawn.Count(), nil
 		return
@@ -59,7 +59,7 @@ func (l *Load) add(e *entry, n *note, upTo int64) {
 	l.EndedAt = e.recordedAt
 	l.Duplicates, l.Skipped, l.Rejected = l.Duplicates+n.Duplicates, l.Skipped+n.Skipped, l.Rejected+n.Rejected
 	for _, r := range n.Rejections {
-		l.Rejections = append(l.Rejections, PlacedRejection{r, e.source, e.recordedAt})
+		l.Rejections = append(l.Rejections, RecordedRejection{r, e.source, e.recordedAt})
 	}
 	for _, run := range repeatsOf(e, n) {
 		l.brought = append(l.brought, run.positions())
@@ -124,7 +124,7 @@ func (s *Store) Retract(ctx context.Context, importID int64, reason string) (Ret
 
 // broughtBy returns the events that one import stands for, and those that the others do.
 func (v *View) broughtBy(importID int64) (own, others Ranges, err error) {
-	loads, err := v.Loads()
+	loads, err := v.Imports()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -156,7 +156,7 @@ func (s *Store) withdrawnBy(position int64) (Ranges, int, error) {
 		}
 		if err != nil {
 			// A damaged retraction withdraws nothing, and every answer warns of it.
-			_ = s.remember(err)
+			_ = s.recordDamage(err)
 			continue
 		}
 		withdrawn = append(withdrawn, n.Withdrawn...)

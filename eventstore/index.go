@@ -176,7 +176,7 @@ const rebuildFlush = 1 << 19
 
 func (s *Store) rebuild(ctx context.Context) error {
 	if cut := (*Damage)(nil); errors.As(s.checkIndex(), &cut) {
-		return s.remember(Damages{cut})
+		return s.recordDamage(Damages{cut})
 	}
 	err := s.transact(func(tx *sql.Tx) error {
 		end, err := readHead(tx)
@@ -205,7 +205,7 @@ func (s *Store) rebuild(ctx context.Context) error {
 		}
 		return w.write(tx, &pending, end)
 	})
-	return s.remember(err)
+	return s.recordDamage(err)
 }
 
 // rebuildLocked is for the appender, which holds the write lock and serves no one request.

@@ -69,7 +69,8 @@ func (v *View) rowsOverlapping(positions Ranges, first, last int64) ([]int64, er
 	var rows []int64
 	var previous int64
 	for _, e := range headers {
-		if before := e.position - e.count; before > previous && positions.Overlaps(Range{previous + 1, before}) && e.seq > 1 {
+		before := e.position - e.count
+		if before > previous && positions.Overlaps(Range{previous + 1, before}) && e.seq > 1 {
 			rows = append(rows, e.seq-1)
 		}
 		if e.count > 0 && positions.Overlaps(e.positions()) {
@@ -93,7 +94,7 @@ const (
 // Withdrawn events are among them. If the row is damaged, the error is a Damage.
 func (v *View) Records(row int64, detail Detail, want func(*Record) bool) ([]Record, error) {
 	records, err := v.readRecords(row, detail, want)
-	return records, v.store.remember(err)
+	return records, v.store.recordDamage(err)
 }
 
 func (v *View) readRecords(row int64, detail Detail, want func(*Record) bool) ([]Record, error) {

@@ -6,7 +6,6 @@
 package eventstore
 
 import (
-	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -82,17 +81,6 @@ type Store struct {
 
 // Open opens the store at path. If there is none, it returns ErrNoStore and creates nothing.
 func Open(path string) (*Store, error) {
-	s, err := openAsItIs(path)
-	if err == nil && s.lacksWAL.Load() {
-		// A load gives way after its next commit. If this fails, reading still works, and a write tries again.
-		ctx, cancel := context.WithTimeout(context.Background(), 4*maxLinger)
-		defer cancel()
-		_ = s.exclusively(ctx, s.useWAL)
-	}
-	return s, err
-}
-
-func openAsItIs(path string) (*Store, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0:
@@ -180,7 +168,7 @@ func hasCode(err error, code sqlite3.ErrNo) bool {
 	return errors.As(err, &failure) && failure.Code == code
 }
 
-// useWAL lets readers and a writer work side by side, for good.
+// useWAL gives a backup, which SQLite writes without one, the WAL that lets readers and a writer work side by side.
 func (s *Store) useWAL() (err error) {
 	if s.lacksWAL.Load() {
 		_, err = s.writes.Exec("PRAGMA journal_mode = WAL")
@@ -190,16 +178,11 @@ func (s *Store) useWAL() (err error) {
 }
 
 // transact runs change in a write transaction, during which it may read. The caller holds the write lock.
+// No request's context reaches it, since cancelling one statement would undo everyone's work.
 func (s *Store) transact(change func(*sql.Tx) error) error {
 	if err := s.useWAL(); err != nil {
 		return err
 	}
-	return s.transactAsItIs(change)
-}
-
-// transactAsItIs is transact for a change that reads only through its transaction.
-// No request's context reaches it, since cancelling one statement would undo everyone's work.
-func (s *Store) transactAsItIs(change func(*sql.Tx) error) error {
 	tx, err := s.writes.Begin()
 	if err != nil {
 		return err

@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -45,7 +44,7 @@ func batchOf(pool string, seconds ...int) *Batch {
 }
 
 func tryAppend(s *Store, b *Batch) (Stored, error) {
-	receipt := s.Append(&Import{Origin: "test"}, b)
+	receipt := s.Append(&ImportWriter{Origin: "test"}, b)
 	s.Flush()
 	return receipt.Wait()
 }
@@ -113,41 +112,6 @@ func TestCommitsAreSynced(t *testing.T) {
 	if level != extra {
 		t.Errorf("synchronous is %d", level)
 	}
-}
-
-func TestALoadLeavesANewStoreInWALMode(t *testing.T) {
-	journalOf := func(s *Store) (mode string) {
-		must(t, s.reads.QueryRow("SELECT journal_mode FROM pragma_journal_mode, (SELECT count(*) FROM log)").Scan(&mode))
-		return mode
-	}
-	for name, end := range map[string]func(*Store){
-		"the appends pause": func(s *Store) {
-			s.Flush()
-			must(t, s.exclusively(t.Context(), func() error { return nil }))
-		},
-		"another opens it": func(s *Store) { expectSeconds(t, present(t, openAt(t, s.path)), 1) },
-	} {
-		s, err := OpenToLoad(filepath.Join(t.TempDir(), "new.db"))
-		if must(t, err); journalOf(s) == "wal" {
-			t.Error("a new store already has a WAL")
-		}
-		receipt := s.Append(&Import{}, batchOf("web", 1))
-		for present(t, s).Position() == 0 && !lockedElsewhere(t, s) {
-			runtime.Gosched()
-		}
-		end(s)
-		if _, err := receipt.Wait(); err != nil || journalOf(s) != "wal" {
-			t.Errorf("once %s, the journal is %q: %v", name, journalOf(s), err)
-		}
-		must(t, s.Close())
-	}
-}
-
-func lockedElsewhere(t *testing.T, s *Store) bool {
-	lock := newWriteLock(s.path)
-	got, err := lock.file.TryLock()
-	must(t, errors.Join(err, lock.file.Unlock()))
-	return !got
 }
 
 func TestOpenCreatesNothingAndCreateIsPrivate(t *testing.T) {

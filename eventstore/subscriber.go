@@ -16,11 +16,13 @@ import (
 // followPoll is how soon a follower sees what another process has written.
 const followPoll = 100 * time.Millisecond
 
-// Subscriber follows the log as a watermill message.Subscriber. A topic is the position after
-// which to begin. Each message is one position, in order: its UUID is the position and its payload
-// a Logged. The next is sent once it is acknowledged, and after a Nack it is sent again.
+// Subscriber follows the log as a watermill message.Subscriber. A topic is the position after which to begin.
+// The next message is sent once the last is acknowledged, and after a Nack the same one is sent again.
 type Subscriber struct {
-	store     *Store
+	store *Store
+	// send delivers what a view has after a position.
+	send func(ctx context.Context, view *View, after int64, messages chan<- *message.Message) error
+
 	closing   context.Context //nolint:containedctx // it stands for the Subscriber's life
 	close     context.CancelFunc
 	following sync.WaitGroup
@@ -45,9 +47,19 @@ type Logged struct {
 	Record     string       `json:"record"`
 }
 
-// Subscriber returns a new follower of the log. Close it before the store.
+// Subscriber returns a follower that sends one message for each position, in order.
+// Its UUID is the position, and its payload a Logged. Close the follower before the store.
 func (s *Store) Subscriber() *Subscriber {
-	sub := &Subscriber{store: s}
+	return newSubscriber(&Subscriber{store: s, send: sendRecords})
+}
+
+// Commits returns a follower that sends one message whenever the log has reached a new position, which is the message's UUID.
+// Commits that are made while a message is unacknowledged share the next one. Close the follower before the store.
+func (s *Store) Commits() message.Subscriber {
+	return newSubscriber(&Subscriber{store: s, send: sendPosition})
+}
+
+func newSubscriber(sub *Subscriber) *Subscriber {
 	sub.closing, sub.close = context.WithCancel(context.Background())
 	return sub
 }
@@ -72,7 +84,8 @@ func (sub *Subscriber) Subscribe(ctx context.Context, topic string) (<-chan *mes
 	sub.following.Go(func() {
 		defer close(messages)
 		defer unlink()
-		if err := follow(ctx, view, start.head, messages); ctx.Err() == nil {
+		err := sub.follow(ctx, start, messages)
+		if ctx.Err() == nil {
 			sub.mu.Lock()
 			defer sub.mu.Unlock()
 			sub.err = err
@@ -88,26 +101,22 @@ func (sub *Subscriber) Close() error {
 	return sub.err
 }
 
-// follow sends what comes after start, which may lie inside its row.
-func follow(ctx context.Context, view *View, start head, messages chan<- *message.Message) error {
+// follow sends what comes after a view, until ctx ends or reading fails.
+func (sub *Subscriber) follow(ctx context.Context, sent *View, messages chan<- *message.Message) error {
 	poll := time.NewTicker(followPoll)
 	defer poll.Stop()
-	for next := start.seq; ; {
-		committed := view.store.commits.wait()
-		var err error
-		if view, err = view.store.Present(view); err != nil {
+	for {
+		committed := sub.store.commits.wait()
+		view, err := sub.store.Present(sent)
+		if err != nil {
 			return err
 		}
-		for row := range view.RowsFrom(next) {
-			records, err := view.Records(row, WithText, func(r *Record) bool { return r.Position > start.position })
-			for i := 0; i < len(records) && err == nil; i++ {
-				err = deliver(ctx, &records[i], messages)
-			}
-			if err != nil {
+		if view.Position() > sent.Position() {
+			if err := sub.send(ctx, view, sent.Position(), messages); err != nil {
 				return err
 			}
-			next = row + 1
 		}
+		sent = view
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -117,7 +126,34 @@ func follow(ctx context.Context, view *View, start head, messages chan<- *messag
 	}
 }
 
-func deliver(ctx context.Context, r *Record, messages chan<- *message.Message) error {
+func sendPosition(ctx context.Context, view *View, _ int64, messages chan<- *message.Message) error {
+	return deliver(ctx, view.Position(), nil, messages)
+}
+
+func sendRecords(ctx context.Context, view *View, after int64, messages chan<- *message.Message) error {
+	rows, err := view.RowsWith(Ranges{{after + 1, view.Position()}})
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		records, err := view.Records(row, WithText, func(r *Record) bool { return r.Position > after })
+		if err != nil {
+			return err
+		}
+		for i := range records {
+			payload, err := json.Marshal(loggedOf(&records[i]))
+			if err != nil {
+				return err
+			}
+			if err := deliver(ctx, records[i].Position, payload, messages); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func loggedOf(r *Record) Logged {
 	logged := Logged{
 		Position: r.Position, Kind: r.KindName(), System: r.System, Account: r.Account, Pool: r.Pool,
 		RecordedAt: r.RecordedAt.UTC(), Source: r.Source, Import: r.Import, Record: r.Text,
@@ -125,20 +161,24 @@ func deliver(ctx context.Context, r *Record, messages chan<- *message.Message) e
 	if r.At != 0 {
 		logged.At = r.At.UTC()
 	}
-	payload, err := json.Marshal(logged)
-	for err == nil {
-		msg := message.NewMessageWithContext(ctx, strconv.FormatInt(r.Position, 10), payload)
+	return logged
+}
+
+// deliver sends a message until it is acknowledged.
+func deliver(ctx context.Context, position int64, payload []byte, messages chan<- *message.Message) error {
+	for {
+		msg := message.NewMessageWithContext(ctx, strconv.FormatInt(position, 10), payload)
 		select {
 		case messages <- msg:
 		case <-ctx.Done():
+			return ctx.Err()
 		}
 		select {
 		case <-msg.Acked():
 			return nil
 		case <-msg.Nacked():
 		case <-ctx.Done():
-			err = ctx.Err()
+			return ctx.Err()
 		}
 	}
-	return err
 }

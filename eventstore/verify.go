@@ -49,7 +49,7 @@ func (s *Store) Verify(ctx context.Context, earlier *Checkpoint) (Checkpoint, er
 		return Checkpoint{}, err
 	}
 	indexErr = damages.Collect(indexErr)
-	if err := s.remember(damages.Err()); err != nil {
+	if err := s.recordDamage(damages.Err()); err != nil {
 		return Checkpoint{}, err
 	}
 

@@ -22,7 +22,7 @@ type logScopes struct {
 }
 
 func loadLogScopes(store *eventstore.Store, prefix string) (*logScopes, error) {
-	places, err := store.Places(prefix)
+	places, err := store.Offsets(prefix)
 	scopes := &logScopes{prefix: prefix, heard: map[event.Subject]event.Time{}}
 	for key := range places {
 		scopes.heard[scopeOfKey(key)] = 0
@@ -44,7 +44,7 @@ func (s *logScopes) note(batch *eventstore.Batch, scopes map[event.Subject]bool)
 	for scope := range scopes {
 		_, known := s.heard[scope]
 		if !known {
-			batch.Places = append(batch.Places, eventstore.Place{Source: s.prefix + scopeKey(scope)})
+			batch.Offsets = append(batch.Offsets, eventstore.SourceOffset{Source: s.prefix + scopeKey(scope)})
 		}
 		s.heard[scope] = event.Now()
 	}

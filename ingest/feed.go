@@ -17,14 +17,14 @@ import (
 type Feed struct {
 	pipeline *Pipeline
 	options  Options
-	entry    *eventstore.Import
+	entry    *eventstore.ImportWriter
 	pages    *pages
 	logs     *logScopes
 }
 
 // NewFeed returns a feed, which enters the log with its first batch. It goes on from where the last one of its origin and options stopped.
 func (p *Pipeline) NewFeed(origin string, options Options, cancel <-chan struct{}) (*Feed, error) {
-	f := &Feed{pipeline: p, options: options, entry: &eventstore.Import{Origin: origin, Options: options.String(), Cancel: cancel}}
+	f := &Feed{pipeline: p, options: options, entry: &eventstore.ImportWriter{Origin: origin, Options: options.String(), Cancel: cancel}}
 	var err error
 	f.pages, err = loadPages(p.store, f.memoryKey("pages"))
 	if err != nil {
@@ -60,7 +60,7 @@ func (f *Feed) memoryKey(what string) string {
 }
 
 // Places returns how far each of the feed's inputs has been read, by the keys of their Parts.
-func (f *Feed) Places() (map[string]string, error) { return f.pipeline.store.Places(f.placeKey("")) }
+func (f *Feed) Places() (map[string]string, error) { return f.pipeline.store.Offsets(f.placeKey("")) }
 
 // StorePath names the store's file, which a watched folder may hold.
 func (f *Feed) StorePath() string { return f.pipeline.store.Path() }

@@ -42,7 +42,7 @@ func (s *source) queue(p *parsed, end *ending) (receipts []*eventstore.Receipt) 
 		b := p.batch
 		if last { // half a list would be a wrong count
 			g.census.Close(p.add)
-			b.Places = append(b.Places, end.places...)
+			b.Offsets = append(b.Offsets, end.places...)
 		}
 		if p.logged != nil {
 			s.load.feed.logs.note(b, p.logged)

@@ -92,7 +92,7 @@ type Load struct {
 	given    adapter.Given
 	// only has the accounts that are wanted, or nil for all.
 	only  []string
-	entry *eventstore.Import
+	entry *eventstore.ImportWriter
 	// feed is nil unless the load is one pass of a live source. Then pages is the feed's.
 	feed  *Feed
 	pages *pages
@@ -109,11 +109,11 @@ type Load struct {
 
 // Begin starts a load. When ctx ends, reading stops, and what was read is still stored.
 func (p *Pipeline) Begin(ctx context.Context, origin string, options Options) (*Load, error) {
-	return p.resume(ctx, &eventstore.Import{Origin: origin, Options: options.String(), Cancel: ctx.Done()}, options)
+	return p.resume(ctx, &eventstore.ImportWriter{Origin: origin, Options: options.String(), Cancel: ctx.Done()}, options)
 }
 
 // resume starts a load that adds to an import.
-func (p *Pipeline) resume(ctx context.Context, entry *eventstore.Import, options Options) (*Load, error) {
+func (p *Pipeline) resume(ctx context.Context, entry *eventstore.ImportWriter, options Options) (*Load, error) {
 	given, err := options.given()
 	if err != nil {
 		return nil, err

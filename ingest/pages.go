@@ -35,7 +35,7 @@ const openPlace = "open"
 
 // loadPages finds the lists that an earlier run of a feed left open. Their last pages must not pass for whole lists.
 func loadPages(store *eventstore.Store, prefix string) (*pages, error) {
-	places, err := store.Places(prefix)
+	places, err := store.Offsets(prefix)
 	p := &pages{prefix: prefix, open: map[event.Subject]*openList{}}
 	for key, place := range places {
 		if place == openPlace {
@@ -84,7 +84,7 @@ func (p *pages) add(batch *eventstore.Batch, page *poolList, end container.ListE
 
 func (p *pages) remember(batch *eventstore.Batch, scope event.Subject, place string) {
 	if p.prefix != "" {
-		batch.Places = append(batch.Places, eventstore.Place{Source: p.prefix + scopeKey(scope), Place: place})
+		batch.Offsets = append(batch.Offsets, eventstore.SourceOffset{Source: p.prefix + scopeKey(scope), Offset: place})
 	}
 }
 

@@ -51,7 +51,7 @@ type ending struct {
 	whole bool
 	// found says what the input was, if it is in no form that holds records.
 	found  string
-	places []eventstore.Place
+	places []eventstore.SourceOffset
 }
 
 func (l *Load) newSource(in input) *source {
@@ -95,7 +95,7 @@ func (l *Load) read(in input, r io.Reader) error {
 		s.Reject(fault.Line, fault.Error()+"; the rest of the input is not read")
 	}
 	if in.Place != nil {
-		end.places = []eventstore.Place{{Source: in.Key, Place: in.Place()}}
+		end.places = []eventstore.SourceOffset{{Source: in.Key, Offset: in.Place()}}
 	}
 	s.close(end)
 	return nil

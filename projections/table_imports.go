@@ -15,7 +15,7 @@ var importsTable = &Table{
 	Summary: "every load: when, from where, and its counts",
 	About:   "One row per import. A wrong one can be withdrawn with retract, which erases nothing.",
 	Params:  []*Param{importParam, sortParam, knownAtParam},
-	Shapes: []Shape{shapeOf(importsColumns, func(q *Query) (table.Source[*eventstore.Load], error) {
+	Shapes: []Shape{shapeOf(importsColumns, func(q *Query) (table.Source[*eventstore.ImportSummary], error) {
 		loads, err := q.loads()
 		return table.Of(loads), err
 	})},
@@ -29,9 +29,9 @@ var rejectionsTable = &Table{
 	Shapes:  []Shape{shapeOf(rejectionsColumns, rejectionsRows)},
 }
 
-func (q *Query) loads() ([]*eventstore.Load, error) {
-	loads, err := q.view.Loads()
-	return slices.DeleteFunc(loads, func(l *eventstore.Load) bool { return q.Import != 0 && l.ID != q.Import }), err
+func (q *Query) loads() ([]*eventstore.ImportSummary, error) {
+	loads, err := q.view.Imports()
+	return slices.DeleteFunc(loads, func(l *eventstore.ImportSummary) bool { return q.Import != 0 && l.ID != q.Import }), err
 }
 
 // validText mends a file's name, which can be any bytes.
@@ -42,8 +42,8 @@ func validText(text string) string {
 	return strings.ToValidUTF8(text, "\ufffd")
 }
 
-func importsColumns() []table.Column[*eventstore.Load] {
-	type row = *eventstore.Load
+func importsColumns() []table.Column[*eventstore.ImportSummary] {
+	type row = *eventstore.ImportSummary
 	return []table.Column[row]{
 		table.IDs("import", "its number", func(r *row) int64 { return (*r).ID }).Shown(),
 		table.Times("recorded_at", "when it began", func(r *row) event.Time { return (*r).StartedAt }).Shown(),
@@ -64,7 +64,7 @@ func importsColumns() []table.Column[*eventstore.Load] {
 
 type rejectionsRow struct {
 	importID int64
-	eventstore.PlacedRejection
+	eventstore.RecordedRejection
 }
 
 func rejectionsRows(q *Query) (table.Source[rejectionsRow], error) {

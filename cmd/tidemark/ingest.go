@@ -54,7 +54,7 @@ func (a *app) ingestCommand() *cobra.Command {
 			}
 		}
 		debug.SetGCPercent(loadGCPercent)
-		return a.withPipeline(eventstore.OpenToLoad, func(_ *eventstore.Store, pipeline *ingest.Pipeline) error {
+		return a.withPipeline(eventstore.OpenOrCreate, func(_ *eventstore.Store, pipeline *ingest.Pipeline) error {
 			if len(wanted) > 0 {
 				summary, err := runSources(cmd.Context(), a.runners(wanted, pipeline, *options), *follow)
 				return a.reportLoad(summary, err, format)

@@ -1,0 +1,66 @@
+package eventstore
+
+import (
+	"cmp"
+	"slices"
+
+	"tidemark/eventstore/event"
+)
+
+// ChangedTime is the times of an event that was added or withdrawn.
+type ChangedTime struct {
+	// At is 0 for an undated start. Newest is later than At in a poll that shows an earlier transition.
+	At, Newest event.Time
+}
+
+// ChangedTimes returns the times of the events that stand either in the view or in the view at an earlier position,
+// but not in both. They are distinct, and sorted by At. It reads only the rows of the log that hold those events.
+func (v *View) ChangedTimes(since int64) ([]ChangedTime, error) {
+	if since > v.Position() {
+		return nil, ErrFuturePosition
+	}
+	withdrawn, added, err := v.changedPositions(since)
+	if err != nil {
+		return nil, err
+	}
+	changed := union(slices.Concat(withdrawn, added))
+	rows, err := v.RowsWith(changed)
+	if err != nil {
+		return nil, err
+	}
+	var times []ChangedTime
+	for _, row := range rows {
+		_, err := v.Records(row, WithoutText, func(r *Record) bool {
+			cameAndWent := r.Position > since && v.Withdrawn(r.Position)
+			if !r.Retraction && !cameAndWent && changed.Contains(r.Position) {
+				times = append(times, ChangedTime{r.At, r.Newest()})
+			}
+			return false
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(times, func(a, b ChangedTime) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Newest, b.Newest)) })
+	return slices.Compact(times), nil
+}
+
+// changedPositions compares the view with the one at another position, which may be the later of the two.
+// It returns the positions that only one of them has withdrawn, and those that only one of them has reached.
+func (v *View) changedPositions(other int64) (withdrawn, added Ranges, err error) {
+	if other == v.Position() {
+		return nil, nil, nil
+	}
+	theirs, _, err := v.store.withdrawnBy(other)
+	if err != nil {
+		return nil, nil, err
+	}
+	withdrawn = union(slices.Concat(theirs.without(v.withdrawn), v.withdrawn.without(theirs)))
+	return withdrawn, Ranges{{min(other, v.Position()) + 1, max(other, v.Position())}}, nil
+}
+
+// RowsBetween returns, in order, the numbers of the rows that may hold an event whose At is in [from, to). It reads none of them.
+func (v *View) RowsBetween(from, _ event.Time) ([]int64, error) {
+	return queryAll(v.store.reads, func(seq *int64) []any { return []any{seq} },
+		"SELECT seq FROM log INDEXED BY log_newest WHERE newest >= ? AND seq <= ? AND kind = 'events' AND count > 0 ORDER BY seq", int64(from), v.Rows())
+}
