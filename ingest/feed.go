@@ -4,9 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"sync"
-
-	"github.com/ThreeDotsLabs/watermill/message"
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
@@ -87,24 +84,4 @@ type Part struct {
 func (f *Feed) ReadPart(l *Load, part Part, r io.Reader) error {
 	part.Key = f.placeKey(part.Key)
 	return l.read(input{Part: part}, r)
-}
-
-// Consume runs handler on the pipeline's router for each message, until the channel is closed and all are handled.
-func (p *Pipeline) Consume(messages <-chan *message.Message, handler message.NoPublishHandlerFunc) error {
-	counted := make(chan *message.Message)
-	var handling sync.WaitGroup
-	defer handling.Wait()
-	defer close(counted)
-	p.router.AddConsumerHandler(fmt.Sprint("source ", p.consumers.Add(1)), "", channelSubscriber(counted), func(msg *message.Message) error {
-		defer handling.Done()
-		return handler(msg)
-	})
-	if err := p.router.RunHandlers(context.Background()); err != nil {
-		return err
-	}
-	for msg := range messages {
-		handling.Add(1)
-		counted <- msg
-	}
-	return nil
 }

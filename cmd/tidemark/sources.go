@@ -13,13 +13,16 @@ import (
 
 	"tidemark/ingest"
 	"tidemark/ingest/live"
+	"tidemark/ingest/live/blob"
+	"tidemark/ingest/live/folder"
+	"tidemark/ingest/live/kafka"
 )
 
 // sourceFlags are the flags that name live sources, for ingest and serve alike.
 type sourceFlags struct {
 	blobs                              []string
 	hub, authorities                   string
-	kafka                              live.KafkaConfig
+	kafka                              kafka.Config
 	blobSecret, hubSecret, kafkaSecret *secret
 	interval                           time.Duration
 }
@@ -28,7 +31,7 @@ func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 	s, flags := &sourceFlags{}, cmd.Flags()
 	flags.StringArrayVar(&s.blobs, "blob", nil, "read Azure Blob Storage at `LOCATION`: a container's URL or, with a connection string, its name; then any /prefix")
 	s.blobSecret = addSecret(cmd, "blob-secret", "a connection string or a SAS; without one, the Azure identity is used")
-	flags.DurationVar(&s.interval, "interval", 0, fmt.Sprintf("`DURATION` between listings (default: %s for folders, %s for blobs)", live.DefaultFolderInterval, live.DefaultBlobInterval))
+	flags.DurationVar(&s.interval, "interval", 0, fmt.Sprintf("`DURATION` between listings (default: %s for folders, %s for blobs)", folder.DefaultInterval, blob.DefaultInterval))
 	flags.StringVar(&s.hub, "event-hub", "", "follow the event hub of this `NAME`")
 	s.hubSecret = addSecret(cmd, "event-hub-secret", "the hub's connection string")
 	flags.StringSliceVar(&s.kafka.Brokers, "kafka", nil, "follow a topic on these `BROKERS`, as host:port")
@@ -53,15 +56,15 @@ func (s *sourceFlags) build(folders []string, storePath string, follow bool) (so
 		}
 	}
 	for _, path := range folders {
-		source, err := live.Folder(path, s.interval)
+		source, err := folder.New(path, s.interval)
 		add("", source, err)
 	}
 	for _, location := range s.blobs {
-		config := live.BlobConfig{Location: location, Interval: s.interval}
+		config := blob.Config{Location: location, Interval: s.interval}
 		if err := s.blobSecret.read(&config.Secret); err != nil {
 			return nil, err
 		}
-		source, err := live.Blobs(config)
+		source, err := blob.New(config)
 		add("--blob: ", source, err)
 	}
 	if s.hub != "" || s.kafka.Brokers != nil || s.kafka.Topic != "" {
@@ -100,7 +103,7 @@ func (s *sourceFlags) topic(storePath string) (source live.Source, err error) {
 		host, _ := os.Hostname()
 		config.Group = fmt.Sprintf("tidemark-%.6x", sha256.Sum256([]byte(host+realPath(storePath))))
 	}
-	return live.Kafka(config)
+	return kafka.New(config)
 }
 
 func (a *app) runners(sources []live.Source, pipeline *ingest.Pipeline, options ingest.Options) (runners []*live.Runner) {

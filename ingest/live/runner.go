@@ -1,7 +1,3 @@
-// Package live keeps a store current from Kafka, Event Hubs, Azure Blob Storage and folders.
-//
-// Each source stores its place with the events that the place covers, so a restart loses nothing;
-// whatever is read twice, the store knows as a duplicate.
 package live
 
 import (
@@ -17,18 +13,6 @@ import (
 	"tidemark/eventstore/event"
 	"tidemark/ingest"
 )
-
-// Source is somewhere that events keep arriving.
-type Source interface {
-	// Name identifies the source in the store and in messages. It holds no credential.
-	Name() string
-	// read loads what is new, and with follow goes on until ctx ends. An error ends one attempt.
-	read(ctx context.Context, r *Runner, follow bool) error
-	// secrets lists the texts that no message may hold.
-	secrets() []string
-	// isDirect says that the service writes to the source itself, so that silence in it is the service's own.
-	isDirect() bool
-}
 
 // Status says how a source is doing.
 type Status struct {
@@ -51,18 +35,17 @@ type Runner struct {
 	pipeline *ingest.Pipeline
 	options  ingest.Options
 	// say tells the operator of failures, recoveries and rejections.
-	say  func(line string)
+	say func(line string)
+	// feed outlasts the source's outages, so that a run is one import.
 	feed *ingest.Feed
 	// steadySince is from when the source has been followed with no failure and no long lag, or 0.
 	steadySince event.Time
 
-	mu       sync.Mutex
-	status   Status
-	caughtUp time.Time
-	summary  ingest.Summary
-	// While following, rejections are told as they come, but a flood of them only once a minute.
-	following    bool
-	saidRejected time.Time
+	mu              sync.Mutex
+	status          Status
+	caughtUpAt      time.Time
+	summary         ingest.Summary
+	rejectionSaidAt time.Time
 }
 
 // defaultMarkEvery is half of the shortest silence that can be a gap in a log.
@@ -71,8 +54,13 @@ const defaultMarkEvery = time.Hour
 // NewRunner returns a runner that has not started.
 func NewRunner(source Source, pipeline *ingest.Pipeline, options ingest.Options, say func(line string)) *Runner {
 	return &Runner{
-		MarkEvery: defaultMarkEvery, source: source, pipeline: pipeline, options: options, say: say,
-		status: Status{Name: source.Name()}, caughtUp: time.Now(),
+		MarkEvery:  defaultMarkEvery,
+		source:     source,
+		pipeline:   pipeline,
+		options:    options,
+		say:        say,
+		status:     Status{Name: source.Name()},
+		caughtUpAt: time.Now(),
 	}
 }
 
@@ -81,7 +69,7 @@ func (r *Runner) Status() Status {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	status := r.status
-	status.LagSeconds = time.Since(r.caughtUp).Round(time.Millisecond).Seconds()
+	status.LagSeconds = time.Since(r.caughtUpAt).Round(time.Millisecond).Seconds()
 	return status
 }
 
@@ -97,12 +85,12 @@ func (r *Runner) Once(ctx context.Context) error {
 	defer r.closeFeed()
 	err := r.attempt(ctx, false)
 	if err != nil && ctx.Err() == nil {
-		return errors.New(r.source.Name() + ": " + r.describe(err))
+		return r.redacted(err)
 	}
 	return ctx.Err()
 }
 
-// Persistence says what Follow does when the store fails. The source stops, and acknowledges nothing, either way.
+// Persistence says what Follow does when the store fails or the source panics. Nothing more is acknowledged either way.
 type Persistence bool
 
 // With OutlastStore, Follow starts the source again after a pause, as it does after an outage.
@@ -119,7 +107,6 @@ const (
 
 // Follow loads from the source until ctx ends, and retries with back-off through any outage.
 func (r *Runner) Follow(ctx context.Context, persistence Persistence) error {
-	r.following = true
 	defer r.closeFeed()
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
@@ -127,20 +114,28 @@ func (r *Runner) Follow(ctx context.Context, persistence Persistence) error {
 		if ctx.Err() != nil {
 			return nil // being told to stop is no failure
 		}
-		if errors.As(err, &storeError{}) {
+		if IsFatal(err) {
 			r.closeFeed()
 			if persistence == EndWithStore {
-				return err
+				return r.exitError(err)
 			}
 		}
 		if time.Since(began) > longestPause {
 			pause = firstPause
 		}
-		r.fail(err)
-		if !sleep(ctx, pause/2+rand.N(pause/2)) {
+		r.recordFailure(err)
+		if !Sleep(ctx, pause/2+rand.N(pause/2)) {
 			return nil
 		}
 	}
+}
+
+// exitError keeps the store's own error, by which callers choose their advice and exit code.
+func (r *Runner) exitError(err error) error {
+	if errors.As(err, &storeError{}) {
+		return err
+	}
+	return r.redacted(err)
 }
 
 func (r *Runner) attempt(ctx context.Context, follow bool) error {
@@ -151,7 +146,8 @@ func (r *Runner) attempt(ctx context.Context, follow bool) error {
 		}
 		r.feed = feed
 	}
-	return r.source.read(ctx, r, follow)
+	attempt := &Attempt{Follow: follow, runner: r, feed: r.feed}
+	return attempt.CatchPanic(func() error { return r.source.Read(ctx, attempt) })
 }
 
 func (r *Runner) closeFeed() {
@@ -164,61 +160,21 @@ func (r *Runner) closeFeed() {
 	r.feed = nil
 }
 
-func sleep(ctx context.Context, d time.Duration) (whole bool) {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
-
-// storeError is a failure of the store, not of the source.
-type storeError struct{ error }
-
-func (e storeError) Unwrap() error { return e.error }
-
-// load runs read on a load of the feed, and returns once what it read is committed.
-func (r *Runner) load(ctx context.Context, read func(*ingest.Load) error) error {
-	load, err := r.feed.Begin(ctx)
-	if err != nil {
-		return err
-	}
-	readErr := read(load)
-	summary, err := load.Finish()
+// recordLoad adds a load to the summary. While following, it tells of rejections as they come, but at most once a minute.
+func (r *Runner) recordLoad(summary ingest.Summary, following bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.following && r.summary.Warnings == nil && summary.Warnings != nil {
+	if following && r.summary.Warnings == nil && summary.Warnings != nil {
 		r.say(summary.Warnings[0].String())
 	}
-	if r.summary.Add(summary); summary.Import != 0 {
+	r.summary.Add(summary)
+	if summary.Import != 0 {
 		r.status.LastReadAt = time.Now().UTC()
 	}
-	if r.following && len(summary.Rejections) > 0 && time.Since(r.saidRejected) > time.Minute {
-		r.saidRejected = time.Now()
+	if following && len(summary.Rejections) > 0 && time.Since(r.rejectionSaidAt) > time.Minute {
+		r.rejectionSaidAt = time.Now()
 		r.say(fmt.Sprintf(`%s (%d rejected so far; "tidemark rejections" lists them)`, summary.Rejections[0], r.summary.Rejected))
 	}
-	if err != nil {
-		return storeError{err}
-	}
-	return readErr
-}
-
-func (r *Runner) places() (map[string]string, error) {
-	places, err := r.feed.Places()
-	if err != nil {
-		return nil, storeError{err}
-	}
-	return places, nil
-}
-
-// reached notes that everything which the source had at some time is stored, and that it works.
-func (r *Runner) reached(at time.Time, backlog int64) error {
-	r.noteWorking(at, backlog)
-	if !r.following || !r.source.isDirect() {
-		return nil
-	}
-	return r.markCaughtUp(at)
 }
 
 // markCaughtUp vouches for silent logs, once the source has kept up for MarkEvery.
@@ -244,18 +200,20 @@ func (r *Runner) markCaughtUp(at time.Time) error {
 	return nil
 }
 
-func (r *Runner) noteWorking(at time.Time, backlog int64) {
+func (r *Runner) recordProgress(at time.Time, backlog int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.status.Failing {
 		r.say(r.source.Name() + " works again")
 	}
-	if r.status.Failing, r.status.Backlog = false, backlog; !at.IsZero() {
-		r.caughtUp = at
+	r.status.Failing = false
+	r.status.Backlog = backlog
+	if !at.IsZero() {
+		r.caughtUpAt = at
 	}
 }
 
-func (r *Runner) fail(err error) {
+func (r *Runner) recordFailure(err error) {
 	r.steadySince = 0
 	text := r.describe(err)
 	r.mu.Lock()
@@ -263,7 +221,14 @@ func (r *Runner) fail(err error) {
 	if !r.status.Failing || text != r.status.LastError {
 		r.say(fmt.Sprintf("%s is failing, and will be retried: %s", r.source.Name(), text))
 	}
-	r.status.Failing, r.status.LastError, r.status.LastErrorAt = true, text, time.Now().UTC()
+	r.status.Failing = true
+	r.status.LastError = text
+	r.status.LastErrorAt = time.Now().UTC()
+}
+
+// redacted returns an error that names the source and is safe to print.
+func (r *Runner) redacted(err error) error {
+	return errors.New(r.source.Name() + ": " + r.describe(err))
 }
 
 // urlQuery is where a SAS would be.
@@ -273,21 +238,11 @@ var urlQuery = regexp.MustCompile(`(https?://[^\s"?]*)\?[^\s"]*`)
 func (r *Runner) describe(err error) string {
 	const limit = 400
 	text := urlQuery.ReplaceAllString(err.Error(), "$1")
-	for _, secret := range r.source.secrets() {
+	for _, secret := range r.source.Secrets() {
 		if secret != "" {
 			text = strings.ReplaceAll(text, secret, "(hidden)")
 		}
 	}
 	text = strings.Join(strings.Fields(text), " ")
 	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
-}
-
-// connectionValue returns one setting of an Azure connection string.
-func connectionValue(connection, name string) string {
-	for setting := range strings.SplitSeq(connection, ";") {
-		if key, value, _ := strings.Cut(strings.TrimSpace(setting), "="); strings.EqualFold(key, name) {
-			return value
-		}
-	}
-	return ""
 }

@@ -1,4 +1,4 @@
-package live_test
+package blob_test
 
 import (
 	"fmt"
@@ -9,7 +9,8 @@ import (
 	"testing"
 
 	"tidemark/ingest"
-	"tidemark/ingest/live"
+	"tidemark/ingest/live/blob"
+	"tidemark/ingest/live/internal/livetest"
 	"tidemark/test/harness"
 )
 
@@ -19,25 +20,25 @@ func TestEveryPageOfAListingIsRead(t *testing.T) {
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.FormValue("comp") != "list" {
 			minute, _ := strconv.Atoi(path.Base(r.URL.Path))
-			fmt.Fprint(w, complete(minute))
+			fmt.Fprint(w, livetest.Resize(minute))
 			return
 		}
 		page, _ := strconv.Atoi(r.FormValue("marker"))
-		var blob, next string
+		var item, next string
 		if page != emptyPage {
-			blob = fmt.Sprintf("<Blob><Name>%d</Name><Properties><Last-Modified>Sun, 01 Mar 2026 11:00:00 GMT</Last-Modified>"+
-				"<Etag>1</Etag><Content-Length>%d</Content-Length></Properties></Blob>", page, len(complete(page)))
+			item = fmt.Sprintf("<Blob><Name>%d</Name><Properties><Last-Modified>Sun, 01 Mar 2026 11:00:00 GMT</Last-Modified>"+
+				"<Etag>1</Etag><Content-Length>%d</Content-Length></Properties></Blob>", page, len(livetest.Resize(page)))
 		}
 		if page < lastPage {
 			next = strconv.Itoa(page + 1)
 		}
-		fmt.Fprintf(w, "<EnumerationResults><Blobs>%s</Blobs><NextMarker>%s</NextMarker></EnumerationResults>", blob, next)
+		fmt.Fprintf(w, "<EnumerationResults><Blobs>%s</Blobs><NextMarker>%s</NextMarker></EnumerationResults>", item, next)
 	}))
 	defer service.Close()
 
 	site := harness.New(t)
-	source, err := live.Blobs(live.BlobConfig{Location: service.URL + "/account/logs", Secret: "sig=test"})
-	must(t, err)
-	must(t, live.NewRunner(source, site.Pipeline, ingest.Options{}, func(line string) { t.Log(line) }).Once(t.Context()))
+	source, err := blob.New(blob.Config{Location: service.URL + "/account/logs", Secret: "sig=test"})
+	harness.Must(t, err)
+	harness.Must(t, livetest.NewRunner(site, source, ingest.Options{}).Once(t.Context()))
 	site.Expect("resizes", "to", "0", "2", "3")
 }

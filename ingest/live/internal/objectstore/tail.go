@@ -1,4 +1,4 @@
-package live
+package objectstore
 
 import (
 	"bufio"
@@ -19,13 +19,28 @@ const (
 	maxHeld = 8 << 20
 )
 
-func checkOf(last []byte) uint64 { return xxh3.Hash(last) }
+// bookmark is how far an object has been read. As JSON, it is the object's offset in the store.
+type bookmark struct {
+	Version string `json:"version"`
+	Offset  int64  `json:"offset"`
+	Lines   int64  `json:"lines"`
+	// Check is a hash of the bytes just before Offset, which shows whether the object has only grown.
+	Check uint64 `json:"check"`
+	// ByLine says that the object is JSON Lines, which can be read on from Offset. Any other form is read again whole.
+	ByLine bool `json:"by_line,omitempty"`
+}
 
 // isJSONLines reports whether the first line is a JSON object, or the start of one that is still being written.
 func isJSONLines(r *bufio.Reader) bool {
 	head, _ := r.Peek(r.Size())
 	line, _, ended := bytes.Cut(bytes.TrimLeft(head, "\ufeff \r\n"), []byte("\n"))
-	return bytes.HasPrefix(line, []byte("{")) && (ended && jx.Valid(line) || !ended && len(head) < sniffBytes)
+	if !bytes.HasPrefix(line, []byte("{")) {
+		return false
+	}
+	if ended {
+		return jx.Valid(line)
+	}
+	return len(head) < sniffBytes
 }
 
 // tail reads an object, and keeps the bookmark of what it has passed on. Of JSON Lines,
@@ -39,10 +54,6 @@ type tail struct {
 	buf         []byte
 	from, ready int
 	err         error
-}
-
-func newTail(source io.Reader, mark bookmark, last []byte) *tail {
-	return &tail{source: source, mark: mark, last: last}
 }
 
 func (t *tail) Read(p []byte) (int, error) {
@@ -62,12 +73,19 @@ func (t *tail) fill() {
 	held := len(t.buf) - t.ready
 	t.buf = slices.Grow(append(t.buf[:0], t.buf[t.ready:]...), step)
 	n, err := t.source.Read(t.buf[held:cap(t.buf)])
-	t.buf, t.from, t.ready, t.err = t.buf[:held+n], 0, held+n, err
+	t.buf = t.buf[:held+n]
+	t.from = 0
+	t.ready = len(t.buf)
+	t.err = err
 
-	if t.mark.ByLine = t.mark.ByLine && held < maxHeld; t.mark.ByLine {
+	if held >= maxHeld {
+		t.mark.ByLine = false
+	}
+	if t.mark.ByLine {
 		end := 0
-		if i := bytes.LastIndexByte(t.buf[held:], '\n'); i >= 0 {
-			end = held + i + 1
+		newline := bytes.LastIndexByte(t.buf[held:], '\n')
+		if newline >= 0 {
+			end = held + newline + 1
 		}
 		// Azure does not always end the last line, so one that is whole JSON counts as finished.
 		if err != io.EOF || !jx.Valid(bytes.TrimLeft(t.buf[end:], "\ufeff")) {
@@ -75,15 +93,20 @@ func (t *tail) fill() {
 		}
 	}
 	passed := t.buf[:t.ready]
-	t.mark.Offset, t.mark.Lines = t.mark.Offset+int64(len(passed)), t.mark.Lines+int64(bytes.Count(passed, []byte("\n")))
+	t.mark.Offset += int64(len(passed))
+	t.mark.Lines += int64(bytes.Count(passed, []byte("\n")))
 	t.last = append(t.last, passed[max(0, len(passed)-checkBytes):]...)
 	t.last = t.last[max(0, len(t.last)-checkBytes):]
 }
 
-func (t *tail) leftOver() bool { return t.err != nil && len(bytes.TrimSpace(t.buf[t.ready:])) > 0 }
+// holdsUnfinishedLine reports whether the object has ended in the middle of a line.
+func (t *tail) holdsUnfinishedLine() bool {
+	return t.err != nil && len(bytes.TrimSpace(t.buf[t.ready:])) > 0
+}
 
 func (t *tail) bookmark(version string) bookmark {
 	mark := t.mark
-	mark.Version, mark.Check = version, checkOf(t.last)
+	mark.Version = version
+	mark.Check = xxh3.Hash(t.last)
 	return mark
 }
