@@ -8,12 +8,10 @@ import (
 	"tidemark/internal/simulate"
 )
 
-const day = 24 * time.Hour
-
 // accuracy loads a month of three accounts that are collected in different ways, and compares usage with what their pools really had.
 func (b *bench) accuracy() {
 	start := time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)
-	month := simulate.Period{From: start, To: start.Add(30 * day)}
+	june := simulate.Period{From: start, To: start.Add(month)}
 	outage := simulate.Period{From: start.Add(15 * day), To: start.Add(17 * day)}
 	for i, collection := range []struct {
 		name    string
@@ -26,7 +24,7 @@ func (b *bench) accuracy() {
 		account := collection.account
 		account.Seed = b.seed + uint64(i)
 		account.Name = fmt.Sprint("account", i)
-		account.Period = month
+		account.Period = june
 		account.AutoscalePools = 8
 		account.FixedPools = 8
 		account.AutoPoolsPerDay = 30
@@ -44,11 +42,12 @@ type usageRow struct {
 }
 
 func (b *bench) judgeUsage(work string, simulated *simulate.Run) {
-	inputs, store := b.path("month"), b.path("accuracy.db")
+	inputs := b.path("month")
+	store := b.path("accuracy.db")
 	check(simulated.Write(inputs))
 	defer remove(inputs)
-	month := simulated.Period
-	from, to := month.From.Format(time.RFC3339), month.To.Format(time.RFC3339)
+	period := simulated.Period
+	from, to := period.From.Format(time.RFC3339), period.To.Format(time.RFC3339)
 	usage := []string{"usage", "--by", "account", "--format", "json", "--from", from, "--to", to}
 	costs := alternate(b.runs,
 		func() cost {
@@ -63,8 +62,8 @@ func (b *bench) judgeUsage(work string, simulated *simulate.Run) {
 		check(fmt.Errorf("%s: usage has %d rows for one account", work, len(rows)))
 	}
 	got := rows[0]
-	truth := simulated.Truth().NodeHours(month)
-	knowable := simulated.Knowable().NodeHours(simulated.Covered(month)...)
+	truth := simulated.Truth().NodeHours(period)
+	knowable := simulated.Knowable().NodeHours(simulated.Covered(period)...)
 	verdict := "within"
 	if knowable < got.Low || knowable > got.High {
 		verdict = "OUTSIDE"

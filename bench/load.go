@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"tidemark/internal/simulate"
 )
 
 //go:embed peer/load.sql
@@ -13,20 +15,31 @@ var peerLoad string
 // loadOurs times a load into a new store, up to the first answer.
 func (b *bench) loadOurs(store, input string) cost {
 	remove(store)
+	return b.loadMore(store, input)
+}
+
+func (b *bench) loadMore(store, input string) cost {
 	return run(b.command(store, "ingest", input)).then(run(b.command(store, "durations", "--by", "system")))
 }
 
 func (b *bench) loadPeer(database, glob string) cost {
+	return b.runScript(database, peerLoad, "LOG="+glob)
+}
+
+// runScript times DuckDB making a new database, with one more variable in its environment.
+func (b *bench) runScript(database, script, variable string) cost {
 	remove(database)
 	cmd := b.duckdb(database)
-	cmd.Stdin, cmd.Env = strings.NewReader(peerLoad), append(os.Environ(), "LOG="+glob)
+	cmd.Stdin = strings.NewReader(script)
+	cmd.Env = append(os.Environ(), variable)
 	return run(cmd)
 }
 
-// stores returns Tidemark's and DuckDB's of the standard fleet, which the caller must not change.
+// stores returns Tidemark's and DuckDB's of the standard log, which the caller must not change.
 func (b *bench) stores() (ours, peer string) {
-	ours, peer = b.path("standard.db"), b.path("standard.duckdb")
-	if _, err := os.Stat(ours); err != nil {
+	ours = b.path("standard.db")
+	peer = b.path("standard.duckdb")
+	if !exists(ours) {
 		b.loadOurs(ours, b.standardLog())
 		b.loadPeer(peer, b.standardLog())
 	}
@@ -42,38 +55,49 @@ func (b *bench) scratchStore() string {
 	return scratch
 }
 
-func (b *bench) compareLoads(work, name, input, glob string) {
-	costs := alternate(b.runs,
-		func() cost { return b.loadOurs(b.path(name+".db"), input) },
-		func() cost { return b.loadPeer(b.path(name+".duckdb"), glob) })
-	compare(work, costs[0], "DuckDB", costs[1])
-}
-
 func (b *bench) standardLoad() {
 	input := b.standardLog()
-	b.compareLoads("Load to first answer", "standard", input, input)
+	otherFleet := b.fleet(b.events/200, 20)
+	otherFleet.Seed++
+	earlier := b.logOf("earlier.jsonl", otherFleet, jsonLines)
+	costs := alternate(b.runs,
+		func() cost { return b.loadOurs(b.path("standard.db"), input) },
+		func() cost { return b.loadPeer(b.path("standard.duckdb"), input) },
+		func() cost {
+			b.loadOurs(b.path("scratch.db"), earlier)
+			return b.loadMore(b.path("scratch.db"), input)
+		})
+	compare("Load to first answer", costs[0], "DuckDB", costs[1])
+	compare(fmt.Sprintf("The same into a store that has %d events", otherFleet.Events), costs[2], "DuckDB, into a new one", costs[1])
+
 	ours, peer := b.stores()
-	fmt.Printf("| Store, for %s of input | %s (%.0f%%) | DuckDB, without originals: %s | |\n",
-		megabytes(sizeOf(input)), megabytes(sizeOf(ours)), 100*float64(sizeOf(ours))/float64(sizeOf(input)), megabytes(sizeOf(peer)))
+	share := 100 * float64(storeSize(ours)) / float64(sizeOf(input))
+	row("Store, for "+megabytes(sizeOf(input))+" of input", fmt.Sprintf("%s (%.0f%%)", megabytes(storeSize(ours)), share),
+		"DuckDB, without originals: "+megabytes(storeSize(peer)), "")
 }
 
-func (b *bench) manyPoolsLog() string {
-	return b.generate("many.jsonl", b.events/2, b.events/10, "JSON Lines")
-}
+func (b *bench) manyPools() simulate.Fleet { return b.fleet(b.events/2, b.events/10) }
 
 func (b *bench) shapes() {
 	for _, shape := range []struct {
-		work, glob string
-		input      func() string
+		fleet simulate.Fleet
+		form  string
 	}{
-		{fmt.Sprintf("%d events in %d pools", b.events/2, b.events/10), "", b.manyPoolsLog},
-		{fmt.Sprintf("%d events in 3 pools", b.events*3/10), "", func() string { return b.generate("few.jsonl", b.events*3/10, 3, "JSON Lines") }},
-		{fmt.Sprintf("%d hourly files", fileCount), "/**/PT1H.json", func() string { return b.generate("hourly", b.events, b.pools, hourlyFiles) }},
-		{"shuffled lines", "", func() string { return b.generate("shuffled.jsonl", b.events, b.pools, "shuffled") }},
-		{fmt.Sprintf("%d events in 20 pools", b.events/200), "", func() string { return b.generate("small.jsonl", b.events/200, 20, "JSON Lines") }},
+		{b.manyPools(), jsonLines},
+		{b.fleet(b.events*3/10, 3), jsonLines},
+		{b.fleet(b.events, b.pools), hourlyFiles},
+		{b.fleet(b.events, b.pools), "shuffled"},
+		{b.fleet(b.events/200, 20), jsonLines},
 	} {
-		input := shape.input()
-		b.compareLoads("Load: "+shape.work, "shape", input, input+shape.glob)
+		input := b.logOf("shape-input", shape.fleet, shape.form)
+		glob := input
+		if shape.form == hourlyFiles {
+			glob += "/**/PT1H.json"
+		}
+		costs := alternate(b.runs,
+			func() cost { return b.loadOurs(b.path("shape.db"), input) },
+			func() cost { return b.loadPeer(b.path("shape.duckdb"), glob) })
+		compare(fmt.Sprintf("Load: %d events in %d pools, %s", shape.fleet.Events, shape.fleet.Pools, shape.form), costs[0], "DuckDB", costs[1])
 		remove(input)
 	}
 }
@@ -84,11 +108,20 @@ func (b *bench) containers() {
 		form          string
 		bytesPerEvent int
 	}{
-		{"JSON Lines", 610}, {"a pretty-printed array", 720}, {"one records document", 610}, {"gzip", 610}, {"zstd", 610}, {"UTF-16", 1220},
-		{"Capture (Avro)", 610}, {"a query reply", 250}, {"portal CSV", 240}, {"YAML", 670}, {"XML", 260},
+		{jsonLines, 610},
+		{"a pretty-printed array", 720},
+		{"one records document", 610},
+		{"gzip", 610},
+		{"zstd", 610},
+		{"UTF-16", 1220},
+		{"Capture (Avro)", 610},
+		{"a query reply", 250},
+		{"portal CSV", 240},
+		{"YAML", 670},
+		{"XML", 260},
 	} {
 		events := b.events * 50 / c.bytesPerEvent
-		input := b.generate("container", events, 200, c.form)
+		input := b.logOf("container", b.fleet(events, 200), c.form)
 		took := alternate(b.runs, func() cost {
 			remove(b.path("shape.db"))
 			return run(b.command(b.path("shape.db"), "ingest", input))
@@ -99,14 +132,17 @@ func (b *bench) containers() {
 }
 
 func (b *bench) upkeep() {
-	scratch, input := b.path("scratch.db"), b.standardLog()
+	scratch := b.path("scratch.db")
+	input := b.standardLog()
 	timed := func(args ...string) func() cost { return func() cost { return run(b.command(scratch, args...)) } }
 	costs := alternate(b.runs,
 		func() cost {
 			remove(scratch)
 			return timed("ingest", input)()
 		},
-		timed("ingest", input), timed("rebuild"), timed("verify"),
+		timed("ingest", input),
+		timed("rebuild"),
+		timed("verify"),
 		func() cost {
 			defer remove(b.path("backup.db"))
 			return timed("backup", b.path("backup.db"))()
@@ -118,23 +154,30 @@ func (b *bench) upkeep() {
 
 // large takes 12 GB of input.
 func (b *bench) large() {
-	const times = 10
-	input, store := b.generate("large.jsonl", times*b.events, times*b.pools, "JSON Lines"), b.path("large.db")
+	fleet := b.fleet(10*b.events, 10*b.pools)
+	input := b.logOf("large.jsonl", fleet, jsonLines)
+	large := b.path("large.db")
 	costs := alternate(b.runs,
-		func() cost { return b.loadOurs(store, cached(input)) },
+		func() cost { return b.loadOurs(large, cached(input)) },
 		func() cost { return b.loadOurs(b.path("scratch.db"), cached(b.standardLog())) })
-	took, standard := costs[0], costs[1]
 	remove(input)
-	fmt.Printf("| Load: %d events in %d pools | %s | a tenth of that: %s | takes %.1f× |\n", times*b.events, times*b.pools, took, standard, float64(took.time)/float64(standard.time))
+	growth(fmt.Sprintf("Load: %d events in %d pools", fleet.Events, fleet.Pools), costs[0], "a tenth of that", costs[1])
 
 	small, _ := b.stores()
-	asks := [2]func() []string{b.poolQuestions(store), b.poolQuestions(small)}
-	cold := alternate(quickRuns, func() cost { return run(b.command(store, asks[0]()...)) }, func() cost { return run(b.command(small, asks[1]()...)) })
-	compare("There, one pool from the command line", cold[0], "in a tenth", cold[1])
-	servers := [2]*server{b.serve(store), b.serve(small)}
-	warm := alternate(manyRuns, func() cost { return servers[0].ask(asks[0]()...) }, func() cost { return servers[1].ask(asks[1]()...) })
-	compare("There, one pool over HTTP", warm[0], "in a tenth", warm[1])
-	servers[0].stop()
-	servers[1].stop()
-	remove(store)
+	askLarge := b.poolQuestions(large)
+	askSmall := b.poolQuestions(small)
+	costs = alternate(quickRuns,
+		func() cost { return run(b.command(large, askLarge()...)) },
+		func() cost { return run(b.command(small, askSmall()...)) })
+	growth("There, one pool from the command line", costs[0], "in a tenth", costs[1])
+
+	largeServer := b.serve(large)
+	smallServer := b.serve(small)
+	costs = alternate(manyRuns,
+		func() cost { return largeServer.ask(askLarge()...) },
+		func() cost { return smallServer.ask(askSmall()...) })
+	growth("There, one pool over HTTP", costs[0], "in a tenth", costs[1])
+	largeServer.stop()
+	smallServer.stop()
+	remove(large)
 }

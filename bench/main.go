@@ -1,9 +1,8 @@
-// Command bench times Tidemark beside DuckDB on generated fleets, in alternating runs, and prints
+// Command bench times Tidemark beside DuckDB on simulated logs and polls, in alternating runs, and prints
 // the medians as Markdown. docs/performance.md gives the method and the current figures.
 package main
 
 import (
-	"encoding/json"
 	"flag"
 	"fmt"
 	"log"
@@ -17,11 +16,21 @@ import (
 // bench is the set-up of one run. A failure of any part ends it, since a figure without it would mean nothing.
 type bench struct {
 	tidemark, tools, dir string
-	events, pools, runs  int
+	runs                 int
 	seed                 uint64
-	// log, if set, replaces the generated standard fleet.
-	log string
+
+	// events and pools are those of the standard log. log, if set, replaces it.
+	events, pools int
+	log           string
+
+	// days is the length of the simulated polls. pollsDir and yearDir, if set, replace them.
+	days              int
+	pollsDir, yearDir string
+	account           string
+	scrapes           int
 }
+
+const defaultDays = 100
 
 // part is a group of measurements that -only can pick.
 type part struct {
@@ -31,6 +40,9 @@ type part struct {
 
 var parts = []part{
 	{"load", (*bench).standardLoad},
+	{"polls", (*bench).polls},
+	{"year", (*bench).year},
+	{"deep", (*bench).deepPool},
 	{"shapes", (*bench).shapes},
 	{"containers", (*bench).containers},
 	{"upkeep", (*bench).upkeep},
@@ -49,30 +61,62 @@ var parts = []part{
 
 func main() {
 	log.SetFlags(0)
-	if described := os.Getenv(generateVariable); described != "" {
-		var in input
-		check(json.Unmarshal([]byte(described), &in))
-		in.write()
+	description := os.Getenv(jobVariable)
+	if description != "" {
+		runJob(description)
 		return
 	}
 	var b bench
 	flag.StringVar(&b.tidemark, "tidemark", "bin/tidemark", "the binary to time")
 	flag.StringVar(&b.tools, "tools", ".tools/conda/bin", "the folder with duckdb and python")
-	flag.IntVar(&b.events, "events", 2_000_000, "events in the standard fleet; the other inputs scale with it")
-	flag.IntVar(&b.pools, "pools", 2000, "pools in the standard fleet")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each side")
-	flag.Uint64Var(&b.seed, "seed", rand.Uint64N(1e6), "seed of the fleets")
-	flag.StringVar(&b.log, "log", "", "a log to use instead of the standard fleet")
-	only := flag.String("only", "", "run only these parts, with commas between")
+	flag.Uint64Var(&b.seed, "seed", rand.Uint64N(1e6), "seed of the simulations")
+	flag.IntVar(&b.events, "events", 2_000_000, "events in the standard log; the other logs scale with it")
+	flag.IntVar(&b.pools, "pools", 2000, "pools in the standard log")
+	flag.StringVar(&b.log, "log", "", "a log to use instead of the standard one")
+	flag.IntVar(&b.days, "days", defaultDays, "days of polls; the short history and the year scale with it")
+	flag.StringVar(&b.pollsDir, "polls", "", "a folder of polls, named like 20260301T031000Z.json, to use instead of simulated ones")
+	flag.StringVar(&b.yearDir, "year", "", "the same for the part year")
+	flag.StringVar(&b.account, "account", "research", "the account of the polls")
+	flag.IntVar(&b.scrapes, "scrapes", 8, "scrapes of the year's server")
+	only := flag.String("only", "", "run only these parts, with commas between: "+strings.Join(partNames(), ", "))
 	flag.Parse()
 
-	b.tidemark, b.tools = must(filepath.Abs(b.tidemark)), must(filepath.Abs(b.tools))
+	wanted := partNames()
+	if *only != "" {
+		wanted = strings.Split(*only, ",")
+	}
+	for _, name := range wanted {
+		if !slices.Contains(partNames(), name) {
+			log.Fatalf("-only: %q is none of %s", name, strings.Join(partNames(), ", "))
+		}
+	}
+	if min(b.runs, b.events, b.pools, b.scrapes) < 1 || b.days < 2 {
+		log.Fatal("-runs, -events, -pools and -scrapes must be at least 1, and -days at least 2")
+	}
+	b.run(wanted)
+}
+
+func partNames() []string {
+	var names []string
+	for _, p := range parts {
+		names = append(names, p.name)
+	}
+	return names
+}
+
+func (b *bench) run(wanted []string) {
+	b.tidemark = must(filepath.Abs(b.tidemark))
+	b.tools = must(filepath.Abs(b.tools))
 	b.dir = must(os.MkdirTemp("", "tidemark-bench-"))
 	defer func() { check(os.RemoveAll(b.dir)) }()
-	fmt.Printf("Seed %d, median of %d runs.\n\n| Work | Tidemark | Compared with | Ratio |\n|---|---|---|---|\n", b.seed, b.runs)
+
+	fmt.Printf("Seed %d, median of %d runs, or of more for short work.\n\n", b.seed, b.runs)
+	row("Work", "Tidemark", "Compared with", "Ratio")
+	fmt.Println("|---|---|---|---|")
 	for _, p := range parts {
-		if *only == "" || slices.Contains(strings.Split(*only, ","), p.name) {
-			p.run(&b)
+		if slices.Contains(wanted, p.name) {
+			p.run(b)
 		}
 	}
 }
@@ -87,5 +131,3 @@ func must[T any](value T, err error) T {
 	check(err)
 	return value
 }
-
-func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }

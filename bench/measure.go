@@ -2,15 +2,19 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"syscall"
 	"time"
+)
+
+// Short work is run more often than -runs says, for a steady median.
+const (
+	quickRuns = 21
+	manyRuns  = 101
 )
 
 // cost is what some work took.
@@ -24,8 +28,8 @@ func (c cost) then(next cost) cost { return cost{c.time + next.time, max(c.memor
 
 func (c cost) String() string {
 	text := fmt.Sprintf("%.2f s", c.time.Seconds())
-	if ms := c.time.Seconds() * 1000; ms < 1000 {
-		text = fmt.Sprintf("%.3g ms", ms)
+	if c.time < time.Second-time.Millisecond {
+		text = fmt.Sprintf("%.3g ms", c.time.Seconds()*1000)
 	}
 	if c.memory > 0 {
 		text += ", " + megabytes(c.memory)
@@ -33,21 +37,26 @@ func (c cost) String() string {
 	return text
 }
 
-func megabytes(n int64) string { return fmt.Sprintf("%d MB", (n+5e5)/1e6) }
-
-// run times a process, whose output it discards.
+// run times a process. Its output is discarded, unless the caller has set a Stdout.
 func run(cmd *exec.Cmd) cost {
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	start := time.Now()
-	if err := cmd.Run(); err != nil {
+	err := cmd.Run()
+	took := time.Since(start)
+	if err != nil {
 		check(fmt.Errorf("%s: %w\n%s", cmd, err, &stderr))
 	}
-	c := cost{time.Since(start), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss}
+	return cost{time: took, memory: peakMemory(cmd)}
+}
+
+// peakMemory is that of a process which has ended. It is never less than this process's own peak, so this one must stay small.
+func peakMemory(cmd *exec.Cmd) int64 {
+	peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
 	if runtime.GOOS == "linux" {
-		c.memory *= 1024
+		return peak * 1024
 	}
-	return c
+	return peak
 }
 
 func (b *bench) command(store string, args ...string) *exec.Cmd {
@@ -58,17 +67,39 @@ func (b *bench) duckdb(args ...string) *exec.Cmd {
 	return exec.Command(filepath.Join(b.tools, "duckdb"), append([]string{"-bail"}, args...)...)
 }
 
+// median takes the median of the times and that of the memories, which may be from different runs.
 func median(costs []cost) cost {
-	middle := func(key func(cost) int64) cost {
-		return slices.SortedFunc(slices.Values(costs), func(a, b cost) int { return cmp.Compare(key(a), key(b)) })[len(costs)/2]
+	var times []time.Duration
+	var memories []int64
+	for _, c := range costs {
+		times = append(times, c.time)
+		memories = append(memories, c.memory)
 	}
-	return cost{middle(func(c cost) int64 { return int64(c.time) }).time, middle(func(c cost) int64 { return c.memory }).memory}
+	slices.Sort(times)
+	slices.Sort(memories)
+	return cost{time: times[len(costs)/2], memory: memories[len(costs)/2]}
 }
 
 // alternate runs the sides in turn, so that a slow spell of the machine falls on all, and returns the median of each.
 func alternate(runs int, sides ...func() cost) []cost {
+	return alternateWhile(func(done int) bool { return done < runs }, sides)
+}
+
+// alternateBriefly is for work that may be short or long. After -runs runs, it goes on only while they have taken little time.
+func (b *bench) alternateBriefly(sides ...func() cost) []cost {
+	deadline := time.Now().Add(3 * time.Second)
+	more := func(done int) bool {
+		return done < b.runs || done < b.mostRuns() && time.Now().Before(deadline)
+	}
+	return alternateWhile(more, sides)
+}
+
+// mostRuns bounds the runs of alternateBriefly.
+func (b *bench) mostRuns() int { return max(b.runs, quickRuns) }
+
+func alternateWhile(more func(done int) bool, sides []func() cost) []cost {
 	costs := make([][]cost, len(sides))
-	for range runs {
+	for done := 0; more(done); done++ {
 		for i, side := range sides {
 			costs[i] = append(costs[i], side())
 		}
@@ -79,22 +110,3 @@ func alternate(runs int, sides ...func() cost) []cost {
 	}
 	return medians
 }
-
-// compare prints a row whose ratio is above 1 where Tidemark is the faster.
-func compare(work string, ours cost, otherName string, other cost) {
-	fmt.Printf("| %s | %s | %s: %s | %.1f× |\n", work, ours, otherName, other, float64(other.time)/float64(ours.time))
-}
-
-func note(work, format string, args ...any) {
-	fmt.Printf("| %s | %s | | |\n", work, fmt.Sprintf(format, args...))
-}
-
-// remove deletes a database with the files beside it, and lets the disk settle.
-func remove(path string) {
-	for _, file := range must(filepath.Glob(path + "*")) {
-		check(os.RemoveAll(file))
-	}
-	syscall.Sync()
-}
-
-func sizeOf(path string) int64 { return must(os.Stat(path)).Size() }

@@ -16,26 +16,24 @@ import (
 //go:embed peer/warm.py
 var peerWarm string
 
-// Short work is run more often than -runs says, for a steady median.
-const (
-	quickRuns = 21
-	manyRuns  = 101
-)
-
 type pool struct{ Account, Pool string }
+
+func (b *bench) poolsOf(store, glob string) []pool {
+	var pools []pool
+	check(json.Unmarshal(must(b.command(store, "state", "--pool", glob, "--format", "json").Output()), &pools))
+	return pools
+}
 
 // somePools returns a function that picks one of a store's pools at random.
 func (b *bench) somePools(store string) func() pool {
-	const sample = "*1" // a tenth is enough, and keeps this process small
-	var pools []pool
-	check(json.Unmarshal(must(b.command(store, "state", "--pool", sample, "--format", "json").Output()), &pools))
+	pools := b.poolsOf(store, "*1") // a tenth is enough, and keeps this process small
 	random := rand.New(rand.NewPCG(b.seed, 3))
 	return func() pool { return pools[random.IntN(len(pools))] }
 }
 
 // someDay returns a time in the first two months of the fleet.
 func someDay() time.Time {
-	return time.Date(2026, 1, 5, 0, 0, 0, 0, time.UTC).Add(rand.N(55 * 24 * time.Hour)).Truncate(time.Second)
+	return fleetStart.Add(4*day + rand.N(55*day)).Truncate(time.Second)
 }
 
 func spelled(t time.Time) string { return t.Format("2006-01-02T15:04:05") }
@@ -54,64 +52,78 @@ type question struct {
 
 func stateOf(pool string) question {
 	at := spelled(someDay())
-	q := question{[]string{"state", "--at", at}, fmt.Sprintf("SELECT * FROM sizes WHERE since <= '%s' AND (until > '%[1]s' OR until IS NULL)", at)}
+	q := question{
+		words: []string{"state", "--at", at},
+		sql:   fmt.Sprintf("SELECT * FROM sizes WHERE since <= '%s' AND (until > '%[1]s' OR until IS NULL)", at),
+	}
 	if pool != "" {
-		q.words, q.sql = append(q.words, "--pool", pool), q.sql+fmt.Sprintf(" AND pool = '%s'", pool)
+		q.words = append(q.words, "--pool", pool)
+		q.sql += fmt.Sprintf(" AND pool = '%s'", pool)
 	}
 	return q
 }
 
-const durationsSQL = "SELECT account, pool, count(*), quantile_disc(duration_ms, [0.5, 0.95, 0.99]) FILTER (outcome = 'Success') FROM resizes %s GROUP BY ALL"
+const durationsSQL = "SELECT account, pool, count(*), quantile_disc(duration_ms, [0.5, 0.95, 0.99]) FILTER (outcome = 'Success') " +
+	"FROM resizes %s GROUP BY ALL"
 
-func durationsIn(span time.Duration) question {
-	if span == 0 {
-		return question{[]string{"durations"}, fmt.Sprintf(durationsSQL, "")}
-	}
-	day := someDay()
-	from, to := spelled(day), spelled(day.Add(span))
-	return question{[]string{"durations", "--from", from, "--to", to}, fmt.Sprintf(durationsSQL, fmt.Sprintf("WHERE started_at >= '%s' AND started_at < '%s'", from, to))}
+func allDurations() question {
+	return question{words: []string{"durations"}, sql: fmt.Sprintf(durationsSQL, "")}
 }
 
-const month = 30 * 24 * time.Hour
+func someMonth() (from, to string) {
+	start := someDay()
+	return spelled(start), spelled(start.Add(month))
+}
+
+func durationsOfAMonth() question {
+	from, to := someMonth()
+	filter := fmt.Sprintf("WHERE started_at >= '%s' AND started_at < '%s'", from, to)
+	return question{words: []string{"durations", "--from", from, "--to", to}, sql: fmt.Sprintf(durationsSQL, filter)}
+}
+
+const usageSQL = "SELECT account, pool, sum((dedicated + spot) * " +
+	"epoch(least(coalesce(until, TIMESTAMP '%[2]s'), TIMESTAMP '%[2]s') - greatest(since, TIMESTAMP '%[1]s'))) / 3600 " +
+	"FROM sizes WHERE since < '%[2]s' AND (until > '%[1]s' OR until IS NULL) GROUP BY ALL"
 
 func usageOfAMonth() question {
-	day := someDay()
-	from, to := spelled(day), spelled(day.Add(month))
-	return question{[]string{"usage", "--from", from, "--to", to}, fmt.Sprintf(
-		"SELECT account, pool, sum((dedicated + spot) * epoch(least(coalesce(until, TIMESTAMP '%[2]s'), TIMESTAMP '%[2]s') - greatest(since, TIMESTAMP '%[1]s'))) / 3600 "+
-			"FROM sizes WHERE since < '%[2]s' AND (until > '%[1]s' OR until IS NULL) GROUP BY ALL", from, to)}
+	from, to := someMonth()
+	return question{words: []string{"usage", "--from", from, "--to", to}, sql: fmt.Sprintf(usageSQL, from, to)}
 }
 
 // warm asks a running server, beside DuckDB inside a Python process, which times itself. No question is asked twice.
 func (b *bench) warm() {
 	store, database := b.stores()
-	s, some := b.serve(store), b.somePools(store)
+	some := b.somePools(store)
+	s := b.serve(store)
 	defer s.stop()
 	peer := exec.Command(filepath.Join(b.tools, "python"), "-u", "-c", peerWarm, database)
-	toPeer, fromPeer := must(peer.StdinPipe()), bufio.NewReader(must(peer.StdoutPipe()))
+	toPeer := must(peer.StdinPipe())
+	fromPeer := bufio.NewReader(must(peer.StdoutPipe()))
 	check(peer.Start())
 
-	for _, row := range []struct {
+	for _, kind := range []struct {
 		work string
 		make func() question
 	}{
 		{"one pool at a past time", func() question { return stateOf(some().Pool) }},
 		{"the fleet at a past time", func() question { return stateOf("") }},
-		{"`durations` by pool, all time", func() question { return durationsIn(0) }},
-		{"`durations` by pool, a month", func() question { return durationsIn(month) }},
+		{"`durations` by pool, all time", allDurations},
+		{"`durations` by pool, a month", durationsOfAMonth},
 		{"a month's `usage`", usageOfAMonth},
 	} {
 		var q question
 		costs := alternate(manyRuns,
 			func() cost {
-				q = row.make()
+				q = kind.make()
 				return s.ask(q.words...)
 			},
 			func() cost {
 				must(fmt.Fprintln(toPeer, q.sql))
-				return cost{time: time.Duration(must(strconv.ParseInt(strings.TrimSpace(must(fromPeer.ReadString('\n'))), 10, 64)))}
+				var took cost
+				must(fmt.Fscanln(fromPeer, &took.time))
+				return took
 			})
-		compare("Warm, as Arrow: "+row.work, costs[0], "DuckDB in process", costs[1])
+		compare("Warm, as Arrow: "+kind.work, costs[0], "DuckDB in process", costs[1])
 	}
 	check(toPeer.Close())
 	check(peer.Wait())
@@ -149,14 +161,18 @@ func (b *bench) cold() {
 		compare("All resizes to ."+extension+", 27 columns", costs[0], "DuckDB, the same 27", costs[2])
 	}
 
-	for _, command := range []string{"pools", "state", "durations --by system,direction", "usage", "usage --by day", "sizes --step 1d", "totals", "findings",
-		"explain " + some().Pool, "events --pool " + some().Pool, "imports", "checkpoint"} {
-		note("`"+command+"`", "%s", alternate(b.runs, func() cost { return run(b.command(store, strings.Fields(command)...)) })[0])
+	for _, command := range []string{
+		"pools", "state", "durations --by system,direction", "usage", "usage --by day", "sizes --step 1d", "totals", "findings",
+		"explain " + some().Pool, "events --pool " + some().Pool, "imports", "checkpoint",
+	} {
+		costs := alternate(b.runs, func() cost { return run(b.command(store, strings.Fields(command)...)) })
+		note("`"+command+"`", "%s", costs[0])
 	}
 }
 
 func (b *bench) knownAt() {
-	store, ask := b.scratchStore(), b.poolQuestions(b.path("standard.db"))
+	store := b.scratchStore()
+	ask := b.poolQuestions(store)
 	then := func() []string { return []string{"--known-at", strconv.Itoa(b.events/2 + rand.IntN(b.events/4))} }
 	costs := alternate(quickRuns,
 		func() cost { return run(b.command(store, append(ask(), then()...)...)) },
@@ -169,12 +185,15 @@ func (b *bench) knownAt() {
 
 	s := b.serve(store)
 	defer s.stop()
-	costs = alternate(manyRuns, func() cost { return s.ask(append(ask(), then()...)...) }, func() cost { return s.ask(ask()...) })
+	costs = alternate(manyRuns,
+		func() cost { return s.ask(append(ask(), then()...)...) },
+		func() cost { return s.ask(ask()...) })
 	compare("`known_at` over HTTP, one pool", costs[0], "the plain query, warm", costs[1])
 }
 
 func (b *bench) lake() {
-	store, dir := b.scratchStore(), b.path("lake")
+	store := b.scratchStore()
+	dir := b.path("lake")
 	export := func() cost { return run(b.command(store, "export", dir)) }
 	late := b.newEvents(store)
 	costs := alternate(b.runs,
@@ -197,14 +216,20 @@ func (b *bench) lake() {
 // pages times each page in Chromium, from the request until its charts are drawn.
 func (b *bench) pages() {
 	standard, _ := b.stores()
+	b.timePages(standard, b.pools)
+
 	many := b.path("many.db")
-	b.loadOurs(many, b.manyPoolsLog())
-	for _, store := range []string{standard, many} {
-		s, p := b.serve(store), b.somePools(store)()
-		paths := []string{"/", "/pool?system=batch&account=" + p.Account + "&pool=" + p.Pool, "/findings", "/usage", "/imports"}
-		millis := strings.Fields(string(must(exec.Command("node", append([]string{"e2e/time-pages.js", s.url}, paths...)...).Output())))
-		s.stop()
-		note(fmt.Sprintf("Pages with %d pools: fleet, pool, findings, usage, imports", map[string]int{standard: b.pools, many: b.events / 10}[store]), "%s ms", strings.Join(millis, ", "))
-	}
-	remove(many)
+	b.loadOurs(many, b.logOf("many.jsonl", b.manyPools(), jsonLines))
+	b.timePages(many, b.manyPools().Pools)
+	remove(b.path("many."))
+}
+
+func (b *bench) timePages(store string, pools int) {
+	p := b.somePools(store)()
+	s := b.serve(store)
+	defer s.stop()
+	poolPage := "/pool?system=batch&account=" + p.Account + "&pool=" + p.Pool
+	timer := exec.Command("node", "e2e/time-pages.js", s.url, "/", poolPage, "/findings", "/usage", "/imports")
+	millis := strings.Fields(string(must(timer.Output())))
+	note(fmt.Sprintf("Pages with %d pools: fleet, pool, findings, usage, imports", pools), "%s ms", strings.Join(millis, ", "))
 }

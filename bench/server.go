@@ -20,7 +20,7 @@ type server struct {
 	client *http.Client
 }
 
-// serve returns once the server has folded what it keeps.
+// serve returns once the server has given a first answer.
 func (b *bench) serve(store string, args ...string) *server {
 	s := &server{
 		cmd:    b.command(store, append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...),
@@ -35,16 +35,18 @@ func (b *bench) serve(store string, args ...string) *server {
 	return s
 }
 
-func (s *server) stop() {
+// stop returns the server's peak memory.
+func (s *server) stop() int64 {
 	s.client.CloseIdleConnections()
 	check(s.cmd.Process.Signal(os.Interrupt))
 	check(s.cmd.Wait())
+	return peakMemory(s.cmd)
 }
 
 // do times a request, until the last byte of its reply.
 func (s *server) do(method, path, body string, into io.Writer) cost {
 	start := time.Now()
-	reply, err := s.client.Do(must(http.NewRequest(method, s.url+"/api/v1/"+path, strings.NewReader(body))))
+	reply, err := s.client.Do(must(http.NewRequest(method, s.url+path, strings.NewReader(body))))
 	check(err)
 	defer reply.Body.Close()
 	if reply.StatusCode != http.StatusOK {
@@ -60,15 +62,22 @@ func (s *server) ask(words ...string) cost {
 	for i := 1; i < len(words); i += 2 {
 		params.Set(strings.ReplaceAll(strings.TrimPrefix(words[i], "--"), "-", "_"), words[i+1])
 	}
-	return s.do(http.MethodGet, words[0]+"?"+params.Encode(), "", io.Discard)
+	return s.do(http.MethodGet, "/api/v1/"+words[0]+"?"+params.Encode(), "", io.Discard)
 }
 
-func (s *server) post(body string) cost { return s.do(http.MethodPost, "events", body, io.Discard) }
+func (s *server) post(body string) cost {
+	return s.do(http.MethodPost, "/api/v1/events", body, io.Discard)
+}
 
-func (s *server) position() int {
+type serverStatus struct {
+	Position int       `json:"position"`
+	NewestAt time.Time `json:"newest_at"`
+}
+
+func (s *server) status() serverStatus {
 	var text strings.Builder
-	s.do(http.MethodGet, "status", "", &text)
-	var status struct{ Position int }
+	s.do(http.MethodGet, "/api/v1/status", "", &text)
+	var status serverStatus
 	check(json.Unmarshal([]byte(text.String()), &status))
-	return status.Position
+	return status
 }

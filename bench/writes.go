@@ -19,15 +19,46 @@ const clients = 16
 // newEvents returns a function that makes the complete event of a resize at a time, in one of a store's pools.
 func (b *bench) newEvents(store string) func(time.Time) simulate.Line {
 	some := b.somePools(store)
-	return func(at time.Time) simulate.Line {
-		p := some()
-		resize := simulate.Resize{Pool: &simulate.Pool{Name: p.Pool, Account: p.Account}, Start: at, End: at.Add(time.Minute)}
-		return simulate.Line{Resize: &resize, Complete: true, Logged: resize.End}
-	}
+	return func(at time.Time) simulate.Line { return some().resizedAt(at) }
+}
+
+// resizedAt returns the complete event of a resize that began at the given time and took a minute.
+func (p pool) resizedAt(start time.Time) simulate.Line {
+	resize := simulate.Resize{Pool: &simulate.Pool{Name: p.Pool, Account: p.Account}, Start: start, End: start.Add(time.Minute)}
+	return simulate.Line{Resize: &resize, Complete: true, Logged: resize.End}
+}
+
+// deepPool asks a server about one pool with a very long past, each time just after a new event of it.
+func (b *bench) deepPool() {
+	deep := b.askAfterEvents(b.events)
+	shallow := b.askAfterEvents(b.events / 100)
+	other := fmt.Sprintf("a pool of %d", b.events/100)
+	growth(fmt.Sprintf("A pool of %d events: post a new one", b.events), deep[0], other, shallow[0])
+	growth("There, `state` over HTTP just after it, and the server's memory", deep[1], other, shallow[1])
+}
+
+// askAfterEvents returns the cost of an event for a pool that has so many, and that of the question after it.
+func (b *bench) askAfterEvents(events int) []cost {
+	store := b.path("deep.db")
+	b.loadOurs(store, b.logOf("deep.jsonl", b.fleet(events, 1), jsonLines))
+	defer remove(b.path("deep."))
+
+	p := b.poolsOf(store, "*")[0]
+	s := b.serve(store)
+	at := s.status().NewestAt
+	costs := alternate(quickRuns,
+		func() cost {
+			at = at.Add(2 * time.Minute)
+			return s.post(p.resizedAt(at).String())
+		},
+		func() cost { return s.ask("state", "--pool", p.Pool) })
+	costs[1].memory = s.stop()
+	return costs
 }
 
 func (b *bench) single() {
-	full, empty := b.scratchStore(), b.path("empty.db")
+	full := b.scratchStore()
+	empty := b.path("empty.db")
 	remove(empty)
 	newEvent := b.newEvents(full)
 	servers := []*server{b.serve(full), b.serve(empty)}
@@ -64,14 +95,17 @@ func (b *bench) single() {
 		return cost{time: time.Since(start)}
 	}
 	took := alternate(b.runs, func() cost { return postAll(1) }, func() cost { return postAll(clients) })
-	one, many := posts/took[0].time.Seconds(), posts/took[1].time.Seconds()
-	fmt.Printf("| %d clients posting single events | %.0f a second | one client: %.0f a second | %.1f× |\n", clients, many, one, many/one)
+	one := posts / took[0].time.Seconds()
+	many := posts / took[1].time.Seconds()
+	row(fmt.Sprintf("%d clients posting single events", clients), fmt.Sprintf("%.0f a second", many),
+		fmt.Sprintf("one client: %.0f a second", one), fmt.Sprintf("%.1f×", many/one))
 	servers[0].stop()
 	servers[1].stop()
 
 	piped := func(store string) func() cost {
 		return func() cost {
-			line, cmd := newEvent(someDay()), b.command(store, "ingest", "-")
+			line := newEvent(someDay())
+			cmd := b.command(store, "ingest", "-")
 			cmd.Stdin = strings.NewReader(line.String())
 			return run(cmd).then(run(b.command(store, "state", "--pool", line.Name)))
 		}
@@ -83,10 +117,11 @@ func (b *bench) single() {
 // duringLoad asks a server about single pools while another process loads as much again into its store.
 func (b *bench) duringLoad() {
 	store := b.scratchStore()
-	b.seed++
-	input := b.generate("second.jsonl", b.events, b.pools, "JSON Lines")
-	b.seed--
-	s, ask := b.serve(store), b.poolQuestions(store)
+	second := b.fleet(b.events, b.pools)
+	second.Seed++
+	input := b.logOf("second.jsonl", second, jsonLines)
+	ask := b.poolQuestions(store)
+	s := b.serve(store)
 	defer s.stop()
 	loaded := make(chan cost, 1)
 	go func() { loaded <- run(b.command(store, "ingest", input)) }()
@@ -102,27 +137,29 @@ func (b *bench) duringLoad() {
 
 // kafka times a server from its start, with the broker on the same cores.
 func (b *bench) kafka() {
-	lines := fleet(b.seed, b.events/4, b.pools)
+	lines := linesOf(b.fleet(b.events/4, b.pools))
 	distinct := map[simulate.Line]bool{}
 	for _, line := range lines {
 		line.Delivered = time.Time{}
 		distinct[line] = true
 	}
 	for _, partitions := range []int32{1, 4} {
-		store, broker := b.path("kafka.db"), must(kafkatest.Start(must(os.MkdirTemp(b.dir, "broker")), partitions))
+		store := b.path("kafka.db")
+		broker := must(kafkatest.Start(must(os.MkdirTemp(b.dir, "broker")), partitions))
 		check(broker.Send(context.Background(), kafkatest.Messages(lines, 100)...))
 		remove(store)
 		start := time.Now()
 		s := b.serve(store, broker.Flags()...)
 		await := func(position int) {
-			for s.position() < position {
+			for s.status().Position < position {
 				time.Sleep(2 * time.Millisecond)
 			}
 		}
 		await(len(distinct))
 		rate := float64(len(lines)) / time.Since(start).Seconds()
 
-		newEvent, sent := b.newEvents(store), 0
+		newEvent := b.newEvents(store)
+		sent := 0
 		latency := alternate(quickRuns, func() cost {
 			start := time.Now()
 			check(broker.Send(context.Background(), newEvent(start).String()))
@@ -130,7 +167,8 @@ func (b *bench) kafka() {
 			await(len(distinct) + sent)
 			return cost{time: time.Since(start)}
 		})
-		note(fmt.Sprintf("Kafka, %d partitions: a backlog of 100-record messages; then one new event", partitions), "%.0f events a second; visible in %s", rate, latency[0])
+		work := fmt.Sprintf("Kafka, %d partitions: a backlog of 100-record messages; then one new event", partitions)
+		note(work, "%.0f events a second; visible in %s", rate, latency[0])
 		s.stop()
 		broker.Stop()
 	}

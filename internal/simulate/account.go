@@ -2,6 +2,7 @@ package simulate
 
 import (
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,8 @@ type Account struct {
 	// AutoscalePools and FixedPools count names, some of which are deleted and used again.
 	AutoscalePools, FixedPools int
 	AutoPoolsPerDay            int
+	// Lasting keeps all those named pools from being deleted.
+	Lasting bool
 	// Office, if set, is the zone in whose working hours all resizes by hand, creations and deletions begin.
 	Office *time.Location
 
@@ -67,29 +70,34 @@ type Run struct {
 
 // Simulate plays the account. What the pools do does not depend on how it is collected.
 func (a Account) Simulate() *Run {
-	run := &Run{Account: a, Lives: a.lives(rand.New(rand.NewPCG(a.Seed, 3)))}
+	run := &Run{Account: a, Lives: a.lives()}
 	if a.Log {
 		run.Records = run.collectLog(rand.New(rand.NewPCG(a.Seed, 4)))
 	}
 	if a.PollEvery > 0 {
-		run.Polls = run.collectPolls(rand.New(rand.NewPCG(a.Seed, 5)))
+		run.Polls = slices.Collect(a.polls(run.Lives))
 	}
 	return run
 }
+
+// EachPoll yields the polls that Simulate would collect, without holding them all. PollEvery must be set.
+func (a Account) EachPoll() iter.Seq[Poll] { return a.polls(a.lives()) }
 
 // Write puts the log and the polls into a folder. Polls have their time in their file's name.
 func (r *Run) Write(dir string) error {
 	if len(r.Records) > 0 {
 		var text strings.Builder
-		if err := WriteLines(&text, r.Records); err != nil {
-			return err
+		for _, record := range r.Records {
+			fmt.Fprintln(&text, record)
 		}
-		if err := writeFile(filepath.Join(dir, "log.jsonl"), text.String()); err != nil {
+		err := writeFile(filepath.Join(dir, "log.jsonl"), text.String())
+		if err != nil {
 			return err
 		}
 	}
 	for _, poll := range r.Polls {
-		if err := writeFile(filepath.Join(dir, pollFile(poll.At)), fmt.Sprintln(poll)); err != nil {
+		err := writeFile(filepath.Join(dir, pollFile(poll.At)), fmt.Sprintln(poll))
+		if err != nil {
 			return err
 		}
 	}

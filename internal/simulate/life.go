@@ -68,8 +68,8 @@ type generator struct {
 	random *rand.Rand
 }
 
-func (a Account) lives(random *rand.Rand) []*Life {
-	g := generator{a, random}
+func (a Account) lives() []*Life {
+	g := generator{a, rand.New(rand.NewPCG(a.Seed, 3))}
 	begin := a.Period.From.Add(-warmUp)
 
 	// One pool is never resized or deleted, so no list is empty and the log never names it.
@@ -102,7 +102,7 @@ func (g generator) succession(pool Pool, mortal bool, play func(life *Life, unti
 		life := g.create(pool, created)
 		lives = append(lives, life)
 		until := g.whenOpen(created.Add(day + g.around(span)))
-		if !mortal || until.After(end) {
+		if !mortal || g.Lasting || until.After(end) {
 			play(life, end)
 			break
 		}

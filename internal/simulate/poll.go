@@ -2,6 +2,7 @@ package simulate
 
 import (
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"strings"
 	"time"
@@ -32,20 +33,25 @@ type Reply struct {
 // cronDelay is the most seconds by which a poll is late.
 const cronDelay = 5
 
-func (r *Run) collectPolls(random *rand.Rand) (polls []Poll) {
-	for due := r.Period.From; due.Before(r.Period.To); due = due.Add(r.PollEvery) {
-		poll := Poll{At: due.Add(time.Duration(random.IntN(cronDelay+1)) * time.Second), Account: r.Name, Complete: !r.PollSingly}
-		if !r.collects(poll.At, r.PollGaps) {
-			continue
-		}
-		for _, life := range r.Lives {
-			if life.Exists(poll.At) {
-				poll.Replies = append(poll.Replies, life.reply(poll.At))
+func (a Account) polls(lives []*Life) iter.Seq[Poll] {
+	return func(yield func(Poll) bool) {
+		random := rand.New(rand.NewPCG(a.Seed, 5))
+		for due := a.Period.From; due.Before(a.Period.To); due = due.Add(a.PollEvery) {
+			delay := time.Duration(random.IntN(cronDelay+1)) * time.Second
+			poll := Poll{At: due.Add(delay), Account: a.Name, Complete: !a.PollSingly}
+			if !a.collects(poll.At, a.PollGaps) {
+				continue
+			}
+			for _, life := range lives {
+				if life.Exists(poll.At) {
+					poll.Replies = append(poll.Replies, life.reply(poll.At))
+				}
+			}
+			if !yield(poll) {
+				return
 			}
 		}
-		polls = append(polls, poll)
 	}
-	return polls
 }
 
 func (l *Life) reply(at time.Time) Reply {
@@ -71,7 +77,7 @@ func (p Poll) String() string {
 	host := batchHost(p.Account)
 	var pools, counts []string
 	for _, r := range p.Replies {
-		pools = append(pools, r.spell(host))
+		pools = append(pools, r.spell(host, ""))
 		counts = append(counts, fmt.Sprintf(`{"poolId":%q,"dedicated":{"running":%d},"lowPriority":{"running":%d}}`,
 			r.Name, r.Current.Dedicated, r.Current.Spot))
 	}
@@ -85,7 +91,8 @@ func listReply(host, of string, items []string) string {
 	return fmt.Sprintf(`{"odata.metadata":"%s/$metadata#%s","value":[%s]}`, host, of, strings.Join(items, ","))
 }
 
-func (r Reply) spell(host string) string {
+// spell returns the reply as JSON. Each of the further members ends in a comma.
+func (r Reply) spell(host, members string) string {
 	state, since := "active", r.Created
 	if r.Deleting {
 		state, since = "deleting", r.Deletion.From
@@ -107,6 +114,7 @@ func (r Reply) spell(host string) string {
 		fmt.Fprintf(&text, `"autoScaleEvaluationInterval":"PT%.0fM",`, r.Interval.Minutes())
 		fmt.Fprintf(&text, `"autoScaleRun":{"timestamp":%q,"results":%q},`, iso(r.Evaluation.At), results(r.Evaluation.Target))
 	}
+	text.WriteString(members)
 	fmt.Fprintf(&text, `"enableAutoScale":%t}`, r.Autoscale)
 	return text.String()
 }
