@@ -68,11 +68,11 @@ func (f *Feed) MarkCaughtUp(since, at event.Time) (Summary, error) {
 	if len(silent) == 0 {
 		return Summary{}, nil
 	}
-	batch := eventstore.NewBatch(f.entry.Origin)
+	batch := eventstore.NewBatch(f.writer.Origin)
 	for i := range silent {
 		batch.Add(&silent[i], &event.Event{Kind: event.CaughtUp, At: at}, []byte(`{"caughtUp":true}`), 0)
 	}
-	receipt := f.pipeline.store.Append(f.entry, batch)
+	receipt := f.pipeline.store.Append(f.writer, batch)
 	f.pipeline.store.Flush()
 	stored, err := receipt.Wait()
 	f.pipeline.Totals.Accepted.Add(stored.Accepted)

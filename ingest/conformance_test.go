@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"encoding/csv"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -22,12 +21,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 
-	"tidemark/eventstore/event"
 	"tidemark/ingest"
-	"tidemark/ingest/adapter"
-	"tidemark/ingest/container"
-	"tidemark/projections/coverage"
-	"tidemark/projections/history"
 	"tidemark/test/harness"
 )
 
@@ -237,43 +231,4 @@ func TestHPCPackAsXML(t *testing.T) {
 </Job>`, unicode.LittleEndian), polled)
 	site.Load(`<ArrayOfProperty><Property><Name>Id</Name><Value>6</Value></Property><Property><Name>UnitType</Name><Value>Socket</Value></Property></ArrayOfProperty>`, polled)
 	site.Expect("state", "pool unit min max target", "5 nodes 2 8 4", "6 sockets - - -")
-}
-
-func FuzzRead(f *testing.F) {
-	for system := range systems {
-		for _, pack := range containers {
-			f.Add([]byte(pack(recordsOf(f, system))))
-		}
-	}
-	f.Add([]byte(`<Job Id="5" UnitType="Node"/>`))
-	f.Fuzz(func(t *testing.T, input []byte) {
-		if err := container.Read(bytes.NewReader(input), container.Config{IsColumn: adapter.IsColumn}, &checkingSink{t, adapter.NewReader()}); err != nil && err.Error() == "" {
-			t.Error("an error with no words")
-		}
-	})
-}
-
-// checkingSink reads each record as a piece would, and checks what would be stored.
-type checkingSink struct {
-	t      *testing.T
-	reader *adapter.Reader
-}
-
-func (s *checkingSink) Reject(int64, string) {}
-func (s *checkingSink) Partial(string)       {}
-
-func (s *checkingSink) Record(record container.Record) {
-	found, err := s.reader.Read(record.JSON, &adapter.Given{At: 1 << 50, Context: record.Context})
-	if errors.Is(err, adapter.ErrMalformed) && json.Valid(record.JSON) {
-		s.t.Errorf("valid JSON is taken for malformed: %s", record.JSON)
-	}
-	var events []event.Event
-	for _, f := range found {
-		var e event.Event
-		if err := event.Fact(event.Encode(nil, &f.Event)).Decode(&e); err != nil || f.Subject.Pool == "" {
-			s.t.Errorf("%+v would not be read back: %v", f, err)
-		}
-		events = append(events, e)
-	}
-	new(history.History).Fold(events, &coverage.Scope{}, history.Everything)
 }

@@ -14,14 +14,14 @@ import (
 type Feed struct {
 	pipeline *Pipeline
 	options  Options
-	entry    *eventstore.ImportWriter
+	writer   *eventstore.ImportWriter
 	pages    *pages
 	logs     *logScopes
 }
 
 // NewFeed returns a feed, which enters the log with its first batch. It goes on from where the last one of its origin and options stopped.
 func (p *Pipeline) NewFeed(origin string, options Options, cancel <-chan struct{}) (*Feed, error) {
-	f := &Feed{pipeline: p, options: options, entry: &eventstore.ImportWriter{Origin: origin, Options: options.String(), Cancel: cancel}}
+	f := &Feed{pipeline: p, options: options, writer: &eventstore.ImportWriter{Origin: origin, Options: options.String(), Cancel: cancel}}
 	var err error
 	f.pages, err = loadPages(p.store, f.memoryKey("pages"))
 	if err != nil {
@@ -36,7 +36,7 @@ func (p *Pipeline) NewFeed(origin string, options Options, cancel <-chan struct{
 
 // Begin starts a load of the feed. Several may be under way at once.
 func (f *Feed) Begin(ctx context.Context) (*Load, error) {
-	l, err := f.pipeline.resume(ctx, f.entry, f.options)
+	l, err := f.pipeline.resume(ctx, f.writer, f.options)
 	if err == nil {
 		l.feed, l.pages = f, f.pages
 	}
@@ -48,12 +48,12 @@ func (f *Feed) Unfinished() []Notice { return f.pages.unfinished() }
 
 // placeKey includes the options, since other options make other events of the same input.
 func (f *Feed) placeKey(key string) string {
-	return fmt.Sprintf("%s\x1f%s\x1f%s", f.entry.Origin, f.entry.Options, key)
+	return fmt.Sprintf("%s\x1f%s\x1f%s", f.writer.Origin, f.writer.Options, key)
 }
 
 // memoryKey begins the names of places that hold what the feed itself remembers. No placeKey begins so.
 func (f *Feed) memoryKey(what string) string {
-	return fmt.Sprintf("%s\x1f%s\x1e%s\x1f", f.entry.Origin, f.entry.Options, what)
+	return fmt.Sprintf("%s\x1f%s\x1e%s\x1f", f.writer.Origin, f.writer.Options, what)
 }
 
 // Places returns how far each of the feed's inputs has been read, by the keys of their Parts.

@@ -7,8 +7,9 @@ import (
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
-	"tidemark/ingest/adapter"
 	"tidemark/ingest/container"
+	"tidemark/ingest/record"
+	"tidemark/ingest/system"
 )
 
 // A complete list ends every pool that it lacks. So wherever an input leaves a doubt, no list is stored.
@@ -17,7 +18,7 @@ import (
 type step struct {
 	kind  stepKind
 	line  int64
-	reply adapter.Reply
+	reply record.Reply
 	end   container.ListEnd
 }
 
@@ -36,6 +37,17 @@ const (
 	fault
 )
 
+// repeats reports whether the step adds nothing to the one before it.
+func (s *step) repeats(previous *step) bool {
+	switch s.kind {
+	case otherRecords, unknownRecords, fault:
+		return s.kind == previous.kind
+	case pollReply:
+		return s.reply.Member == "" && s.reply == previous.reply
+	}
+	return false
+}
+
 // poolList is a list, or some pages of one, as far as it concerns one scope.
 type poolList struct {
 	// scope has no pool.
@@ -53,7 +65,8 @@ type poolList struct {
 }
 
 func (l *poolList) extendTo(at event.Time) {
-	l.began, l.at = min(l.began, at), max(l.at, at)
+	l.began = min(l.began, at)
+	l.at = max(l.at, at)
 }
 
 func (l *poolList) addTo(batch *eventstore.Batch) {
@@ -68,8 +81,8 @@ type members struct {
 	// mixed says that there is a record which is no member, or a member twice.
 	mixed  bool
 	faulty bool
-	// emptyIn is the account of a reply which says that it lists no pools.
-	emptyIn string
+	// emptyIn is the scope of a reply which says that it lists no pools.
+	emptyIn event.Subject
 }
 
 func (m *members) add(subject *event.Subject, pools int, at event.Time, line int64) *poolList {
@@ -108,16 +121,18 @@ type lister struct {
 }
 
 // follow takes a piece's steps, and adds to its batch the lists that they complete.
-func (l *lister) follow(p *parsed) {
+func (l *lister) follow(p *parser) {
 	l.faulty = l.faulty || p.faulty
 	for i := range p.steps {
-		switch s := &p.steps[i]; s.kind {
+		s := &p.steps[i]
+		switch s.kind {
 		case listBegins:
-			l.open, l.openLine = &members{}, s.line
+			l.open = &members{}
+			l.openLine = s.line
 		case listEnds:
 			l.endList(p, s.end)
 		case pollReply:
-			l.addReply(s, &p.piece.given)
+			l.addReply(s, &p.given)
 		case fault:
 			l.addFault()
 		default:
@@ -135,19 +150,19 @@ func (l *lister) addFault() {
 	}
 }
 
-func (l *lister) addOther(p *parsed, s *step) {
+func (l *lister) addOther(p *parser, s *step) {
 	switch {
 	case l.open != nil:
 		l.open.mixed = true
 	case s.kind == unknownRecords:
 		l.loose.mixed = true // it may be a pool, with too few fields to tell
-	case s.kind == emptyObject && l.endEmpty(p, "", s.line, container.ListEnd{Paged: true}):
+	case s.kind == emptyObject && l.endEmpty(p, event.Subject{}, s.line, container.ListEnd{Paged: true}):
 		p.recognised = true
 		p.batch.Skipped--
 	}
 }
 
-func (l *lister) addReply(s *step, given *adapter.Given) {
+func (l *lister) addReply(s *step, given *record.Given) {
 	load, reply := l.source.load, &s.reply
 	if reply.Account != "" && reply.Account != l.accounts[reply.System] {
 		l.accounts[reply.System] = reply.Account
@@ -160,7 +175,7 @@ func (l *lister) addReply(s *step, given *adapter.Given) {
 	into = cmp.Or(into, &l.loose)
 	switch {
 	case reply.NoPools:
-		into.emptyIn = reply.Account
+		into.emptyIn = event.Subject{System: reply.System, Account: reply.Account}
 	case reply.Member != "" && !into.mixed:
 		subject := event.Subject{System: reply.System, Account: cmp.Or(l.accounts[reply.System], given.Account), Pool: reply.Member}
 		list := into.add(&subject, reply.Pools, given.At, s.line)
@@ -170,12 +185,12 @@ func (l *lister) addReply(s *step, given *adapter.Given) {
 	}
 }
 
-func (l *lister) endList(p *parsed, end container.ListEnd) {
+func (l *lister) endList(p *parser, end container.ListEnd) {
 	list, load := l.open, l.source.load
 	l.open = nil
 	switch {
 	case len(list.lists) > 0:
-		l.listed = p.piece.given.At
+		l.listed = p.given.At
 		for _, page := range list.lists {
 			page.spoiled = page.spoiled || list.mixed || list.faulty || end.Cut || end.Nested || load.options.Partial
 			if end.More != "" {
@@ -192,24 +207,24 @@ func (l *lister) endList(p *parsed, end container.ListEnd) {
 		return
 	}
 	if end.More != "" {
-		load.noteNotices(partialNotice(l.source.Name, end.More))
+		load.notePartial(partialNotice(l.source.Name, end.More))
 	}
 }
 
 // endEmpty takes a list with nothing in it and no next page, and reports whether that meant anything.
-// account is set if the reply names its own.
-func (l *lister) endEmpty(p *parsed, account string, line int64, end container.ListEnd) bool {
-	load, given := l.source.load, &p.piece.given
-	scope := event.Subject{System: event.Batch, Account: account}
-	if account == "" {
-		scope.System = adapter.SystemOf(given.Account)
+// scope has an account if the reply names its own.
+func (l *lister) endEmpty(p *parser, scope event.Subject, line int64, end container.ListEnd) bool {
+	load, given := l.source.load, &p.given
+	isOwn := scope.Account != ""
+	if !isOwn {
+		scope.System = system.Of(given.Account)
 		scope.Account = event.ScopeOf(scope.System, given.Account)
 	}
 	list := &poolList{scope: scope, began: given.At, at: given.At, line: line}
 	future := given.CheckTime(given.At)
 	list.spoiled = given.At == 0 || future != nil
 
-	unfinished, waits := load.pages.waiting(scope, account != "")
+	unfinished, waits := load.pages.waiting(scope, isOwn)
 	switch {
 	case waits && !end.Paged: // a bare array is no page, and may list anything
 		return false
@@ -233,7 +248,7 @@ func (l *lister) isVouchedFor(at event.Time) bool {
 }
 
 // close ends the input. If that is whole, its loose replies may be a list.
-func (l *lister) close(p *parsed, whole bool) {
+func (l *lister) close(p *parser, whole bool) {
 	if l.open != nil {
 		l.endList(p, container.ListEnd{Cut: true})
 	}

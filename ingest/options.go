@@ -3,12 +3,13 @@ package ingest
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // zone names must work on a machine that has no zone files
 
 	"tidemark/eventstore/event"
-	"tidemark/ingest/adapter"
+	"tidemark/ingest/record"
 )
 
 // Options supply what records leave out. They are as the user typed them.
@@ -84,69 +85,95 @@ const (
 	atName     = "name"
 )
 
-func (o Options) given() (adapter.Given, error) {
-	given := adapter.Given{Account: event.NormalAccount(o.Account), Pool: strings.TrimSpace(o.Pool)}
+func (o Options) given() (record.Given, error) {
+	given := record.Given{Account: event.NormalAccount(o.Account), Pool: strings.TrimSpace(o.Pool)}
 	switch {
 	case o.Complete && o.Partial:
 		return given, &OptionError{"complete", "a list cannot be both complete and partial"}
 	case o.Complete && given.Account == "":
 		return given, &OptionError{"complete", "it needs an account, since an empty list does not say whose it is"}
 	}
-	var err error
 	if o.At != "" && o.At != atModified && o.At != atName {
-		if given.At, err = event.ParseTime(o.At, event.Now()); err != nil {
+		at, err := event.ParseTime(o.At, event.Now())
+		if err != nil {
 			return given, &OptionError{"at", err.Error() + ", nor mtime or name"}
 		}
+		given.At = at
 	}
 	switch strings.ToLower(o.DateOrder) {
 	case "":
 	case "dmy", "day-first":
-		given.Order = adapter.DayFirst
+		given.Order = record.DayFirst
 	case "mdy", "month-first":
-		given.Order = adapter.MonthFirst
+		given.Order = record.MonthFirst
 	default:
 		return given, &OptionError{"date_order", fmt.Sprintf("%q is neither dmy nor mdy", o.DateOrder)}
 	}
 	given.StatedOrder = given.Order
-	if offset, err := time.Parse("-07:00", o.Timezone); err == nil {
-		_, seconds := offset.Zone()
-		given.Zone = time.FixedZone(o.Timezone, seconds)
-	} else if o.Timezone != "" {
-		if given.Zone, err = time.LoadLocation(o.Timezone); err != nil {
-			return given, &OptionError{"timezone", fmt.Sprintf("%q is not a zone such as Europe/Berlin or +02:00", o.Timezone)}
-		}
+	zone, err := parseZone(o.Timezone)
+	if err != nil {
+		return given, &OptionError{"timezone", fmt.Sprintf("%q is not a zone such as Europe/Berlin or +02:00", o.Timezone)}
 	}
+	given.Zone = zone
 	return given, nil
 }
 
+// parseZone returns nil for an empty name.
+func parseZone(name string) (*time.Location, error) {
+	if name == "" {
+		return nil, nil
+	}
+	offset, err := time.Parse("-07:00", name)
+	if err != nil {
+		return time.LoadLocation(name)
+	}
+	_, seconds := offset.Zone()
+	return time.FixedZone(name, seconds), nil
+}
+
 func (o Options) only() (accounts []string) {
-	for account := range strings.SplitSeq(o.OnlyAccount, ",") {
-		if account = event.NormalAccount(account); account != "" {
+	for spelled := range strings.SplitSeq(o.OnlyAccount, ",") {
+		account := event.NormalAccount(spelled)
+		if account != "" {
 			accounts = append(accounts, account)
 		}
 	}
 	return accounts
 }
 
-// timeInName allows for the marks that people use where a file name cannot hold a colon.
-var timeInName = regexp.MustCompile(`(\d{4})-?(\d\d)-?(\d\d)[Tt_ -](\d\d)[-:._]?(\d\d)(?:[-:._]?(\d\d)(\.\d+)?)?(Z|[+-]\d\d:?\d\d\b|\+\d{4})?`)
-
 // pollTime returns the time that At gives an input, or why it gives none. modified is unknown for a stream.
 func (o Options) pollTime(name string, modified, fixed event.Time) (at event.Time, whyNot string) {
-	switch {
-	case o.At == atModified && modified != 0:
-		return modified, ""
-	case o.At == atModified:
-		return 0, ", and a stream has no mtime"
-	case o.At == atName:
-		matches := timeInName.FindAllStringSubmatch(name, -1)
-		if len(matches) > 0 {
-			m := matches[len(matches)-1]
-			if t, _, ok := event.ParseISO(fmt.Appendf(nil, "%s-%s-%sT%s:%s:%02s%s%s", m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8])); ok {
-				return event.TimeOf(t), ""
-			}
-		}
-		return 0, ", and the file's name holds no time such as 20260301T031000Z"
+	switch o.At {
+	case atModified:
+		at, whyNot = modified, ", and a stream has no mtime"
+	case atName:
+		at, whyNot = timeInName(name), ", and the file's name holds no time such as 20260301T031000Z"
+	default:
+		return fixed, ""
 	}
-	return fixed, ""
+	if at == 0 {
+		return 0, whyNot
+	}
+	return at, ""
+}
+
+// nameTime allows for the marks that people use where a file name cannot hold a colon.
+var nameTime = regexp.MustCompile(`(\d{4})-?(\d\d)-?(\d\d)[Tt_ -](\d\d)[-:._]?(\d\d)(?:[-:._]?(\d\d)(\.\d+)?)?` +
+	`(Z|[+-]\d\d:?\d\d\b|\+\d{4})?`)
+
+// timeInName returns the last time in a path, or 0.
+func timeInName(path string) event.Time {
+	for _, part := range slices.Backward(strings.Split(path, "/")) {
+		matches := nameTime.FindAllStringSubmatch(part, -1)
+		if len(matches) == 0 {
+			continue
+		}
+		m := matches[len(matches)-1]
+		t, _, ok := event.ParseISO(fmt.Appendf(nil, "%s-%s-%sT%s:%s:%02s%s%s", m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8]))
+		if !ok {
+			return 0
+		}
+		return event.TimeOf(t)
+	}
+	return 0
 }

@@ -49,7 +49,7 @@ func loadPages(store *eventstore.Store, prefix string) (*pages, error) {
 
 // addPage takes a whole list or one page, and adds to the batch the list that it completes.
 func (l *Load) addPage(batch *eventstore.Batch, page *poolList, end container.ListEnd) {
-	l.noteNotices(l.pages.add(batch, page, end)...)
+	l.notePartial(l.pages.add(batch, page, end)...)
 }
 
 // add returns the notices of the pages that can no longer be part of a complete list.
@@ -113,7 +113,7 @@ func (l *poolList) joined(page *poolList) *poolList {
 	return l
 }
 
-func (l *poolList) addNotices(notices ...Notice) { l.partial = appendNotices(l.partial, notices) }
+func (l *poolList) addNotices(notices ...Notice) { l.partial = appendNotices(l.partial, notices...) }
 
 // waiting returns the scope of the list that an empty page would end. own says that the page itself names scope.
 func (p *pages) waiting(scope event.Subject, own bool) (event.Subject, bool) {

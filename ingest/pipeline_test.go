@@ -35,12 +35,3 @@ func TestEachRecordOfALongInputIsStoredAsReceived(t *testing.T) {
 		harness.Same(t, form, site.Lines("events", "record"), records)
 	}
 }
-
-func TestAPipelineCanCloseAsSoonAsItStarts(t *testing.T) {
-	store := harness.New(t).Store
-	for range 2000 {
-		pipeline, err := ingest.Start(store)
-		harness.Must(t, err)
-		harness.Must(t, pipeline.Close())
-	}
-}

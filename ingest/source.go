@@ -2,21 +2,18 @@ package ingest
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"io"
-	"sync"
+	"path"
+	"slices"
+	"strings"
 	"sync/atomic"
-	"time"
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
-	"tidemark/ingest/adapter"
 	"tidemark/ingest/container"
+	"tidemark/ingest/record"
+	"tidemark/ingest/system/batch"
 )
-
-// maxPieceAge is how long a record of a slow stream waits for others.
-const maxPieceAge = 200 * time.Millisecond
 
 // input describes one file, stream or message.
 type input struct {
@@ -27,22 +24,25 @@ type input struct {
 	stream bool
 }
 
-// source cuts the records of one input into pieces. It is a container.ListSink.
+// source is an input that is being loaded. It takes the parsed pieces in order, and decides what needs more than one in view.
 type source struct {
 	input
 	load  *Load
-	given adapter.Given
+	given record.Given
 	// order is the date order that the pieces queued so far have shown.
 	order atomic.Uint32
 
-	mu            sync.Mutex
-	current       *piece
-	begun, closed bool
-	// content hashes all records so far, unless the input is a stream.
-	content contentHash
-
-	// gathered belongs to the piece whose turn it is.
-	gathered gathered
+	// The rest belongs to the piece whose turn it is.
+	pieces     int
+	recognised bool
+	// unknown describes the first record of no known kind.
+	unknown string
+	// explained counts the rejections that the log explains.
+	explained int
+	// waiting has the records whose date order is in doubt.
+	waiting []*piece
+	census  batch.Census
+	lister  lister
 }
 
 // ending is how an input ended.
@@ -50,165 +50,118 @@ type ending struct {
 	// whole says that it was read to its end, or as far as it can ever be.
 	whole bool
 	// found says what the input was, if it is in no form that holds records.
-	found  string
-	places []eventstore.SourceOffset
+	found   string
+	offsets []eventstore.SourceOffset
 }
 
 func (l *Load) newSource(in input) *source {
 	s := &source{input: in, load: l, given: l.given}
-	s.gathered.lister = lister{source: s, accounts: map[event.System]string{}}
+	s.lister = lister{source: s, accounts: map[event.System]string{}}
 	s.given.At, s.given.NoTime = l.options.pollTime(in.Name, in.Modified, cmp.Or(l.given.At, in.Sent))
-	if in.Salt != "" {
-		s.content.add([]byte(in.Salt))
-	}
 	return s
 }
 
-// read returns an error only if the input could not be read. What is wrong in it is rejected.
-func (l *Load) read(in input, r io.Reader) error {
-	s := l.newSource(in)
-	counted := &countingReader{load: l, reader: r}
-	config := container.Config{Line: in.LinesBefore + 1, IsColumn: adapter.IsColumn, MaxBytes: l.MaxBytes}
-	done := make(chan error, 1)
-	readAll := func() { done <- container.Read(counted, config, s) }
-	if in.blocks {
-		go readAll() // it must not keep the load from stopping
-	} else {
-		readAll()
-	}
-
-	var err error
-	select {
-	case err = <-done:
-	case <-l.ctx.Done():
-		s.close(ending{})
-		return context.Cause(l.ctx)
-	}
-	if counted.err != nil || errors.Is(err, container.ErrTooLarge) {
-		s.close(ending{})
-		return cmp.Or(counted.err, ErrTooLarge)
-	}
-	end := ending{whole: true}
-	if unknown := (*container.UnknownError)(nil); errors.As(err, &unknown) {
-		end.found = unknown.Found
-	} else if fault := (*container.Fault)(nil); errors.As(err, &fault) {
-		s.Reject(fault.Line, fault.Error()+"; the rest of the input is not read")
-	}
-	if in.Place != nil {
-		end.places = []eventstore.SourceOffset{{Source: in.Key, Offset: in.Place()}}
-	}
-	s.close(end)
-	return nil
+func (s *source) containerConfig() container.Config {
+	return container.Config{Line: s.LinesBefore + 1, IsColumn: record.IsColumn, MaxBytes: s.load.MaxBytes}
 }
 
-// countingReader tells a failure to read from a fault in what was read, and stops with its load.
-type countingReader struct {
-	load   *Load
-	reader io.Reader
-	err    error
+// endOfInput takes the outcome of reading a container to its end. It gives a fault to the sink.
+func endOfInput(err error, sink container.Sink) ending {
+	unknown, isUnknown := errors.AsType[*container.UnknownError](err)
+	if isUnknown {
+		return ending{whole: true, found: unknown.Found}
+	}
+	fault, isFault := errors.AsType[*container.Fault](err)
+	if isFault {
+		sink.Reject(fault.Line, fault.Error()+"; the rest of the input is not read")
+	}
+	return ending{whole: true}
 }
 
-func (c *countingReader) Read(p []byte) (n int, err error) {
-	if err = context.Cause(c.load.ctx); err == nil {
-		n, err = c.reader.Read(p)
-	}
-	c.load.bytesRead.Add(int64(n))
-	if err != nil && !errors.Is(err, io.EOF) {
-		c.err = err
-	}
-	return n, err
-}
+func (s *source) dateOrder() record.DateOrder { return record.DateOrder(s.order.Load()) }
 
-// Record implements container.Sink.
-func (s *source) Record(record container.Record) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if pc := s.open(); pc != nil {
-		pc.add(record)
-		s.added(record.JSON)
+// queue hands a parsed piece to the log, with whatever it settles. end is set for the last.
+func (s *source) queue(p *parser, end *ending) {
+	s.pieces++
+	s.load.notePartial(p.partial...)
+	s.releaseHeld(p)
+	s.lister.follow(p)
+	s.recognised = s.recognised || p.recognised
+	s.unknown = cmp.Or(s.unknown, p.unknown)
+	if p.waiting != nil {
+		s.waiting = append(s.waiting, p.waiting)
 	}
-}
+	s.order.Or(uint32(p.evidence))
 
-// Reject implements container.Sink.
-func (s *source) Reject(line int64, cause string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if pc := s.open(); pc != nil {
-		pc.addFault(line, cause)
-		s.added(nil)
+	whole := end != nil && end.whole
+	if whole && !s.recognised {
+		s.judgeUnrecognised(p, end.found)
 	}
-}
-
-func (s *source) added(json []byte) {
-	if !s.stream {
-		s.content.add(json)
-	}
-	if s.current.full() {
-		s.cut(nil)
-	}
-}
-
-// Partial implements container.Sink.
-func (s *source) Partial(why string) {
-	s.load.noteNotices(partialNotice(s.Name, why))
-	s.mark(step{kind: fault})
-}
-
-// BeginList implements container.ListSink.
-func (s *source) BeginList(line int64) { s.mark(step{kind: listBegins, line: line}) }
-
-// EndList implements container.ListSink.
-func (s *source) EndList(end container.ListEnd) { s.mark(step{kind: listEnds, end: end}) }
-
-func (s *source) mark(between step) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	pc := s.open()
-	if pc != nil {
-		pc.addMark(between)
-		s.added(nil)
-	}
-}
-
-// open returns the piece that is being filled, or nil once the source is closed.
-func (s *source) open() *piece {
-	if s.current != nil || s.closed {
-		return s.current
-	}
-	pc := newPiece(s)
-	s.current, pc.content = pc, s.content
-	pc.first = !s.begun
-	s.begun = true
-	if s.stream {
-		if s.load.options.At == "" {
-			pc.given.At = event.Now()
+	if whole || s.dateOrder().Settled() {
+		for _, pc := range s.waiting {
+			s.append(p)
+			p = pc.parse(cannotWait)
+			s.releaseHeld(p)
 		}
-		pc.timer = time.AfterFunc(maxPieceAge, func() {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			if s.current == pc {
-				s.cut(nil)
-			}
-		})
+		s.waiting = nil
 	}
-	return pc
+	if end != nil {
+		s.lister.close(p, whole)
+	}
+	if whole { // half a list of nodes would be a wrong count
+		s.census.Close(p.add)
+		p.batch.Offsets = append(p.batch.Offsets, end.offsets...)
+	}
+	s.append(p)
 }
 
-// cut publishes the current piece. end is set for the last.
-func (s *source) cut(end *ending) {
-	pc := s.current
-	s.current, pc.end = nil, end
-	if pc.timer != nil {
-		pc.timer.Stop()
+func (s *source) append(p *parser) {
+	b := p.batch
+	if p.logged != nil {
+		s.load.feed.logs.note(b, p.logged)
 	}
-	pc.previous, s.load.lastQueued = s.load.lastQueued, pc.queued
-	s.load.pipeline.publish(pc)
+	b.Rejections = b.Rejections[:min(len(b.Rejections), maxExplained-s.explained)]
+	s.explained += len(b.Rejections)
+	if !b.Empty() {
+		s.load.append(b)
+	}
 }
 
-func (s *source) close(end ending) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.open()
-	s.closed = true
-	s.cut(&end)
+// releaseHeld adds a piece's held events to its batch, or to the census. The lister must not have followed the piece yet.
+func (s *source) releaseHeld(p *parser) {
+	for i := range p.held {
+		held := &p.held[i]
+		if held.Unscoped {
+			held.Subject.Account = cmp.Or(s.lister.accounts[held.Subject.System], held.Subject.Account)
+		}
+		switch {
+		case !p.wants(&held.Found):
+		case held.Node != nil:
+			s.census.Add(&held.Found, held.line, p.add)
+		default:
+			p.add(&held.Found, held.line)
+		}
+	}
+}
+
+// dataExtensions mark the files of a folder that are meant to be read, so that finding nothing in one is an error.
+var dataExtensions = []string{".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".yaml", ".yml", ".xml", ".avro", ".gz", ".zst", ".tfstate"}
+
+// judgeUnrecognised passes over, or rejects, an input in which no record was of a known kind.
+func (s *source) judgeUnrecognised(p *parser, found string) {
+	b := p.batch
+	found = cmp.Or(found, s.unknown)
+	isData := slices.Contains(dataExtensions, strings.ToLower(path.Ext(s.Name)))
+	switch {
+	case s.InFolder && s.pieces == 1 && !isData:
+		b.Skipped = 0
+		b.Rejected = 0
+		b.Rejections = nil
+		s.load.update(func(summary *Summary) { summary.PassedOver++ })
+	case found != "" && s.LinesBefore == 0:
+		b.Skipped = 0
+		p.Reject(0, "nothing in it is a pool event or snapshot of a known system: found "+found)
+		s.lister.addFault()
+		s.load.update(func(summary *Summary) { summary.Unrecognised++ })
+	}
 }

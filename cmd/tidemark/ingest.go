@@ -83,11 +83,7 @@ const loadGCPercent = 80
 // withPipeline runs use on the store, which open opens, and a pipeline into it.
 func (a *app) withPipeline(open func(string) (*eventstore.Store, error), use func(*eventstore.Store, *ingest.Pipeline) error) error {
 	return a.withStore(open, func(store *eventstore.Store) error {
-		pipeline, err := ingest.Start(store)
-		if err != nil {
-			return err
-		}
-		return cmp.Or(use(store, pipeline), pipeline.Close())
+		return use(store, ingest.NewPipeline(store))
 	})
 }
 

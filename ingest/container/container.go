@@ -15,10 +15,11 @@ const (
 
 // Record is one JSON object, or HPC Pack's list of properties. It may yet prove malformed.
 type Record struct {
-	// JSON lasts until the call that passes it returns or, if it has a Block, while that is held.
-	JSON  []byte
-	Block *Block
-	Line  int64
+	// JSON lasts until the call that passes it returns.
+	JSON []byte
+	Line int64
+	// Measured says that JSON is what the sink, as a Measurer, has just measured.
+	Measured bool
 	// Context is the odata.metadata of the reply that listed the record. A reply that has
 	// one and lists nothing gives a single empty record.
 	Context string
@@ -31,6 +32,13 @@ type Sink interface {
 	Reject(line int64, cause string)
 	// Partial reports a reply which says that it is not the whole answer.
 	Partial(why string)
+}
+
+// Measurer is a Sink that scans each record anyway, and so can spare the reader its own scan.
+type Measurer interface {
+	// Measure returns the length of the JSON object that data begins with, which is then the sink's next Record.
+	// It returns 0 if the object is malformed or cut off, or if it has a list under a key for which IsListKey is true.
+	Measure(data []byte) int
 }
 
 // Fault is what ended the reading of an input before its end.

@@ -54,6 +54,15 @@ func Read(input io.Reader, config Config, sink Sink) error {
 	return d.read(&d.raw, 0)
 }
 
+// ReadBytes is Read for an input that is in memory. It lets a sink that is a Measurer measure plain JSON.
+func ReadBytes(input []byte, config Config, sink Sink) error {
+	fits := config.MaxBytes == 0 || int64(len(input)) <= config.MaxBytes
+	if fits && jsonStart.Match(input[:min(len(input), headSize)]) {
+		return readJSONBytes(input, config.Line, sink)
+	}
+	return Read(bytes.NewReader(input), config, sink)
+}
+
 type detector struct {
 	Config
 	raw  meter

@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/go-faster/jx"
 )
@@ -24,6 +25,8 @@ type jsonReader struct {
 	window
 	sink    Sink
 	decoder jx.Decoder
+	// measurer is the sink, if that finds the ends of records itself.
+	measurer Measurer
 	// trustLines lets a line that looks like one flat record pass unscanned.
 	trustLines bool
 	// openLists is how many lists a fault left unclosed, whose closing brackets are still to come.
@@ -33,8 +36,19 @@ type jsonReader struct {
 }
 
 func readJSON(source io.Reader, line int64, sink Sink) error {
-	r := jsonReader{window: newWindow(source, line), sink: sink, trustLines: true}
-	defer r.close()
+	memory := windows.Get().(*[windowSize]byte)
+	defer windows.Put(memory)
+	r := jsonReader{window: window{source: source, buf: memory[:0], line: line}, sink: sink, trustLines: true}
+	return r.documents()
+}
+
+// windows spare each of a live source's many small messages a large allocation.
+var windows = sync.Pool{New: func() any { return new([windowSize]byte) }}
+
+// readJSONBytes is readJSON for an input that is in memory.
+func readJSONBytes(data []byte, line int64, sink Sink) error {
+	r := jsonReader{window: window{buf: data, err: io.EOF, line: line}, sink: sink, trustLines: true}
+	r.measurer, _ = sink.(Measurer)
 	return r.documents()
 }
 
@@ -90,7 +104,7 @@ func (r *jsonReader) flatLine() bool {
 	if line[len(line)-1] != '}' || r.pos+end > r.listless() {
 		return false
 	}
-	r.sink.Record(Record{JSON: line, Block: r.lent, Line: r.line})
+	r.sink.Record(Record{JSON: line, Line: r.line})
 	r.pos += end
 	return true
 }
@@ -104,6 +118,8 @@ func (r *jsonReader) value(depth int, in *wrapper) error {
 		return err
 	case depth > MaxDepth:
 		return ErrTooDeep
+	case c == '{' && r.passMeasured(in):
+		return nil
 	case c == '{':
 		return r.object(depth, in)
 	case c != '[':
@@ -112,7 +128,7 @@ func (r *jsonReader) value(depth int, in *wrapper) error {
 		if _, err := r.raw(); err != nil {
 			return err
 		}
-		r.emit(in)
+		r.emit(r.markedRecord(), in)
 		return nil
 	case depth == 0:
 		return r.topList()
@@ -130,9 +146,28 @@ func (r *jsonReader) atPropertyList() bool {
 	return propertyList.Match(r.rest()[:min(enough, len(r.rest()))])
 }
 
-// emit passes on the bytes since the mark.
-func (r *jsonReader) emit(in *wrapper) {
-	record := Record{JSON: r.buf[r.mark:r.pos], Block: r.lent, Line: r.markLine}
+// passMeasured passes on the object at the mark, if the sink finds its end and can take it at once.
+func (r *jsonReader) passMeasured(in *wrapper) bool {
+	if r.measurer == nil || in != nil && !in.passesAtOnce() {
+		return false
+	}
+	length := r.measurer.Measure(r.rest())
+	if length == 0 {
+		return false
+	}
+	r.advance(length)
+	record := r.markedRecord()
+	record.Measured = true
+	r.emit(record, in)
+	return true
+}
+
+// markedRecord returns the bytes since the mark.
+func (r *jsonReader) markedRecord() Record {
+	return Record{JSON: r.buf[r.mark:r.pos], Line: r.markLine}
+}
+
+func (r *jsonReader) emit(record Record, in *wrapper) {
 	if in == nil {
 		r.sink.Record(record)
 	} else {
@@ -169,7 +204,7 @@ func (r *jsonReader) object(depth int, in *wrapper) error {
 	case w.list != "":
 		w.close(ListEnd{Paged: true, Cut: err != nil, Nested: r.nested})
 	case err == nil:
-		r.emit(in)
+		r.emit(r.markedRecord(), in)
 	}
 	return err
 }

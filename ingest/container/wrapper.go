@@ -42,7 +42,10 @@ func roleOf(quotedKey []byte) role {
 	return ""
 }
 
-func (r role) isList() bool { return slices.Contains(roles[:slices.Index(roles, columns)], r) }
+func (r role) isList() bool { return r.isReply() || r == records || r == tables || r == rows }
+
+// IsListKey reports whether a list under that key makes an object a wrapper around records.
+func IsListKey(name string) bool { return roleOf([]byte(`"` + name + `"`)).isList() }
 
 // isReply reports whether the member is the list in a reply to a poll.
 func (r role) isReply() bool { return r == values || r == resources || r == snakeResource }
@@ -100,10 +103,19 @@ func (w *wrapper) note(r role, value []byte) {
 
 func isText(value []byte) bool { return len(value) > len(`""`) && value[0] == '"' }
 
+// lacksExplanation reports whether a member that explains the next record may still come.
+func (w *wrapper) lacksExplanation() bool {
+	return w.list == rows && w.table == nil || w.list == values && w.context == "" && w.added < maxHeld
+}
+
+// passesAtOnce reports whether the next record that is added will be the next that the sink gets.
+func (w *wrapper) passesAtOnce() bool { return len(w.held) == 0 && !w.lacksExplanation() }
+
 func (w *wrapper) add(record Record) {
+	mustWait := w.lacksExplanation()
 	w.added++
-	if w.list == rows && w.table == nil || w.list == values && w.context == "" && w.added < maxHeld {
-		record.JSON, record.Block = slices.Clone(record.JSON), nil
+	if mustWait {
+		record.JSON = slices.Clone(record.JSON)
 		w.held = append(w.held, record)
 		return
 	}
@@ -121,12 +133,12 @@ func (w *wrapper) release() {
 func (w *wrapper) pass(record Record) {
 	record.Context = w.context
 	if w.list == rows && record.JSON[0] == '[' {
-		var err error
-		record.Block = nil
-		if record.JSON, err = w.table.fromArray(record.JSON); err != nil {
+		object, err := w.table.fromArray(record.JSON)
+		if err != nil {
 			w.sink.Reject(record.Line, err.Error())
 			return
 		}
+		record.JSON = object
 	}
 	w.sink.Record(record)
 }

@@ -3,19 +3,23 @@ package inorder
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"runtime"
+	"runtime/debug"
 
 	"golang.org/x/sync/errgroup"
 )
 
 // Map calls work for each item in parallel, and use for each result in the order of the items.
 // It stops at the first error. Only a few results wait at a time, so memory does not grow with
-// the number of items.
+// the number of items. A panic in work goes on in the caller's goroutine, where it can be recovered.
 func Map[Item, Result any](ctx context.Context, items iter.Seq[Item], work func(Item) (Result, error), use func(Result) error) error {
 	type outcome struct {
 		result Result
 		err    error
+		// panicked has the cause and the stack of a panic in work.
+		panicked string
 	}
 	var running errgroup.Group
 	defer running.Wait() //nolint:errcheck // errors travel as outcomes
@@ -25,6 +29,9 @@ func Map[Item, Result any](ctx context.Context, items iter.Seq[Item], work func(
 	useOldest := func() error {
 		oldest := <-waiting[0]
 		waiting = waiting[1:]
+		if oldest.panicked != "" {
+			panic(oldest.panicked)
+		}
 		if oldest.err != nil {
 			return oldest.err
 		}
@@ -37,8 +44,14 @@ func Map[Item, Result any](ctx context.Context, items iter.Seq[Item], work func(
 		done := make(chan outcome, 1)
 		waiting = append(waiting, done)
 		running.Go(func() error {
+			defer func() {
+				cause := recover()
+				if cause != nil {
+					done <- outcome{panicked: fmt.Sprintf("%v\n\n%s", cause, debug.Stack())}
+				}
+			}()
 			result, err := work(item)
-			done <- outcome{result, err}
+			done <- outcome{result: result, err: err}
 			return nil
 		})
 		if len(waiting) > window {

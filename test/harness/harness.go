@@ -61,8 +61,7 @@ func (s *Site) open() {
 	var err error
 	s.Store, err = eventstore.OpenOrCreate(s.Path)
 	Must(s, err)
-	s.Pipeline, err = ingest.Start(s.Store)
-	Must(s, err)
+	s.Pipeline = ingest.NewPipeline(s.Store)
 	// Keeping histories, as a server does, makes every test also one of the cache.
 	s.Reader = projections.NewReader(s.Store, projections.Config{KeepEvents: 1 << 20})
 }
@@ -70,7 +69,7 @@ func (s *Site) open() {
 // Close closes the store, if it is open.
 func (s *Site) Close() {
 	if s.Store != nil {
-		Must(s, cmp.Or(s.Pipeline.Close(), s.Store.Close()))
+		Must(s, s.Store.Close())
 		s.Store = nil
 	}
 }

@@ -1,0 +1,181 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"tidemark/eventstore/event"
+)
+
+var errUnreadable = errors.New("is not a readable time")
+
+// Earlier times are placeholders, such as .NET's year 1, and later ones cannot be written in RFC 3339.
+const firstYear, lastYear = 1971, 9998
+
+var (
+	firstTime = time.Date(firstYear, 1, 1, 0, 0, 0, 0, time.UTC)
+	lastTime  = time.Date(lastYear+1, 1, 1, 0, 0, 0, 0, time.UTC)
+)
+
+// Time reads a time, or 0 if it is missing.
+func (o *Object) Time(f *Field) event.Time {
+	t, err := o.TryTime(f, 0)
+	o.reader.Check(err)
+	return t
+}
+
+// RequiredTime is Time for a field without which the record means nothing.
+func (o *Object) RequiredTime(f *Field) event.Time {
+	t := o.Time(f)
+	if t == 0 {
+		o.reader.Failf("%s is missing", f.name)
+	}
+	return t
+}
+
+// OptionalTime reads a time that a record can do without. One that is unreadable or in doubt is unknown.
+// The order of other dates is not used, since how many of them have been read differs from load to load.
+func (o *Object) OptionalTime(f *Field) event.Time {
+	r := o.reader
+	err, evidence := r.err, r.Evidence
+	t, _ := o.timeInOrder(f, 0, r.given.StatedOrder)
+	r.err, r.Evidence = err, evidence
+	if r.given.isFuture(t) {
+		return 0
+	}
+	return t
+}
+
+// TryTime reads a time, and leaves it to the caller to fail the record.
+// If near is known, the time is within a day of it, which can settle a date's order.
+func (o *Object) TryTime(f *Field, near event.Time) (event.Time, error) {
+	return o.timeInOrder(f, near, o.reader.given.Order)
+}
+
+// TryTimeLike is TryTime for a date that is spelled like the given others, and like those read before it.
+func (o *Object) TryTimeLike(f *Field, others []*Field) (event.Time, error) {
+	order := o.reader.given.Order
+	if order == 0 {
+		for _, other := range others {
+			_, _ = o.TryTime(other, 0) // only for what it shows of the order
+		}
+		order = o.reader.Evidence
+	}
+	return o.timeInOrder(f, 0, order)
+}
+
+func (o *Object) timeInOrder(f *Field, near event.Time, order DateOrder) (event.Time, error) {
+	text, v := o.scalar(f)
+	if isBlank(text) {
+		return 0, nil
+	}
+	isLocal := v.key().isLocal
+	t, ok := parseUTC(text)
+	if ok && !isLocal {
+		return t, nil
+	}
+	t, err := o.reader.parseTime(text, isLocal, near, order)
+	if err != nil {
+		return 0, fmt.Errorf("%s %s %w", f.name, Quote(string(text)), err)
+	}
+	return t, nil
+}
+
+func (r *Reader) parseTime(text []byte, isLocal bool, near event.Time, order DateOrder) (event.Time, error) {
+	var err error
+	t, zoned, ok := event.ParseISO(text)
+	if !ok {
+		t, zoned, err = r.parseSpelled(string(text), near, order)
+	}
+	if err == nil && !zoned && isLocal {
+		t, err = inZone(t, r.given.Zone)
+	}
+	if err == nil && (t.Before(firstTime) || t.After(lastTime)) {
+		err = errUnreadable
+	}
+	return event.TimeOf(t), err
+}
+
+// parseUTC reads 2006-01-02T15:04:05.000Z, in which the T may be a space, and the fraction and the Z may be left out.
+// Nearly every time is spelled so, and the time package takes several times as long over it.
+func parseUTC(text []byte) (event.Time, bool) {
+	const whole = len("2006-01-02T15:04:05")
+	if len(text) < whole || text[4] != '-' || text[7] != '-' || text[10] != 'T' && text[10] != ' ' || text[13] != ':' || text[16] != ':' {
+		return 0, false
+	}
+	century, inCentury := twoDigits(text[0:]), twoDigits(text[2:])
+	month, day := twoDigits(text[5:]), twoDigits(text[8:])
+	hour, minute, second := twoDigits(text[11:]), twoDigits(text[14:]), twoDigits(text[17:])
+	year := 100*century + inCentury
+	switch {
+	case inCentury > 99 || year < firstYear || year > lastYear:
+		return 0, false
+	case month < 1 || month > 12 || day < 1 || hour > 23 || minute > 59 || second > 59:
+		return 0, false
+	}
+	t := time.Date(year, time.Month(month), day, hour, minute, second, 0, time.UTC)
+	const shortestMonth = 28
+	if day > shortestMonth && t.Day() != day {
+		return 0, false
+	}
+	fraction, ok := parseFraction(text[whole:])
+	return event.Time(t.UnixMicro()).Add(fraction), ok
+}
+
+// twoDigits returns 100 if text does not begin with two digits.
+func twoDigits(text []byte) int {
+	tens, ones := text[0]-'0', text[1]-'0'
+	if tens > 9 || ones > 9 {
+		return 100
+	}
+	return int(tens)*10 + int(ones)
+}
+
+// microsPerDigit has the worth of each digit of a fraction of a second.
+var microsPerDigit = [...]event.Duration{100_000, 10_000, 1000, 100, 10, 1, 0, 0, 0}
+
+// parseFraction reads what follows the seconds of a time in UTC.
+func parseFraction(text []byte) (fraction event.Duration, ok bool) {
+	if len(text) > 0 && text[len(text)-1] == 'Z' {
+		text = text[:len(text)-1]
+	}
+	if len(text) == 0 {
+		return 0, true
+	}
+	digits := text[1:]
+	if text[0] != '.' || len(digits) == 0 || len(digits) > len(microsPerDigit) {
+		return 0, false
+	}
+	for i, digit := range digits {
+		if !isDigit(digit) {
+			return 0, false
+		}
+		fraction += event.Duration(digit-'0') * microsPerDigit[i]
+	}
+	return fraction, true
+}
+
+// inZone reads the clock of t, which is in UTC, as a clock in zone.
+func inZone(t time.Time, zone *time.Location) (time.Time, error) {
+	if zone == nil {
+		return t, errors.New("is a local time with no offset: name its zone with --timezone, such as Europe/Berlin or +02:00")
+	}
+	var found time.Time
+	for _, around := range []time.Duration{-24 * time.Hour, 24 * time.Hour} {
+		_, offset := t.Add(around).In(zone).Zone()
+		candidate := t.Add(-time.Duration(offset) * time.Second)
+		_, actual := candidate.In(zone).Zone()
+		if actual != offset {
+			continue
+		}
+		if !found.IsZero() && !found.Equal(candidate) {
+			return t, fmt.Errorf("came twice in %s, as the clocks went back: export the table in UTC", zone)
+		}
+		found = candidate
+	}
+	if found.IsZero() {
+		return t, fmt.Errorf("never came in %s, as the clocks went forward: check --timezone", zone)
+	}
+	return found, nil
+}

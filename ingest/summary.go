@@ -1,0 +1,67 @@
+package ingest
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// Summary says what a load did.
+type Summary struct {
+	Accepted   int64 `json:"accepted"`
+	Duplicates int64 `json:"duplicates"`
+	Skipped    int64 `json:"skipped"`
+	Rejected   int64 `json:"rejected"`
+	Import     int64 `json:"import"`
+	Position   int64 `json:"position"`
+	// PassedOver counts the files of a folder that hold no data, such as a README.
+	PassedOver int64 `json:"passed_over,omitempty"`
+	// Partial and Rejections explain the first few cases.
+	Partial    []Notice `json:"partial,omitempty"`
+	Rejections []Notice `json:"rejections,omitempty"`
+	// Warnings say that an option disagrees with the input. They fail nothing.
+	Warnings []Notice `json:"warnings,omitempty"`
+	// Unrecognised counts the inputs in which nothing was recognised. Each is also a rejection.
+	Unrecognised int64 `json:"-"`
+}
+
+// Add takes in the summary of a later load of the same import.
+func (s *Summary) Add(later Summary) {
+	s.Accepted += later.Accepted
+	s.Duplicates += later.Duplicates
+	s.Skipped += later.Skipped
+	s.Rejected += later.Rejected
+	s.PassedOver += later.PassedOver
+	s.Unrecognised += later.Unrecognised
+	s.Import = cmp.Or(later.Import, s.Import)
+	s.Position = max(s.Position, later.Position)
+	s.Partial = appendNotices(s.Partial, later.Partial...)
+	s.Rejections = appendNotices(s.Rejections, later.Rejections...)
+	if s.Warnings == nil {
+		s.Warnings = later.Warnings
+	}
+}
+
+func appendNotices(notices []Notice, more ...Notice) []Notice {
+	return append(notices, more[:min(len(more), maxNotices-len(notices))]...)
+}
+
+// Notice is a remark on a place in the input.
+type Notice struct {
+	Source string `json:"source"`
+	Line   int64  `json:"line,omitempty"`
+	Cause  string `json:"cause"`
+}
+
+func (n Notice) String() string {
+	if n.Line == 0 {
+		return n.Source + ": " + n.Cause
+	}
+	return fmt.Sprintf("%s:%d: %s", n.Source, n.Line, n.Cause)
+}
+
+const (
+	// maxNotices bounds each list of a Summary.
+	maxNotices = 100
+	// maxExplained is how many rejections of one input the log explains. It counts all.
+	maxExplained = 1000
+)

@@ -1,0 +1,172 @@
+// Package aml reads the compute clusters of Azure Machine Learning, from replies and from its log.
+package aml
+
+import (
+	"cmp"
+	"strings"
+
+	"tidemark/eventstore/event"
+	"tidemark/ingest/record"
+)
+
+// System declares Azure Machine Learning.
+var System = record.System{
+	Name:     event.AML,
+	Forms:    []record.Form{{Matches: isCompute, Read: readCompute}},
+	LogForms: []record.LogForm{{Matches: isClusterEvent, Read: readClusterEvent}},
+	OwnsAccount: func(account string) bool {
+		return strings.Contains(account, "/providers/microsoft.machinelearningservices/")
+	},
+}
+
+var (
+	fComputeType        = record.Named("computeType")
+	fClusterName        = record.Named("ClusterName")
+	fCurrentNodes       = record.Named("currentNodeCount")
+	fTargetNodes        = record.Named("targetNodeCount")
+	fNodeStateCounts    = record.Named("nodeStateCounts")
+	fVMPriority         = record.Named("vmPriority", "tier")
+	fSize               = record.Named("size")
+	fIdleTime           = record.Named("nodeIdleTimeBeforeScaleDown", "NodeIdleTimeSecondsBeforeScaleDown", "idle_time_before_scale_down")
+	fClusterErrorCodes  = record.Named("ClusterErrorCodes")
+	fCreatedOn          = record.Named("createdOn")
+	fProvisioningErrors = record.Named("provisioningErrors")
+	fStateCounts        = []*record.Field{
+		event.Preparing: record.Named("preparingNodeCount"),
+		event.Idle:      record.Named("idleNodeCount"),
+		event.Running:   record.Named("runningNodeCount"),
+		event.Leaving:   record.Named("leavingNodeCount"),
+		event.Preempted: record.Named("preemptedNodeCount"),
+		event.Unusable:  record.Named("unusableNodeCount"),
+	}
+)
+
+func isCompute(o *record.Object) bool {
+	return o.Contains(record.Type, "workspaces/computes") || o.Contains(record.Type, "amlcompute") || o.Contains(record.ID, "/computes/") ||
+		o.Has(fComputeType, fNodeStateCounts, fCurrentNodes, fTargetNodes) || o.Has(fStateCounts...)
+}
+
+// readCompute reads an ARM reply, az's flat one, the SDK's status, or bare NodeStateCounts.
+func readCompute(r *record.Reader, o *record.Object) {
+	compute := o.ChildOrSelf(record.Properties)
+	kind := compute.Word(fComputeType)
+	if kind == "" && !o.Contains(record.Type, "/") {
+		kind = o.Word(record.Type)
+	}
+	subject := o.ARMSubject(event.AML, "computes")
+	if kind != "" && kind != "amlcompute" {
+		r.NoteReply(subject)
+		r.NoteMember(subject.Pool) // it is no pool, but it shows whose list this is
+		return
+	}
+	cluster := compute.ChildOrSelf(record.Properties)
+	e := readCluster(cluster.ChildOrSelf(record.Status), compute)
+	e.Seen = r.Given().At
+	if e.At == 0 || e.Extra.Readings != nil { // readings hold at the time of the poll
+		e.At = cmp.Or(e.At, r.PollTime("an Azure ML reply"))
+	}
+	if e.Extra.Definition.VMSize == "" && kind != "" {
+		e.Extra.Definition.VMSize = cluster.Text(fSize)
+	}
+	e.Extra.Created = compute.OptionalTime(fCreatedOn)
+	r.EmitMember(subject, &e, o.Kept())
+}
+
+// isClusterEvent tells the rows of AmlComputeClusterEvent from those of the workspace's other tables.
+func isClusterEvent(l record.Logged) bool {
+	body := l.Body
+	return body.Has(fClusterName) && (body.Has(fCurrentNodes, fTargetNodes, record.AllocationState) || body.Has(fStateCounts...))
+}
+
+func readClusterEvent(r *record.Reader, l record.Logged) {
+	logged := l.Envelope.RequiredTime(record.LogTime)
+	e := readCluster(l.Body, l.Body)
+	e.Seen = logged
+	e.At = cmp.Or(e.At, logged)
+	e.Logged = true
+	codes := strings.Trim(l.Body.Text(fClusterErrorCodes), `[]" `)
+	if codes != "" {
+		e.Result.Code = strings.ReplaceAll(codes, `"`, "")
+	}
+	workspace, _, _ := strings.Cut(l.Envelope.Account(record.Resource), "/computes/")
+	r.Emit(event.Subject{System: event.AML, Account: workspace, Pool: l.Body.Text(fClusterName)}, &e, l.Stored())
+}
+
+// readCluster reads a cluster's state. The event has no time if the record does not say when that state began.
+func readCluster(cluster, compute *record.Object) event.Event {
+	priority := readPriority(cluster)
+	scale := cluster.ChildOrSelf(record.ScaleSettings)
+	var settings record.Settings
+	settings.Seconds("idle_seconds_before_scale_down", scale.Duration(fIdleTime, event.Second))
+
+	e := event.Event{
+		Kind:    event.Snapshot,
+		Began:   cluster.Time(record.AllocationTime),
+		Status:  cluster.AllocationStatus(),
+		Current: sizeOf(cluster.Count(fCurrentNodes), priority),
+		Target:  sizeOf(cluster.Count(fTargetNodes), priority),
+		Result:  record.FirstError(cluster.Children(record.Errors)),
+	}
+	definition := event.Definition{
+		Min:      scale.Count(record.MinNodes),
+		Max:      scale.Count(record.MaxNodes),
+		VMSize:   cluster.Text(record.VMSize),
+		Priority: priority,
+		Settings: settings,
+	}
+	e.Extra = &event.Extra{Definition: definition}
+	if definition.Min.Known() && definition.Max.Known() {
+		e.Autoscale = event.FlagOf(definition.Min < definition.Max)
+	}
+	e.At = e.Began
+	provisioning := compute.Word(record.ProvisioningState)
+	if provisioning == "deleting" {
+		e.Status = event.Deleting
+		e.At = 0
+	}
+
+	reading := event.Reading{Priority: priority}
+	counts := cluster.ChildOrSelf(fNodeStateCounts)
+	for state, f := range fStateCounts {
+		reading.States[state] = counts.Count(f)
+	}
+	if reading.States.Total().Known() {
+		e.Extra.Readings = []event.Reading{reading}
+	}
+	hasNodes := e.Current.Total.Int() > 0 || reading.States.Total().Int() > 0
+	if provisioning == "failed" && !hasNodes {
+		e.Extra.Provisioning = event.ProvisioningFailed
+		e.Result = cmp.Or(provisioningError(compute), e.Result)
+		e.At = 0 // no transition time dates the failure
+	}
+	return e
+}
+
+func readPriority(cluster *record.Object) event.Priority {
+	switch record.NormalKey(cluster.Word(fVMPriority)) {
+	case "dedicated":
+		return event.Dedicated
+	case "lowpriority":
+		return event.Spot
+	}
+	return 0
+}
+
+func sizeOf(count event.Count, priority event.Priority) event.Size {
+	switch {
+	case !count.Known() || priority == 0:
+		return event.Size{Total: count}
+	case priority == event.Spot:
+		return event.Split(event.CountOf(0), count)
+	}
+	return event.Split(count, event.CountOf(0))
+}
+
+// provisioningError reads ARM's list of errors, or the bare code that a flattened reply has in its place.
+func provisioningError(compute *record.Object) event.Result {
+	errors := compute.OptionalChildren(fProvisioningErrors)
+	if len(errors) > 0 || compute.Contains(fProvisioningErrors, "[") {
+		return record.FirstError(errors)
+	}
+	return event.Result{Code: compute.FreeText(fProvisioningErrors)}
+}

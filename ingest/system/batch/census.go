@@ -1,0 +1,145 @@
+package batch
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"tidemark/eventstore/event"
+	"tidemark/ingest/record"
+)
+
+// Census turns the nodes of lists into one event per list. The zero Census is ready to use.
+type Census struct {
+	lists  []*nodeList
+	byPool map[event.Subject]*nodeList
+}
+
+type nodeList struct {
+	first record.Found
+	line  int64
+	// seen has the ids of its nodes.
+	seen map[string]bool
+	// counts and usableSince are by priority.
+	counts      [event.Spot + 1]nativeCounts
+	usableSince [event.Spot + 1]event.Time
+	// errors counts the nodes that have each.
+	errors map[event.Result]int
+}
+
+func newNodeList(first *record.Found, line int64) nodeList {
+	return nodeList{first: *first, line: line, seen: map[string]bool{}, errors: map[event.Result]int{}}
+}
+
+// Add counts a node. A node that comes again begins its pool's next list, and emit then gets the event of the one before.
+func (c *Census) Add(found *record.Found, line int64, emit func(found *record.Found, line int64)) {
+	list := c.byPool[found.Subject]
+	switch {
+	case list == nil:
+		list = new(newNodeList(found, line))
+		if c.byPool == nil {
+			c.byPool = map[event.Subject]*nodeList{}
+		}
+		c.byPool[found.Subject] = list
+		c.lists = append(c.lists, list)
+	case list.seen[found.Node.ID]:
+		emit(list.event(), list.line)
+		*list = newNodeList(found, line)
+	}
+	if found.Node.State != "" {
+		list.add(found.Node)
+	}
+}
+
+// Close gives emit the event of every list.
+func (c *Census) Close(emit func(found *record.Found, line int64)) {
+	for _, list := range c.lists {
+		emit(list.event(), list.line)
+	}
+	*c = Census{}
+}
+
+func (l *nodeList) add(node *record.Node) {
+	if node.ID != "" {
+		l.seen[node.ID] = true
+	}
+	if l.counts[node.Priority] == nil {
+		l.counts[node.Priority] = nativeCounts{}
+	}
+	l.counts[node.Priority][node.State]++
+	for _, result := range node.Errors {
+		l.errors[result]++
+	}
+	if node.State == "idle" || node.State == "running" {
+		l.usableSince[node.Priority] = max(l.usableSince[node.Priority], node.Since)
+	}
+}
+
+// commonestError goes by the code first, since one fault can have another message on each node.
+func (l *nodeList) commonestError() event.Result {
+	if len(l.errors) == 0 {
+		return event.Result{}
+	}
+	byCode := map[string]int{}
+	for result, nodes := range l.errors {
+		byCode[result.Code] += nodes
+	}
+	return slices.MinFunc(slices.Collect(maps.Keys(l.errors)), func(a, b event.Result) int {
+		return cmp.Or(
+			cmp.Compare(byCode[b.Code], byCode[a.Code]),
+			cmp.Compare(a.Code, b.Code),
+			cmp.Compare(l.errors[b], l.errors[a]),
+			cmp.Compare(a.Message, b.Message))
+	})
+}
+
+// priorities returns those of the list's nodes. An empty list counts no dedicated ones.
+func (l *nodeList) priorities() []event.Priority {
+	switch {
+	case l.counts[event.Spot] == nil:
+		return []event.Priority{event.Dedicated}
+	case l.counts[event.Dedicated] == nil:
+		return []event.Priority{event.Spot}
+	}
+	return []event.Priority{event.Dedicated, event.Spot}
+}
+
+// storedList is the record of a list of nodes. It has their counts, since a list can have thousands.
+type storedList struct {
+	Pool  string         `json:"poolId"`
+	Nodes []storedCounts `json:"nodes"`
+	Error storedError    `json:"commonestError,omitzero"`
+}
+
+type storedCounts struct {
+	Priority    string          `json:"priority"`
+	States      json.RawMessage `json:"states"`
+	UsableSince string          `json:"usableSince,omitempty"`
+}
+
+type storedError struct {
+	Code    string `json:"code"`
+	Message string `json:"message,omitempty"`
+}
+
+func (l *nodeList) event() *record.Found {
+	extra := &event.Extra{NodeError: l.commonestError()}
+	stored := storedList{Pool: l.first.Subject.Pool, Error: storedError(extra.NodeError)}
+	for _, priority := range l.priorities() {
+		reading := l.counts[priority].reading()
+		reading.Priority = priority
+		reading.UsableSince = l.usableSince[priority]
+		extra.Readings = append(extra.Readings, reading)
+
+		counts := storedCounts{Priority: priority.String(), States: json.RawMessage(reading.Native)}
+		if reading.UsableSince != 0 {
+			counts.UsableSince = reading.UsableSince.String()
+		}
+		stored.Nodes = append(stored.Nodes, counts)
+	}
+	found := l.first
+	found.Event.Extra = extra
+	found.Record, _ = json.Marshal(stored) // these types always marshal
+	return &found
+}

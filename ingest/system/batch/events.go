@@ -1,0 +1,164 @@
+package batch
+
+import (
+	"strings"
+
+	"tidemark/eventstore/event"
+	"tidemark/ingest/record"
+)
+
+var (
+	fPoolID           = record.Named("id", "poolId")
+	fCurrentDedicated = record.Named("currentDedicatedNodes", "currentDedicated", "currentDedicatedComputeNodes")
+	fTargetDedicated  = record.Named("targetDedicatedNodes", "targetDedicated", "targetDedicatedComputeNodes")
+	fCurrentSpot      = record.Named("currentLowPriorityNodes", "currentLowPriority", "currentLowPriorityComputeNodes")
+	fTargetSpot       = record.Named("targetLowPriorityNodes", "targetLowPriority", "targetLowPriorityComputeNodes")
+	fDeallocation     = record.Named("nodeDeallocationOption")
+	fEnableAutoScale  = record.Named("enableAutoScale")
+	fIsAutoPool       = record.Named("isAutoPool")
+	fResultCode       = record.Named("resultCode", "result")
+	fResultMessage    = record.Named("resultMessage", "resizeError")
+	fResizeTimeout    = record.Named("resizeTimeout")
+)
+
+// kindOfOperation returns the kind of pool event that an operation in lower case names, or 0.
+func kindOfOperation(operation string) event.Kind {
+	switch operation {
+	case "poolresizestartevent":
+		return event.ResizeStart
+	case "poolresizecompleteevent":
+		return event.ResizeComplete
+	case "poolcreateevent":
+		return event.Create
+	case "poolautoscaleevent":
+		return event.Autoscale
+	case "pooldeletestartevent":
+		return event.DeleteStart
+	case "pooldeletecompleteevent":
+		return event.DeleteComplete
+	}
+	return 0
+}
+
+// kindOfBody tells the kind of an event by its keys, or returns 0.
+func kindOfBody(o *record.Object) event.Kind {
+	hasCounts := o.Has(fCurrentDedicated, fTargetDedicated, fCurrentSpot, fTargetSpot, fDeallocation)
+	switch {
+	case hasCounts && o.Has(record.EndTime, record.StartTime, fResultCode):
+		return event.ResizeComplete
+	case o.Has(record.VMSize) && (hasCounts || o.Has(fIsAutoPool)):
+		return event.Create
+	case hasCounts:
+		return event.ResizeStart
+	case !o.Has(fPoolID):
+		return 0
+	case o.Has(fFormula, fResults) && o.Has(record.Timestamp):
+		return event.Autoscale
+	case o.Len() == 3 && o.Has(record.StartTime) && o.Has(record.EndTime):
+		return event.DeleteComplete
+	case o.Len() == 1 && !o.Contains(fPoolID, "/"):
+		return event.DeleteStart
+	}
+	return 0
+}
+
+func isTaskEvent(o *record.Object) bool { return o.Has(record.JobID) && o.Has(record.ID) }
+
+func isBareEvent(o *record.Object) bool { return kindOfBody(o) != 0 }
+
+// readBareEvent reads the body of an event without its envelope.
+func readBareEvent(r *record.Reader, o *record.Object) {
+	e := event.Event{Kind: kindOfBody(o)}
+	readBody(r, o, &e)
+	if e.At == 0 && e.Kind != event.ResizeStart {
+		e.At = r.PollTime("a " + e.Kind.String() + " event without its envelope")
+	}
+	r.Emit(event.Subject{System: event.Batch, Pool: o.Text(fPoolID)}, &e, r.Text())
+}
+
+func isNoMetric(l record.Logged) bool { return !l.Envelope.Has(record.MetricName) }
+
+func readLoggedEvent(r *record.Reader, l record.Logged) {
+	operation := l.Envelope.Word(record.Operation)
+	kind := kindOfOperation(operation)
+	if operation == "" && l.IsRow && l.Body.Has(fPoolID) {
+		kind = kindOfBody(l.Body) // a query that projected the name away
+	}
+	if kind == 0 || l.Envelope.Word(record.Category) == "auditlog" {
+		return
+	}
+	account := l.Envelope.Account(record.Resource)
+	if isOtherResource(account) {
+		return
+	}
+	e := event.Event{Kind: kind}
+	readBody(r, l.Body, &e)
+	switch {
+	case e.At == 0 && (kind != event.ResizeStart || l.Envelope.Has(record.LogTime)):
+		e.At = l.Envelope.RequiredTime(record.LogTime)
+	case l.IsRow:
+		// The event has its own time, so a fault here costs nothing, and the two may settle the file's date order.
+		_, _ = l.Envelope.TryTime(record.LogTime, e.At)
+	}
+	r.Emit(event.Subject{System: event.Batch, Account: account, Pool: l.Body.Text(fPoolID)}, &e, l.Stored())
+}
+
+// isOtherResource reports whether scope is the ARM id of something other than a Batch account.
+func isOtherResource(scope string) bool {
+	const accountType = "microsoft.batch/batchaccounts"
+	withoutName := scope[:max(0, strings.LastIndexByte(scope, '/'))]
+	if strings.HasSuffix(withoutName, accountType) {
+		return false
+	}
+	return strings.Contains(scope, "/providers/") && !strings.Contains(scope, accountType)
+}
+
+// readBody reads a body into an event that has its kind. Its time stays unknown if the body has none.
+func readBody(r *record.Reader, body *record.Object, e *event.Event) {
+	switch e.Kind {
+	case event.ResizeStart, event.ResizeComplete:
+		e.Current = event.Split(body.RequiredCount(fCurrentDedicated), record.OrZero(body.Count(fCurrentSpot)))
+		e.Target = event.Split(body.RequiredCount(fTargetDedicated), record.OrZero(body.Count(fTargetSpot)))
+		e.Deallocation = body.Word(fDeallocation)
+		e.Autoscale = body.Flag(fEnableAutoScale)
+		e.AutoPool = body.Flag(fIsAutoPool) == event.Yes
+	case event.Create:
+		e.Target = sizeWithSpot(body.Count(fTargetDedicated), body.Count(fTargetSpot))
+		e.Autoscale = body.Flag(fEnableAutoScale)
+		e.AutoPool = body.Flag(fIsAutoPool) == event.Yes
+		e.Extra = &event.Extra{Definition: readDefinition(body, body.Duration(fResizeTimeout, event.Millisecond), 0)}
+	case event.Autoscale:
+		run := readEvaluation(body)
+		e.At = run.At
+		e.Target = run.Target
+		e.Result = run.Error
+	}
+	if e.Kind == event.ResizeComplete || e.Kind == event.DeleteComplete {
+		e.Began = body.RequiredTime(record.StartTime)
+		e.At = body.RequiredTime(record.EndTime)
+		if e.At < e.Began {
+			r.Failf("endTime %s is before startTime %s", e.At, e.Began)
+		}
+	}
+	if e.Kind == event.ResizeComplete {
+		e.Result = event.Result{Code: resultCode(body), Message: body.Text(fResultMessage)}
+	}
+}
+
+func resultCode(body *record.Object) string {
+	switch body.Word(fResultCode) {
+	case "success":
+		return event.Success
+	case "failure":
+		return event.Failure
+	}
+	return body.Text(fResultCode)
+}
+
+// sizeWithSpot joins the counts of an event or of an old reply, which leave out Spot nodes only if there are none.
+func sizeWithSpot(dedicated, spot event.Count) event.Size {
+	if dedicated.Known() {
+		spot = record.OrZero(spot)
+	}
+	return event.Split(dedicated, spot)
+}

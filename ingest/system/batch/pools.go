@@ -1,0 +1,110 @@
+package batch
+
+import (
+	"cmp"
+	"encoding/binary"
+
+	"tidemark/eventstore/event"
+	"tidemark/ingest/record"
+)
+
+var (
+	fCreationTime           = record.Named("creationTime")
+	fStateTransition        = record.Named("stateTransitionTime")
+	fProvisioningTransition = record.Named("provisioningStateTransitionTime")
+	fResizeStatus           = record.Named("resizeOperationStatus")
+	fFixedScale             = record.Named("fixedScale")
+	fAutoScaleRun           = record.Named("autoScaleRun")
+	fEvaluationInterval     = record.Named("autoScaleEvaluationInterval", "evaluationInterval")
+	fTaskSlots              = record.Named("taskSlotsPerNode", "maxTasksPerNode")
+	fAutoScaleFormula       = record.Named("autoScaleFormula")
+	fResizeError            = record.Named("resizeError")
+	// fOldCounts marks a reply from before Spot nodes existed.
+	fOldCounts = record.Named("currentDedicated", "targetDedicated")
+)
+
+func isARMPool(o *record.Object) bool {
+	return o.Contains(record.Type, "batchaccounts/pools") || o.Contains(record.ID, "/batchaccounts/") && o.Contains(record.ID, "/pools/")
+}
+
+func readARMPool(r *record.Reader, o *record.Object) {
+	subject := o.ARMSubject(event.Batch, "pools")
+	e := readPool(r, o.ChildOrSelf(record.Properties))
+	r.EmitMember(subject, &e, o.Kept())
+}
+
+func isRESTPool(o *record.Object) bool {
+	return o.Contains(fURL, "/pools/") || isListedAs(o, "pools") || o.Has(record.AllocationState, record.AllocationTime) ||
+		o.Has(record.State, fCreationTime) && o.Has(record.VMSize, fCurrentDedicated, fTargetDedicated)
+}
+
+func readRESTPool(r *record.Reader, o *record.Object) {
+	subject := restSubject(o)
+	subject.Pool = cmp.Or(o.Text(fPoolID), subject.Pool)
+	e := readPool(r, o)
+	r.EmitMember(subject, &e, o.Kept())
+}
+
+// readPool reads a pool as REST, ARM or az gives it. ARM keeps in blocks what REST has beside the counts.
+func readPool(r *record.Reader, pool *record.Object) event.Event {
+	resize := pool.ChildOrSelf(fResizeStatus)
+	scale := pool.Child(record.ScaleSettings)
+	fixed := scale.Child(fFixedScale)
+	auto := scale.Child(record.AutoScale)
+
+	status := pool.AllocationStatus()
+	transition := pool.Time(record.AllocationTime)
+	since := transition
+	if pool.Word(record.State) == "deleting" || pool.Word(record.ProvisioningState) == "deleting" {
+		status = event.Deleting
+		since = max(transition, pool.Time(fStateTransition), pool.Time(fProvisioningTransition))
+	}
+	e := r.Snapshot(since, "a pool reply without allocationStateTransitionTime")
+	e.Status = status
+	e.Began = transition
+	e.Deallocation = resize.Word(fDeallocation)
+	e.Result = cmp.Or(record.FirstError(resize.Children(record.Errors)), record.FirstError(resize.OptionalChildren(fResizeError)))
+	e.Extra.Created = pool.OptionalTime(fCreationTime)
+
+	size := event.Split
+	if pool.Has(fOldCounts) {
+		size = sizeWithSpot
+	}
+	e.Current = size(pool.Count(fCurrentDedicated), pool.Count(fCurrentSpot))
+	e.Target = size(
+		cmp.Or(resize.Count(fTargetDedicated), fixed.Count(fTargetDedicated)),
+		cmp.Or(resize.Count(fTargetSpot), fixed.Count(fTargetSpot)))
+
+	e.Autoscale = pool.Flag(fEnableAutoScale)
+	if fixed.Exists() || auto.Exists() {
+		e.Autoscale = event.FlagOf(auto.Exists())
+	}
+	timeout := cmp.Or(fixed.Duration(fResizeTimeout, event.Millisecond), resize.Duration(fResizeTimeout, event.Millisecond))
+	interval := cmp.Or(pool.Duration(fEvaluationInterval, event.Millisecond), auto.Duration(fEvaluationInterval, event.Millisecond))
+	e.Extra.Definition = readDefinition(pool, timeout, interval)
+	if e.Autoscale != event.No { // a pool keeps its formula and last run after autoscale is switched off
+		run := pool.Child(fAutoScaleRun)
+		e.Extra.Evaluation = readEvaluation(run)
+		run.FreeText(fResults) // they repeat the formula's strings
+		e.Extra.Definition.Formula = cmp.Or(pool.Formula(fAutoScaleFormula), auto.Formula(fFormula))
+	}
+	return e
+}
+
+var settingsByValues = record.NewCache[[]event.Setting]()
+
+func readDefinition(pool *record.Object, timeout, interval event.Duration) event.Definition {
+	slots := pool.Count(fTaskSlots)
+	key := make([]byte, 0, 3*binary.MaxVarintLen64)
+	for _, n := range []int64{int64(slots), int64(timeout), int64(interval)} {
+		key = binary.AppendVarint(key, n)
+	}
+	settings := settingsByValues.Get(pool, key, func() []event.Setting {
+		var s record.Settings
+		s.Count("task_slots", slots)
+		s.Seconds("resize_timeout_seconds", timeout)
+		s.Seconds("autoscale_interval_seconds", interval)
+		return s.Sorted()
+	})
+	return event.Definition{VMSize: pool.Text(record.VMSize), Timeout: timeout, Interval: interval, Settings: settings}
+}
