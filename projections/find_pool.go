@@ -1,41 +1,39 @@
 package projections
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 
 	"tidemark/projections/fleet"
-	"tidemark/projections/history"
 )
 
-// PoolFilters are the parameters that tell pools of one name apart.
-var PoolFilters = []*Param{accountParam, systemParam}
+var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 
-// FindPool returns the one pool with a name that the PoolFilters in params select.
-func (r *Reader) FindPool(ctx context.Context, name string, params url.Values) (*fleet.Folded, error) {
-	q, err := r.prepare(ctx, PoolFilters, params, nil)
-	if err != nil {
-		return nil, err
-	}
-	q.Pools = []string{globEscaper.Replace(strings.ToLower(name))}
+// FindPool returns the present of the one pool of a name among the filter's systems and accounts.
+func (v *View) FindPool(name string, filter Filter) (*fleet.Folded, error) {
+	filter.Pools = []string{globEscaper.Replace(name)}
+	q := v.newQuery(filter, Window{})
 	pools, err := q.pools()
 	switch {
 	case err != nil:
 		return nil, err
 	case len(pools) == 0:
-		return nil, errors.New(cmp.Or(strings.Join(q.notes(), "\n"), "no pool matches"))
+		return nil, NoPoolError(q.allNotes())
 	case len(pools) > 1:
-		var accounts []string
+		var flags []string
 		for _, p := range pools {
-			accounts = append(accounts, fmt.Sprintf("--system %s --account =%s", p.System, p.Account))
+			flags = append(flags, fmt.Sprintf("--system %s --account =%s", p.System, p.Account))
 		}
-		return nil, fmt.Errorf("%d pools are named %q; pick one with:\n%s", len(pools), name, strings.Join(accounts, "\n"))
+		return nil, fmt.Errorf("%d pools are named %q; pick one with:\n%s", len(pools), name, strings.Join(flags, "\n"))
 	}
-	return q.fleet.Fold(pools[0], q.need(history.Everything))
+	return q.fleet.Fold(pools[0], needAt(0))
 }
 
-var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+// NoPoolError returns the error of a question that needs a pool and found none. The answer's notes say why, if it has any.
+func NoPoolError(notes []string) error {
+	if len(notes) == 0 {
+		return errors.New("no pool matches")
+	}
+	return errors.New(strings.Join(notes, "\n"))
+}

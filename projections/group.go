@@ -2,10 +2,10 @@ package projections
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"tidemark/eventstore/event"
 	"tidemark/internal/grow"
@@ -15,200 +15,194 @@ import (
 	"tidemark/projections/table"
 )
 
-// groupKey has the values that a grouping asks for; the others stay zero.
-type groupKey struct {
-	event.Subject
-	vmSize, unit     string
-	direction        history.Direction
-	day, week, month event.Time
+// Grouping says what the rows of a sum are told apart by.
+type Grouping struct {
+	// Pool implies System and Account.
+	System, Account, Pool bool
+	VMSize, Direction     bool
+	Day, Week, Month      bool
 }
 
-func compareKeys(a, b *groupKey) int {
+// GroupKey has the values that a Grouping asks for; the others stay zero.
+type GroupKey struct {
+	event.Subject
+	// VMSize is in lower case.
+	VMSize, Unit string
+	Direction    history.Direction
+	// Day, Week and Month are their starts.
+	Day, Week, Month event.Time
+}
+
+func compareKeys(a, b *GroupKey) int {
 	return cmp.Or(
-		cmp.Compare(a.System, b.System), cmp.Compare(a.Account, b.Account), cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.vmSize, b.vmSize),
-		cmp.Compare(a.month, b.month), cmp.Compare(a.week, b.week), cmp.Compare(a.day, b.day),
-		cmp.Compare(a.direction, b.direction), cmp.Compare(a.unit, b.unit),
+		cmp.Compare(a.System, b.System),
+		cmp.Compare(a.Account, b.Account),
+		cmp.Compare(a.Pool, b.Pool),
+		cmp.Compare(a.VMSize, b.VMSize),
+		cmp.Compare(a.Month, b.Month),
+		cmp.Compare(a.Week, b.Week),
+		cmp.Compare(a.Day, b.Day),
+		cmp.Compare(a.Direction, b.Direction),
+		cmp.Compare(a.Unit, b.Unit),
 	)
 }
 
-// grouping is the --by of a query.
-type grouping struct {
-	system, account, pool, vmSize, direction, day, week, month bool
-}
-
-var dimensions = []string{"system", "account", "pool", "vm_size", "day", "week", "month"}
-
-func byParam(choices ...string) *Param {
-	return choiceParam("by", "what to group by (default: pool)", slices.Concat(dimensions, choices))
-}
-
-// grouping also leaves the other keys' columns out of the answer.
-func (q *Query) grouping() grouping {
-	by := q.chosen["by"]
-	if by == nil || slices.Contains(by, "pool") {
-		by = append([]string{"system", "account", "pool"}, by...)
-	}
-	has := func(name string) bool {
-		if !slices.Contains(by, name) {
-			q.omit(name)
-		}
-		return !q.omits[name]
-	}
-	return grouping{has("system"), has("account"), has("pool"), has("vm_size"), has("direction"), has("day"), has("week"), has("month")}
-}
-
-func (g grouping) byTime() bool { return g.day || g.week || g.month }
+func (g Grouping) byTime() bool { return g.Day || g.Week || g.Month }
 
 // keyOf returns the part of a key that all of a pool's rows share.
-func (g grouping) keyOf(f *fleet.Folded) (key groupKey) {
-	if g.system {
+func (g Grouping) keyOf(f *fleet.Folded) GroupKey {
+	if g.Pool {
+		return GroupKey{Subject: f.Subject()}
+	}
+	var key GroupKey
+	if g.System {
 		key.System = f.System
 	}
-	if g.account {
+	if g.Account {
 		key.Account = f.Account
-	}
-	if g.pool {
-		key.Pool = f.Name
 	}
 	return key
 }
 
-func (g grouping) setVMSize(key *groupKey, d *history.Definition) {
-	if g.vmSize {
-		key.vmSize = strings.ToLower(d.VMSize)
+func (g Grouping) setVMSize(key *GroupKey, d *history.Definition) {
+	if g.VMSize {
+		key.VMSize = strings.ToLower(d.VMSize)
 	}
-}
-
-// floor returns the start of the step that t lies in. Steps count from a Monday's midnight in UTC.
-func floor(t event.Time, step event.Duration) event.Time {
-	var origin event.Time
-	if step%event.Week == 0 {
-		origin = event.Time(-3 * event.Day) // 1970 began on a Thursday
-	}
-	return t - (t-origin)%event.Time(step)
 }
 
 // setPeriod puts the periods that t lies in into key, and returns the time that they share.
-func (g grouping) setPeriod(key *groupKey, t event.Time) coverage.Span {
+func (g Grouping) setPeriod(key *GroupKey, t event.Time) coverage.Span {
 	shared := coverage.Span{Until: event.Forever}
-	if g.day {
-		key.day = floor(t, event.Day)
-		shared = shared.Within(coverage.Span{Since: key.day, Until: key.day.Add(event.Day)})
+	if g.Day {
+		day := bucketOf(t, event.Day)
+		key.Day = day.Since
+		shared = shared.Within(day)
 	}
-	if g.week {
-		key.week = floor(t, event.Week)
-		shared = shared.Within(coverage.Span{Since: key.week, Until: key.week.Add(event.Week)})
+	if g.Week {
+		week := bucketOf(t, event.Week)
+		key.Week = week.Since
+		shared = shared.Within(week)
 	}
-	if g.month {
-		month := monthOf(t)
-		key.month = month.Since
+	if g.Month {
+		month := MonthOf(t)
+		key.Month = month.Since
 		shared = shared.Within(month)
 	}
 	return shared
 }
 
-func monthOf(t event.Time) coverage.Span {
-	year, month, _ := t.UTC().Date()
-	first := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
-	return coverage.Span{Since: event.TimeOf(first), Until: event.TimeOf(first.AddDate(0, 1, 0))}
-}
-
-// group is a row of a grouped table.
+// group is the tally of one key.
 type group[T any] struct {
-	groupKey
+	GroupKey
 	tally T
 }
 
 // groups collects tallies by key.
 type groups[T any] struct {
-	list  []group[T]
-	index map[groupKey]int
+	list []group[T]
+	// index is nil while there is one group, as there is for most pools.
+	index map[GroupKey]int
 }
 
 // at returns the tally of a key. The pointer lasts until the next call.
-func (gs *groups[T]) at(key *groupKey) *T {
+func (gs *groups[T]) at(key *GroupKey) *T {
 	n := len(gs.list)
-	if n > 0 && gs.list[n-1].groupKey == *key {
+	if n > 0 && gs.list[n-1].GroupKey == *key {
 		return &gs.list[n-1].tally
-	}
-	if n > 0 && gs.index == nil { // most pools have one group, and need no map
-		gs.index = map[groupKey]int{gs.list[0].groupKey: 0}
 	}
 	if i, known := gs.index[*key]; known {
 		return &gs.list[i].tally
 	}
-	if gs.list = append(gs.list, group[T]{groupKey: *key}); gs.index != nil {
+	if n == 1 {
+		gs.index = map[GroupKey]int{gs.list[0].GroupKey: 0}
+	}
+	if n > 0 {
 		gs.index[*key] = n
 	}
+	gs.list = append(gs.list, group[T]{GroupKey: *key})
 	return &gs.list[n].tally
 }
 
-// aggregation says how a grouped table adds up.
-type aggregation[T any] struct {
-	depth history.Depth
-	// add tallies one pool.
+// aggregation says how pools add up to tallies of type T, and those become rows of type R.
+type aggregation[T, R any] struct {
+	by   Grouping
+	need fleet.Need
+	// add tallies one pool. It must keep no reference to the history.
 	add func(f *fleet.Folded, into *groups[T]) error
-	// merge adds one tally to another. finish readies one for its columns, and says whether it is worth a row.
-	merge  func(into, from *T)
-	finish func(*T) bool
+	// merge adds one tally to another.
+	merge func(into, from *T)
+	// appendRows adds the rows, if any, of a finished tally to dst.
+	appendRows func(dst []R, key *GroupKey, tally *T) ([]R, error)
 }
 
-func (a aggregation[T]) finished(list []group[T]) []group[T] {
-	kept := list[:0]
-	for i := range list {
-		if a.finish(&list[i].tally) {
-			kept = append(kept, list[i])
+// rows streams the groups of one pool after another if it can, and else adds all pools up first.
+// A question always adds them in the same order, so that sums come out the same to the last digit.
+func (a *aggregation[T, R]) rows(ctx context.Context, q *query) (table.Source[R], error) {
+	if a.by.Pool {
+		return a.rowsByPool(q)
+	}
+	rows, err := a.rowsOfAllPools(ctx, q)
+	return table.Of(rows), err
+}
+
+func (a *aggregation[T, R]) rowsByPool(q *query) (table.Source[R], error) {
+	sets, err := q.orderedSets()
+	appendSet := func(dst []R, set int) ([]R, error) {
+		tallies, err := a.tallySet(q, sets, set)
+		if err != nil {
+			return dst, err
 		}
+		return a.appendSorted(dst, tallies)
 	}
-	if len(kept) > 1 {
-		slices.SortFunc(kept, func(a, b group[T]) int { return compareKeys(&a.groupKey, &b.groupKey) })
+	return table.Source[R]{Units: sets.count, Weight: sets.weight, Append: appendSet}, err
+}
+
+func (a *aggregation[T, R]) rowsOfAllPools(ctx context.Context, q *query) ([]R, error) {
+	sets, err := q.unorderedSets()
+	if err != nil {
+		return nil, err
 	}
-	return kept
+	appendSet := func(dst []group[T], set int) ([]group[T], error) {
+		tallies, err := a.tallySet(q, sets, set)
+		return append(dst, tallies...), err
+	}
+	var all groups[T]
+	err = table.Each(ctx, table.Source[group[T]]{Units: sets.count, Weight: sets.weight, Append: appendSet}, func(tallies []group[T]) {
+		for i := range tallies {
+			a.merge(all.at(&tallies[i].GroupKey), &tallies[i].tally)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return a.appendSorted(nil, all.list)
 }
 
 // spareFolds are for histories that are needed only while they are added up.
 var spareFolds = sync.Pool{New: func() any { return fleet.NewFolded() }}
 
-// grouped streams the groups of one pool after another if it can, and else adds all pools up first.
-// A question always adds them in the same order, so that sums come out the same to the last digit.
-func grouped[T any](q *Query, by grouping, a aggregation[T]) (table.Source[group[T]], error) {
-	list := q.anySets
-	if by.pool {
-		list = q.onePerSet
+func (a *aggregation[T, R]) tallySet(q *query, sets poolSets, set int) ([]group[T], error) {
+	need := a.need
+	need.Spare = spareFolds.Get().(*fleet.Folded)
+	defer spareFolds.Put(need.Spare)
+	var tallies groups[T]
+	err := q.foldSet(sets, set, need, func(f *fleet.Folded) error { return a.add(f, &tallies) })
+	need.Spare.Pool = nil
+	return tallies.list, err
+}
+
+func (a *aggregation[T, R]) appendSorted(dst []R, tallies []group[T]) ([]R, error) {
+	if len(tallies) > 1 {
+		slices.SortFunc(tallies, func(a, b group[T]) int { return compareKeys(&a.GroupKey, &b.GroupKey) })
 	}
-	sets, err := list()
-	source := table.Source[group[T]]{Units: sets.count, Weight: sets.weight, Append: func(dst []group[T], set int) ([]group[T], error) {
-		spare := spareFolds.Get().(*fleet.Folded)
-		defer spareFolds.Put(spare)
-		dst = slices.Grow(dst, 1)
-		own := groups[T]{list: dst[len(dst):]}
-		err := sets.fold(q, set, a.depth, spare, func(f *fleet.Folded) error { return a.add(f, &own) })
-		if spare.Pool = nil; by.pool {
-			own.list = a.finished(own.list)
+	for i := range tallies {
+		var err error
+		dst, err = a.appendRows(dst, &tallies[i].GroupKey, &tallies[i].tally)
+		if err != nil {
+			return nil, err
 		}
-		return append(dst, own.list...), err
-	}}
-	if err != nil || by.pool {
-		return source, err
 	}
-	var all groups[T]
-	err = table.Each(q.ctx, source, func(rows []group[T]) {
-		for i := range rows {
-			a.merge(all.at(&rows[i].groupKey), &rows[i].tally)
-		}
-	})
-	return table.Of(a.finished(all.list)), err
+	return dst, nil
 }
 
 func appendAll[T any](list, more []T) []T { return append(grow.Doubled(list, len(more)), more...) }
-
-// keyColumns has every key. Query.grouping leaves out those that are not asked for.
-func keyColumns[T any]() []table.Column[group[T]] {
-	type row = group[T]
-	return append(subjectColumns(func(r *row) *event.Subject { return &r.Subject }),
-		table.Texts("vm_size", "with --by vm_size: in lower case", func(r *row) string { return r.vmSize }).Shown(),
-		table.Times("month", "with --by month: its start in UTC", func(r *row) event.Time { return r.month }).Shown(),
-		table.Times("week", "with --by week: its Monday in UTC", func(r *row) event.Time { return r.week }).Shown(),
-		table.Times("day", "with --by day: its start in UTC", func(r *row) event.Time { return r.day }).Shown(),
-	)
-}

@@ -13,7 +13,7 @@ import (
 // usageWalk adds up one pool, in stretches of time that have one definition, one period and one price.
 type usageWalk struct {
 	*fleet.Folded
-	by       grouping
+	by       Grouping
 	into     *groups[usageTally]
 	window   coverage.Span
 	prices   price.List
@@ -61,7 +61,7 @@ func (u *usageWalk) startStretch(definition int32, at event.Time) {
 	d := &u.Definitions[definition]
 	key := u.by.keyOf(u.Folded)
 	u.by.setVMSize(&key, d)
-	key.unit = u.UnitOf(d)
+	key.Unit = u.UnitOf(d)
 	period := u.by.setPeriod(&key, at)
 	u.definition, u.stretch = definition, coverage.Span{Since: at, Until: period.Until}
 	u.tally = u.into.at(&key)
@@ -113,7 +113,7 @@ func (u *usageWalk) addPoint(p *history.Point, since, until event.Time) {
 			t.sums[sumShort].addCount(p.Short, span)
 		}
 		t.peak = max(t.peak, size)
-		if !u.by.pool {
+		if !u.by.Pool {
 			t.changes = appendStep(t.changes, since, until, size.Int())
 		}
 		for priority := event.Dedicated; priority <= event.Spot && u.prices != nil; priority++ {

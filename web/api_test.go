@@ -17,7 +17,7 @@ import (
 
 	"tidemark/ingest"
 	"tidemark/internal/simulate"
-	"tidemark/projections"
+	"tidemark/projections/tables"
 	"tidemark/test/harness"
 	"tidemark/web"
 )
@@ -199,7 +199,7 @@ func TestOpenAPIIsValidAndDescribesEveryReply(t *testing.T) {
 		}
 	}
 	check(422, "POST /api/v1/events", "{")
-	for _, table := range projections.Tables {
+	for _, table := range tables.All {
 		check(200, "GET /api/v1/"+table.Name+"?limit=200", "")
 	}
 	check(200, "GET /api/v1/sizes?step=1d&sort=max", "")

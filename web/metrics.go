@@ -3,21 +3,19 @@ package web
 import (
 	"cmp"
 	"context"
-	"maps"
-	"net/url"
 	"slices"
-	"time"
 
-	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"tidemark/eventstore"
 	"tidemark/eventstore/event"
+	"tidemark/ingest"
+	"tidemark/ingest/live"
 	"tidemark/projections"
 	"tidemark/projections/finding"
-	"tidemark/projections/table"
 )
 
 // maxPoolSeries bounds the pools that have series of their own: the largest. Auto pools come in any number.
@@ -52,18 +50,29 @@ func (s *Server) metricsHandler() echo.HandlerFunc {
 	process := prometheus.NewRegistry()
 	process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return func(c echo.Context) error {
-		var m samples
-		ctx := c.Request().Context()
-		err := cmp.Or(s.sampleLog(&m), s.samplePools(ctx, &m), s.sampleFeeds(ctx, &m), s.sampleFindings(ctx, &m))
+		m, err := s.sample(c.Request().Context())
 		if err != nil {
 			return err
 		}
-		s.sampleSources(&m)
 		own := prometheus.NewRegistry()
 		own.MustRegister(m)
-		promhttp.HandlerFor(prometheus.Gatherers{own, process}, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(c.Response(), c.Request())
+		handler := promhttp.HandlerFor(prometheus.Gatherers{own, process}, promhttp.HandlerOpts{DisableCompression: true})
+		handler.ServeHTTP(c.Response(), c.Request())
 		return nil
 	}
+}
+
+// sample takes all of a scrape's metrics from one view.
+func (s *Server) sample(ctx context.Context) (samples, error) {
+	view, err := s.Reader.Present()
+	if err != nil {
+		return nil, err
+	}
+	var m samples
+	m.addRecords(s.Pipeline)
+	m.addSources(s.Sources)
+	err = cmp.Or(m.addLog(s.Store, view), m.addPools(ctx, view), m.addFeeds(ctx, view), m.addFindings(ctx, view))
+	return m, err
 }
 
 // samples is one scrape's metrics, as a prometheus.Collector.
@@ -81,120 +90,123 @@ func (m *samples) gauge(desc *prometheus.Desc, value float64, labels ...string) 
 	*m = append(*m, prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...))
 }
 
-func (s *Server) sampleLog(m *samples) error {
-	totals := &s.Pipeline.Totals
-	for outcome, count := range map[string]int64{
-		"accepted": totals.Accepted.Load(), "duplicate": totals.Duplicates.Load(), "skipped": totals.Skipped.Load(), "rejected": totals.Rejected.Load(),
-	} {
-		*m = append(*m, prometheus.MustNewConstMetric(recordsMetric, prometheus.CounterValue, float64(count), outcome))
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
 	}
-	view, err := s.Reader.Present()
-	if err != nil {
-		return err
-	}
-	m.gauge(positionMetric, float64(view.Position()))
-	newest, err := view.Newest()
-	if newest != 0 {
-		m.gauge(lagMetric, float64(event.Now().Sub(newest))/float64(event.Second))
-	}
-	damage, damageErr := s.Store.KnownDamage()
-	m.gauge(damageMetric, float64(len(damage)))
-	return cmp.Or(err, damageErr)
+	return 0
 }
 
-func (s *Server) sampleSources(m *samples) {
-	for _, source := range s.Sources {
+func (m *samples) addRecords(pipeline *ingest.Pipeline) {
+	totals := &pipeline.Totals
+	add := func(outcome string, count int64) {
+		*m = append(*m, prometheus.MustNewConstMetric(recordsMetric, prometheus.CounterValue, float64(count), outcome))
+	}
+	add("accepted", totals.Accepted.Load())
+	add("duplicate", totals.Duplicates.Load())
+	add("skipped", totals.Skipped.Load())
+	add("rejected", totals.Rejected.Load())
+}
+
+func (m *samples) addSources(sources []*live.Runner) {
+	for _, source := range sources {
 		status := source.Status()
 		m.gauge(sourceLagMetric, status.LagSeconds, status.Name)
 		m.gauge(backlogMetric, float64(status.Backlog), status.Name)
-		m.gauge(failingMetric, map[bool]float64{true: 1}[status.Failing], status.Name)
+		m.gauge(failingMetric, oneIf(status.Failing), status.Name)
 		if status.LastError != "" {
 			m.gauge(lastErrorMetric, float64(status.LastErrorAt.Unix()), status.Name, status.LastError)
 		}
 	}
 }
 
-func (s *Server) samplePools(ctx context.Context, m *samples) error {
-	answer, err := s.Reader.Ask(ctx, projections.TableNamed("state"), url.Values{"sort": {"-size"}}, nil)
+func (m *samples) addLog(store *eventstore.Store, view *projections.View) error {
+	m.gauge(positionMetric, float64(view.Log.Position()))
+	newest, err := view.Log.Newest()
 	if err != nil {
 		return err
 	}
-	total, _ := answer.Total()
-	m.gauge(poolsMetric, float64(total))
-	lapsed, err := countLapsed(ctx, answer)
+	if newest != 0 {
+		m.gauge(lagMetric, float64(view.Now.Sub(newest))/float64(event.Second))
+	}
+	damage, err := store.KnownDamage()
+	m.gauge(damageMetric, float64(len(damage)))
+	return err
+}
+
+// poolSample is what the metrics keep of a pool's state, so that they do not hold its history.
+type poolSample struct {
+	event.Subject
+	unit         string
+	size, target event.Count
+}
+
+func (m *samples) addPools(ctx context.Context, view *projections.View) error {
+	state, err := view.State(projections.StateQuestion{})
 	if err != nil {
 		return err
 	}
-	m.gauge(lapsedMetric, float64(lapsed))
-	return projections.EachRow(ctx, answer, maxPoolSeries, func(row struct {
-		System, Account, Pool, Unit, Status string
-		Size, Target                        *float64
-	}) {
-		for desc, value := range map[*prometheus.Desc]*float64{sizeMetric: row.Size, targetMetric: row.Target} {
-			if value != nil && row.Status != event.Deleted.String() && row.Status != event.Lapsed.String() {
-				m.gauge(desc, *value, row.System, row.Account, row.Pool, row.Unit)
-			}
+	var all, lapsed float64
+	var existing []poolSample
+	err = state.Each(ctx, func(row *projections.StateRow) {
+		all++
+		if row.Point.Status == event.Lapsed {
+			lapsed++
+		}
+		if !row.Point.Gone() {
+			existing = append(existing, poolSample{row.Pool.Subject(), row.Unit(), row.Point.Current.Total, row.Point.Target.Total})
 		}
 	})
-}
-
-// countLapsed reads only the column of statuses, since there can be very many pools.
-func countLapsed(ctx context.Context, state *projections.Answer) (lapsed int, err error) {
-	column := state.Schema.FieldIndices("status")[0]
-	_, err = state.Page(ctx, table.Place{}, 0, func(record arrow.Record) error {
-		defer record.Release()
-		statuses := record.Column(column)
-		for row := range statuses.Len() {
-			if statuses.ValueStr(row) == event.Lapsed.String() {
-				lapsed++
-			}
+	m.gauge(poolsMetric, all)
+	m.gauge(lapsedMetric, lapsed)
+	slices.SortStableFunc(existing, func(a, b poolSample) int { return cmp.Compare(b.size.Int(), a.size.Int()) })
+	for _, p := range existing[:min(len(existing), maxPoolSeries)] {
+		labels := []string{string(p.System), p.Account, p.Pool, p.unit}
+		if p.size.Known() {
+			m.gauge(sizeMetric, float64(p.size.Int()), labels...)
 		}
-		return nil
-	})
-	return lapsed, err
-}
-
-// feedRow is a row of the table coverage.
-type feedRow struct {
-	System, Account, Feed, Status string
-	LastHeardAt                   time.Time `json:"last_heard_at"`
-}
-
-func (r feedRow) inGap() float64 {
-	if r.Status == "gap" {
-		return 1
-	}
-	return 0
-}
-
-// sampleFeeds judges by the clock, so that a feed which has stopped shows its gap.
-func (s *Server) sampleFeeds(ctx context.Context, m *samples) error {
-	answer, err := s.Reader.Ask(ctx, projections.TableNamed("coverage"), url.Values{"to": {"now"}}, nil)
-	if err != nil {
-		return err
-	}
-	// A feed's stretches come in order, so the last one stays.
-	latest := map[[3]string]feedRow{}
-	err = projections.EachRow(ctx, answer, 0, func(row feedRow) { latest[[3]string{row.System, row.Account, row.Feed}] = row })
-	feeds := slices.SortedFunc(maps.Values(latest), func(a, b feedRow) int {
-		return cmp.Or(cmp.Compare(b.inGap(), a.inGap()), b.LastHeardAt.Compare(a.LastHeardAt), cmp.Compare(a.Account, b.Account))
-	})
-	for _, row := range feeds[:min(len(feeds), maxFeedSeries)] {
-		m.gauge(gapMetric, row.inGap(), row.System, row.Account, row.Feed)
-		m.gauge(lastHeardMetric, float64(row.LastHeardAt.Unix()), row.System, row.Account, row.Feed)
+		if p.target.Known() {
+			m.gauge(targetMetric, float64(p.target.Int()), labels...)
+		}
 	}
 	return err
 }
 
-func (s *Server) sampleFindings(ctx context.Context, m *samples) error {
-	answer, err := s.Reader.Ask(ctx, projections.TableNamed("findings"), url.Values{"status": {"open"}}, nil)
+// addFeeds judges by the clock, so that a feed which has stopped shows its gap.
+func (m *samples) addFeeds(ctx context.Context, view *projections.View) error {
+	stretches, err := view.Coverage(projections.CoverageQuestion{Window: projections.Window{To: view.Now}})
 	if err != nil {
 		return err
 	}
-	open := map[string]float64{}
-	err = projections.EachRow(ctx, answer, 0, func(row struct{ Kind string }) { open[row.Kind]++ })
+	// Each feed's stretches come together and in order. Only its last is kept.
+	var feeds []projections.CoverageRow
+	err = stretches.Each(ctx, func(row *projections.CoverageRow) {
+		last := len(feeds) - 1
+		if last >= 0 && feeds[last].Scope == row.Scope && feeds[last].Feed == row.Feed {
+			feeds = feeds[:last]
+		}
+		feeds = append(feeds, *row)
+	})
+	slices.SortStableFunc(feeds, func(a, b projections.CoverageRow) int {
+		return cmp.Or(cmp.Compare(oneIf(b.IsGap), oneIf(a.IsGap)), cmp.Compare(b.LastHeardAt, a.LastHeardAt))
+	})
+	for _, feed := range feeds[:min(len(feeds), maxFeedSeries)] {
+		labels := []string{string(feed.Scope.System()), feed.Scope.Account(), feed.Feed}
+		m.gauge(gapMetric, oneIf(feed.IsGap), labels...)
+		m.gauge(lastHeardMetric, float64(feed.LastHeardAt.UTC().Unix()), labels...)
+	}
+	return err
+}
+
+func (m *samples) addFindings(ctx context.Context, view *projections.View) error {
+	findings, err := view.Findings(projections.FindingsQuestion{Open: true})
+	if err != nil {
+		return err
+	}
+	open := map[*finding.Kind]float64{}
+	err = findings.Each(ctx, func(row *projections.FindingRow) { open[row.Kind]++ })
 	for _, kind := range finding.Kinds {
-		m.gauge(findingsMetric, open[kind.Name], kind.Name, kind.Severity.String())
+		m.gauge(findingsMetric, open[kind], kind.Name, kind.Severity.String())
 	}
 	return err
 }

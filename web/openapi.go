@@ -10,9 +10,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/ingest"
-	"tidemark/projections"
 	"tidemark/projections/output"
 	"tidemark/projections/table"
+	"tidemark/projections/tables"
 )
 
 // Document is the part of OpenAPI 3.0 that the API needs.
@@ -98,7 +98,7 @@ func OpenAPI(version string) *Document {
 	}
 	d.Components.SecuritySchemes = map[string]map[string]string{"token": {"type": "http", "scheme": "bearer"}}
 	d.Components.Schemas = fixedSchemas()
-	for _, t := range projections.Tables {
+	for _, t := range tables.All {
 		d.addTable(t)
 	}
 
@@ -156,7 +156,7 @@ var PageParameters = []Parameter{
 	query("cursor", "the next of the page before; it stands for all the other parameters", text("")),
 }
 
-func (d *Document) addTable(t *projections.Table) {
+func (d *Document) addTable(t *tables.Table) {
 	var params []Parameter
 	for _, p := range t.Params {
 		s := &schema{Type: "string", Enum: p.Choices}

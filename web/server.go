@@ -20,6 +20,7 @@ import (
 	"tidemark/ingest/live"
 	"tidemark/projections"
 	"tidemark/projections/output"
+	"tidemark/projections/tables"
 )
 
 // Config says where and for whom to serve.
@@ -157,7 +158,7 @@ func (s *Server) routes() http.Handler {
 	e.Use(s.setDeadlines, s.guard.screen)
 	read, write := s.guard.require(reader), s.guard.require(writer)
 
-	for _, t := range projections.Tables {
+	for _, t := range tables.All {
 		e.GET(apiRoot+t.Name, s.serveTable(t), read)
 	}
 	e.POST(apiRoot+"events", s.postEvents, write)

@@ -7,6 +7,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"tidemark/ingest/live"
+	"tidemark/projections/tables"
 )
 
 // status is what the pages need to know before they ask anything else. They poll it to see that the log has grown.
@@ -28,12 +29,13 @@ func (s *Server) serveStatus(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	view, err := s.Reader.View(c.Request().Context(), params)
+	request, err := tables.Parse(s.Reader, []*tables.Param{tables.KnownAtParam}, params, nil)
 	if err != nil {
 		return err
 	}
+	view := request.View.Log
 	now := status{
-		Version: s.config.Version, Position: view.Position(), Rows: view.Rows(), Priced: s.Reader.Priced(),
+		Version: s.config.Version, Position: view.Position(), Rows: view.Rows(), Priced: request.View.Priced(),
 		CanWrite: s.guard.roleOf(c.Request()) == writer, Guarded: len(s.guard.tokens) > 0,
 	}
 	for _, source := range s.Sources {

@@ -36,7 +36,7 @@ func (s *Server) streamEvents(c echo.Context) error {
 	subscriber := s.Store.Subscriber()
 	defer subscriber.Close()
 	// A browser that reconnects sends the URL that it began with, so the header must win.
-	after = cmp.Or(c.Request().Header.Get("Last-Event-ID"), after, strconv.FormatInt(view.Position(), 10))
+	after = cmp.Or(c.Request().Header.Get("Last-Event-ID"), after, strconv.FormatInt(view.Log.Position(), 10))
 	messages, err := subscriber.Subscribe(c.Request().Context(), after)
 	if err != nil {
 		return badParameter("after", "%v", err)

@@ -18,6 +18,7 @@ import (
 	"tidemark/projections"
 	"tidemark/projections/output"
 	"tidemark/projections/table"
+	"tidemark/projections/tables"
 )
 
 // The rows in one page of JSON.
@@ -46,7 +47,7 @@ func (c *cursor) String() string {
 	return base64.RawURLEncoding.EncodeToString(text)
 }
 
-func parseCursor(text string, t *projections.Table) (*cursor, error) {
+func parseCursor(text string, t *tables.Table) (*cursor, error) {
 	var c cursor
 	decoded, err := base64.RawURLEncoding.DecodeString(text)
 	if err != nil || json.Unmarshal(decoded, &c) != nil || c.Table != t.Name ||
@@ -80,9 +81,9 @@ func take(params url.Values, name string) (value string, given bool) {
 	return value, given
 }
 
-func (s *Server) serveTable(t *projections.Table) echo.HandlerFunc {
+func (s *Server) serveTable(t *tables.Table) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		if t.Name == "events" && strings.Contains(c.Request().Header.Get(echo.HeaderAccept), eventStreamType) {
+		if t.Followable && strings.Contains(c.Request().Header.Get(echo.HeaderAccept), eventStreamType) {
 			return s.streamEvents(c)
 		}
 		params, err := queryOf(c)
@@ -97,12 +98,17 @@ func (s *Server) serveTable(t *projections.Table) echo.HandlerFunc {
 		if err != nil {
 			return err
 		}
-		answer, err := s.Reader.Ask(c.Request().Context(), t, page.Params, anchor)
+		request, err := tables.Parse(s.Reader, t.Params, page.Params, anchor)
+		if err != nil {
+			return err
+		}
+		page.Anchor = request.View.Anchor()
+		answer, err := t.Answer(c.Request().Context(), request)
 		if err != nil {
 			return err
 		}
 		header := c.Response().Header()
-		header.Set(positionHeader, strconv.FormatInt(answer.Anchor.Position, 10))
+		header.Set(positionHeader, strconv.FormatInt(page.Anchor.Position, 10))
 		header.Add(echo.HeaderVary, echo.HeaderAccept)
 		if format == output.JSON {
 			return s.writePage(c, answer, page)
@@ -142,7 +148,7 @@ func formatOf(params url.Values, accept string) (*output.Format, error) {
 }
 
 // pageOf reads which page is asked for. The anchor is nil for the first.
-func pageOf(t *projections.Table, params url.Values, format *output.Format) (page *cursor, anchor *projections.Anchor, err error) {
+func pageOf(t *tables.Table, params url.Values, format *output.Format) (page *cursor, anchor *projections.Anchor, err error) {
 	page = &cursor{Table: t.Name, Params: params, Limit: defaultPageRows}
 	limit, limited := take(params, "limit")
 	if text, given := take(params, "cursor"); given {
@@ -168,7 +174,7 @@ func pageOf(t *projections.Table, params url.Values, format *output.Format) (pag
 }
 
 // writePage computes the page first, so that a failure is an error and not a cut reply.
-func (s *Server) writePage(c echo.Context, answer *projections.Answer, page *cursor) error {
+func (s *Server) writePage(c echo.Context, answer *tables.Answer, page *cursor) error {
 	body := bytes.NewBufferString(`{"rows":`)
 	written, err := output.JSON.Write(c.Request().Context(), body, answer.Rows, page.Place, page.Limit)
 	if err != nil {
@@ -177,12 +183,12 @@ func (s *Server) writePage(c echo.Context, answer *projections.Answer, page *cur
 	body.Truncate(body.Len() - len("\n"))
 	next := "null"
 	if written.Next != nil {
-		page.Anchor, page.Place = answer.Anchor, *written.Next
+		page.Place = *written.Next
 		next = strconv.Quote(page.String())
 	}
-	fmt.Fprintf(body, `,"position":%d,"next":%s`, answer.Anchor.Position, next)
-	if total, known := answer.Total(); known {
-		fmt.Fprintf(body, `,"total":%d`, total)
+	fmt.Fprintf(body, `,"position":%d,"next":%s`, page.Anchor.Position, next)
+	if answer.Sorted {
+		fmt.Fprintf(body, `,"total":%d`, answer.Total)
 	}
 	if notes := answer.Notes(); len(notes) > 0 {
 		list, _ := json.Marshal(notes) // strings always marshal

@@ -18,6 +18,7 @@ import (
 	"tidemark/internal/simulate"
 	"tidemark/projections"
 	"tidemark/projections/output"
+	"tidemark/projections/tables"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -58,23 +59,19 @@ func (a *app) demo(ctx context.Context) error {
 		fmt.Fprintf(a.stdout, "A simulated week of a fleet is in %s\n\n$ tidemark ingest %s --at name\n%s\n", dir, inputs, describeLoad(summary))
 
 		reader := projections.NewReader(store, projections.Config{Prices: prices})
-		for _, question := range demoQuestions {
-			words := strings.Fields(question.command)
-			t := projections.TableNamed(words[0])
-			shown := question.command
+		for _, example := range demoQuestions {
+			words := strings.Fields(example.command)
+			t := tables.Named(words[0])
+			shown := example.command
 			if t.Priced {
 				shown += " --prices " + pricesPath
 			}
-			fmt.Fprintf(a.stdout, "\n%s\n$ tidemark %s\n", question.ask, shown)
+			fmt.Fprintf(a.stdout, "\n%s\n$ tidemark %s\n", example.ask, shown)
 			params := url.Values{}
 			for i := 1; i < len(words); i += 2 {
 				params.Add(strings.TrimPrefix(words[i], "--"), words[i+1])
 			}
-			if t == projections.Explain {
-				err = a.explain(ctx, a.stdout, reader, params)
-			} else {
-				err = a.answer(ctx, reader, t, params, &destination{format: output.Table})
-			}
+			err := a.answer(ctx, reader, &question{table: t, params: params, to: &destination{format: output.Table}})
 			if err != nil {
 				return err
 			}

@@ -13,6 +13,7 @@ import (
 	"tidemark/ingest"
 	"tidemark/projections"
 	"tidemark/projections/output"
+	"tidemark/projections/tables"
 )
 
 // ending is what the end command is told.
@@ -33,7 +34,7 @@ func (a *app) endCommand() *cobra.Command {
 	}
 	at := cmd.Flags().String("at", "", "the `TIME` from which it was gone: RFC 3339, a date, a span ago such as 7d, or now")
 	reason := cmd.Flags().String("reason", "", "`TEXT` that says how you know, which is kept in the log")
-	filters := addParams(cmd, projections.PoolFilters)
+	filters := addParams(cmd, tables.ScopeParams)
 	format := addReportFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		now := event.Now()
@@ -48,7 +49,7 @@ func (a *app) endCommand() *cobra.Command {
 		case strings.TrimSpace(*reason) == "":
 			return usagef("--reason: say how you know that the pool is gone")
 		}
-		if err := projections.Check(projections.PoolFilters, filters); err != nil {
+		if err := tables.Check(tables.ScopeParams, filters); err != nil {
 			return err
 		}
 		return a.withStore(eventstore.Open, func(store *eventstore.Store) error {
@@ -59,7 +60,11 @@ func (a *app) endCommand() *cobra.Command {
 }
 
 func (a *app) end(ctx context.Context, store *eventstore.Store, e ending, format *reportFormat) error {
-	pool, err := projections.NewReader(store, projections.Config{}).FindPool(ctx, e.pool, e.filters)
+	request, err := tables.Parse(projections.NewReader(store, projections.Config{}), tables.ScopeParams, e.filters, nil)
+	if err != nil {
+		return err
+	}
+	pool, err := request.View.FindPool(e.pool, request.Filter)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 
 	"tidemark/eventstore"
 	"tidemark/ingest"
-	"tidemark/projections"
+	"tidemark/projections/tables"
 )
 
 const stdinName = "-"
@@ -69,7 +69,7 @@ func (a *app) ingestCommand() *cobra.Command {
 func addIngestOptions(cmd *cobra.Command) *ingest.Options {
 	options := &ingest.Options{}
 	for _, option := range options.Fields() {
-		cmd.Flags().StringVar(option.Value, projections.FlagName(option.Name), "", option.Help)
+		cmd.Flags().StringVar(option.Value, tables.FlagName(option.Name), "", option.Help)
 	}
 	for _, option := range options.Switches() {
 		cmd.Flags().BoolVar(option.On, option.Name, false, option.Help)

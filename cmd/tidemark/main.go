@@ -17,6 +17,7 @@ import (
 	"tidemark/ingest"
 	"tidemark/projections"
 	"tidemark/projections/output"
+	"tidemark/projections/tables"
 )
 
 // The exit statuses.
@@ -82,7 +83,7 @@ func (a *app) root() *cobra.Command {
 		&cobra.Group{ID: groupAudit, Title: "Audit and maintain:"},
 	)
 	root.AddCommand(a.demoCommand(), a.ingestCommand(), a.serveCommand(), a.exportCommand())
-	for _, t := range projections.Tables {
+	for _, t := range tables.All {
 		root.AddCommand(a.tableCommand(t))
 	}
 	root.AddCommand(a.endCommand(), a.retractCommand())
@@ -117,9 +118,9 @@ func (a *app) run(ctx context.Context, args []string) int {
 	case errors.As(err, &status):
 		return int(status)
 	case errors.As(err, &param):
-		err = usagef("--%s: %s", projections.FlagName(param.Param), param.Problem)
+		err = usagef("--%s: %s", tables.FlagName(param.Param), param.Problem)
 	case errors.As(err, &option):
-		err = usagef("--%s: %s", projections.FlagName(option.Option), option.Problem)
+		err = usagef("--%s: %s", tables.FlagName(option.Option), option.Problem)
 	case errors.Is(err, context.Canceled):
 		err = errors.New("interrupted")
 	}

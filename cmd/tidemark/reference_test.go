@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"tidemark/projections"
 	"tidemark/projections/finding"
+	"tidemark/projections/tables"
 	"tidemark/web"
 )
 
@@ -24,7 +24,7 @@ func commandsPage() string {
 	page.WriteString(generated + "# Commands\n\nEvery command takes `--db PATH`; the default is `$TIDEMARK_DB`, or `tidemark.db`.\n" +
 		"The commands that give a table are in [tables.md](tables.md).\n")
 	for _, cmd := range (&app{}).root().Commands() {
-		if projections.TableNamed(cmd.Name()) != nil {
+		if tables.Named(cmd.Name()) != nil {
 			continue
 		}
 		about := cmd.Long
@@ -41,7 +41,7 @@ func tablesPage() string {
 	page.WriteString(generated + "# Tables\n\nEach table is a command, `tidemark NAME`, and a route, `GET /api/v1/NAME`. " +
 		"Over HTTP, `--known-at` is spelled `known_at`.\nAny column may be null. The terminal shows the columns in **bold**; every other format has all.\n")
 	root := (&app{}).root()
-	for _, t := range projections.Tables {
+	for _, t := range tables.All {
 		cmd, _, _ := root.Find([]string{t.Name})
 		fmt.Fprintf(&page, "\n## %s\n\n%s. %s\n\n```\n%s```\n", t.Name, capitalized(t.Summary), t.About, cmd.LocalNonPersistentFlags().FlagUsages())
 		for _, shape := range t.Shapes {
@@ -64,7 +64,7 @@ func findingsPage() string {
 		"| Kind | Severity | Raised when | What to check |\n|---|---|---|---|\n")
 	threshold := regexp.MustCompile(`\b[a-z]+_[a-z_]+\b|^failures|^growths|reversals`)
 	for _, kind := range finding.Kinds {
-		when := threshold.ReplaceAllStringFunc(kind.When, func(name string) string { return "`--" + projections.FlagName(name) + "`" })
+		when := threshold.ReplaceAllStringFunc(kind.When, func(name string) string { return "`--" + tables.FlagName(name) + "`" })
 		if kind.NeedsReadings {
 			when += " (needs polls of node states)"
 		}

@@ -12,44 +12,51 @@ import (
 
 	"tidemark/eventstore"
 	"tidemark/projections"
+	"tidemark/projections/finding"
 	"tidemark/projections/output"
 	"tidemark/projections/table"
+	"tidemark/projections/tables"
 )
 
 // tableCommand makes the subcommand of a table from its declaration.
-func (a *app) tableCommand(t *projections.Table) *cobra.Command {
-	cmd := &cobra.Command{Use: t.Name, Short: capitalized(t.Summary), Long: capitalized(t.Summary) + ".\n\n" + wrapped(t.About), GroupID: groupAsk, Args: cobra.NoArgs}
-	q := &question{table: t, params: addParams(cmd, t.Params), to: addDestination(cmd)}
-	q.give = func(ctx context.Context, reader *projections.Reader) error {
-		return a.answer(ctx, reader, t, q.params, q.to)
+func (a *app) tableCommand(t *tables.Table) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     t.Name,
+		Short:   capitalized(t.Summary),
+		Long:    capitalized(t.Summary) + ".\n\n" + wrapped(t.About),
+		GroupID: groupAsk,
+		Args:    cobra.NoArgs,
 	}
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.ask(cmd.Context(), q) }
+	q := &question{table: t, params: addParams(cmd, t.Params), to: addDestination(cmd)}
+	if t.Audit {
+		cmd.GroupID = groupAudit
+	}
 	if t.Priced {
 		addPricesFlag(cmd, &q.pricesPath)
 	}
-	switch t.Name {
-	case "findings":
-		a.addFailOn(cmd, q)
-	case projections.Explain.Name:
-		a.asProse(cmd, q)
-	case "events", "imports", "rejections":
-		cmd.GroupID = groupAudit
+	if t.CountSevere != nil {
+		addFailOn(cmd, q)
 	}
+	if t.Prose != nil {
+		addPoolArgument(cmd, q)
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.ask(cmd.Context(), q) }
 	return cmd
 }
 
 // question is a table's command, as its flags have set it.
 type question struct {
-	table      *projections.Table
+	table      *tables.Table
 	params     url.Values
 	to         *destination
 	pricesPath string
-	give       func(context.Context, *projections.Reader) error
+	// failOn is nil without --fail-on.
+	failOn *finding.Severity
 }
 
 // ask checks all that it can before it opens the store, so that wrong usage is told as such.
 func (a *app) ask(ctx context.Context, q *question) error {
-	if err := cmp.Or(projections.Check(q.table.Params, q.params), q.to.check(a)); err != nil {
+	if err := cmp.Or(tables.Check(q.table.Params, q.params), q.to.check(a)); err != nil {
 		return err
 	}
 	prices, err := readPrices(q.pricesPath)
@@ -57,13 +64,28 @@ func (a *app) ask(ctx context.Context, q *question) error {
 		return err
 	}
 	return a.withStore(eventstore.Open, func(store *eventstore.Store) error {
-		return q.give(ctx, projections.NewReader(store, projections.Config{Prices: prices}))
+		return a.answer(ctx, projections.NewReader(store, projections.Config{Prices: prices}), q)
 	})
 }
 
-// answer writes a table, and then its notes.
-func (a *app) answer(ctx context.Context, reader *projections.Reader, t *projections.Table, params url.Values, to *destination) error {
-	answer, err := reader.Ask(ctx, t, params, nil)
+func (a *app) answer(ctx context.Context, reader *projections.Reader, q *question) error {
+	request, err := tables.Parse(reader, q.table.Params, q.params, nil)
+	if err != nil {
+		return err
+	}
+	if q.table.Prose != nil && q.to.format == output.Table {
+		return a.writeProse(ctx, q.table, request, q.to)
+	}
+	err = a.writeTable(ctx, q.table, request, q.to)
+	if err != nil || q.failOn == nil {
+		return err
+	}
+	return a.failIfSevere(ctx, q.table, request, *q.failOn)
+}
+
+// writeTable writes the rows, and then their notes.
+func (a *app) writeTable(ctx context.Context, t *tables.Table, request *tables.Request, to *destination) error {
+	answer, err := t.Answer(ctx, request)
 	if err != nil {
 		return err
 	}
@@ -82,18 +104,22 @@ func (a *app) answer(ctx context.Context, reader *projections.Reader, t *project
 		return incomplete
 	}
 	notes := answer.Notes()
-	for _, note := range notes {
-		a.say("tidemark: %s", note)
-	}
+	a.sayNotes(notes)
 	if written.Rows == 0 && len(notes) == 0 && to.format == output.Table {
 		a.say("No rows.")
 	}
 	return nil
 }
 
+func (a *app) sayNotes(notes []string) {
+	for _, note := range notes {
+		a.say("tidemark: %s", note)
+	}
+}
+
 // paramFlag collects a flag's values as the query parameters that they would be over HTTP.
 type paramFlag struct {
-	param  *projections.Param
+	param  *tables.Param
 	values url.Values
 }
 
@@ -105,7 +131,7 @@ func (f paramFlag) Set(value string) error {
 	return nil
 }
 
-func addParams(cmd *cobra.Command, params []*projections.Param) url.Values {
+func addParams(cmd *cobra.Command, params []*tables.Param) url.Values {
 	values := url.Values{}
 	cmd.Flags().SortFlags = false
 	for _, p := range params {

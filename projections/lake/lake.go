@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,22 +17,23 @@ import (
 
 	"tidemark/eventstore"
 	"tidemark/projections"
+	"tidemark/projections/tables"
 )
 
 // exported is a table of the lake, and the column by whose month it is partitioned.
 type exported struct {
-	name, timeColumn string
-	params           url.Values
+	*tables.Table
+	timeColumn string
 }
 
-var tables = []exported{
-	{name: "events", timeColumn: "at"},
-	{name: "resizes", timeColumn: "started_at"},
-	{name: "sizes", timeColumn: "since", params: url.Values{"cut": {"month"}}}, // each month has every pool that existed in it
-	{name: "nodes", timeColumn: "at"},
-	{name: "findings", timeColumn: "since"},
-	{name: "pools"},
-	{name: "coverage"},
+var exportedTables = []exported{
+	{tables.Events, "at"},
+	{tables.Resizes, "started_at"},
+	{tables.Sizes, "since"},
+	{tables.Nodes, "at"},
+	{tables.Findings, "since"},
+	{Table: tables.Pools},
+	{Table: tables.Coverage},
 }
 
 // Result says what an export did.
@@ -49,11 +49,10 @@ var ErrEmpty = errors.New("the store is empty")
 
 // export is one run.
 type export struct {
-	ctx    context.Context //nolint:containedctx // it lives for one call of Export
-	reader *projections.Reader
-	anchor projections.Anchor
-	dir    string
-	id     string
+	ctx  context.Context //nolint:containedctx // it lives for one call of Export
+	view *projections.View
+	dir  string
+	id   string
 }
 
 // Export brings the store's files under dir up to date. version names the program, whose rules may change the rows.
@@ -63,12 +62,13 @@ func Export(ctx context.Context, reader *projections.Reader, dir, version string
 		return Result{}, err
 	}
 	// Findings are judged as of the last load, so that the same log always gives the same files.
-	e := &export{ctx: ctx, reader: reader, dir: dir, anchor: projections.Anchor{Rows: view.Rows(), Position: view.Position(), Now: view.RecordedAt()}}
-	checkpoint, err := view.Checkpoint()
+	view.Now = view.Log.RecordedAt()
+	e := &export{ctx: ctx, view: view, dir: dir}
+	checkpoint, err := view.Log.Checkpoint()
 	if err != nil {
 		return Result{}, err
 	}
-	if e.id, err = view.StoreID(); err != nil || e.id == "" {
+	if e.id, err = view.Log.StoreID(); err != nil || e.id == "" {
 		return Result{}, cmp.Or(err, ErrEmpty)
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -101,7 +101,7 @@ func (e *export) run(checkpoint eventstore.Checkpoint, version string) (Result, 
 	defer e.removeDrafts()
 	next := manifest{Store: e.id, Version: version, Position: checkpoint.Position, Checkpoint: checkpoint, Files: map[string]file{}}
 	var changed []string
-	for _, t := range tables {
+	for _, t := range exportedTables {
 		// If nothing is there to compare with, the digests come with the writing.
 		var wanted []string
 		if len(old.Files) > 0 {
@@ -122,7 +122,7 @@ func (e *export) run(checkpoint eventstore.Checkpoint, version string) (Result, 
 		}
 		written, err := e.writeDrafts(t, wanted)
 		if err != nil {
-			return result, fmt.Errorf("export %s: %w", t.name, err)
+			return result, fmt.Errorf("export %s: %w", t.Name, err)
 		}
 		maps.Copy(next.Files, written)
 		changed = slices.AppendSeq(changed, maps.Keys(written))

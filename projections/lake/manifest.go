@@ -43,9 +43,9 @@ func (e *export) manifestPath() string { return filepath.Join(e.dir, "_manifest-
 
 func (e *export) pathOf(t exported, part string) string {
 	if t.timeColumn == "" {
-		return t.name + "/" + e.id + ".parquet"
+		return t.Name + "/" + e.id + ".parquet"
 	}
-	return t.name + "/month=" + part + "/" + e.id + ".parquet"
+	return t.Name + "/month=" + part + "/" + e.id + ".parquet"
 }
 
 // draftOf names the hidden file, at the top of the lake, in which a file is written.

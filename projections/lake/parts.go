@@ -3,9 +3,7 @@ package lake
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"math/bits"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,8 +14,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"tidemark/eventstore/event"
-	"tidemark/projections"
 	"tidemark/projections/output"
+	"tidemark/projections/tables"
 )
 
 // undated is the part for rows with no time. A table with no rows has an empty file there, so that
@@ -41,11 +39,9 @@ func monthNamer() func(event.Time) string {
 	}
 }
 
-func (e *export) ask(t exported, params url.Values) (*projections.Answer, error) {
-	all := url.Values{}
-	maps.Copy(all, t.params)
-	maps.Copy(all, params)
-	return e.reader.Ask(e.ctx, projections.TableNamed(t.name), all, &e.anchor)
+// ask cuts sizes at months, so that each month has every pool that existed in it.
+func (e *export) ask(t exported, omitRecords bool) (*tables.Answer, error) {
+	return t.Answer(e.ctx, &tables.Request{View: e.view, CutAtMonths: true, OmitRecords: omitRecords})
 }
 
 // tally sums up the rows of one file, whatever batches they come in.
@@ -93,11 +89,7 @@ func (t *tally) file() file { return file{Rows: t.rows, Digest: fmt.Sprintf("%01
 
 // digests says what each of a table's files should hold.
 func (e *export) digests(t exported) (map[string]file, error) {
-	params := url.Values{}
-	if t.name == "events" {
-		params.Set("records", "no")
-	}
-	answer, err := e.ask(t, params)
+	answer, err := e.ask(t, true)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +124,7 @@ const maxDrafts = 36
 func (e *export) writeDrafts(t exported, wanted []string) (map[string]file, error) {
 	written := map[string]file{}
 	for more := true; more; {
-		answer, err := e.ask(t, windowOf(t, wanted))
+		answer, err := e.ask(t, false)
 		if err != nil {
 			return nil, err
 		}
@@ -187,15 +179,6 @@ func (e *export) writeDrafts(t exported, wanted []string) (map[string]file, erro
 		}
 	}
 	return written, nil
-}
-
-// windowOf spares the events table the records of months that are not wanted.
-func windowOf(t exported, wanted []string) url.Values {
-	if t.name != "events" || wanted == nil || slices.Contains(wanted, undated) {
-		return nil
-	}
-	last, _ := time.Parse("2006-01", slices.Max(wanted)) // monthNamer wrote it
-	return url.Values{"from": {slices.Min(wanted) + "-01"}, "to": {last.AddDate(0, 1, 0).Format(time.DateOnly)}}
 }
 
 func (d *draft) finish() (file, error) {

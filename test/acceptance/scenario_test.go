@@ -15,6 +15,7 @@ import (
 	"tidemark/eventstore/event"
 	"tidemark/ingest"
 	"tidemark/internal/simulate"
+	"tidemark/projections"
 	"tidemark/test/harness"
 )
 
@@ -107,7 +108,7 @@ func endPool(site *harness.Site, poolAndTime string) {
 	name, when, _ := strings.Cut(poolAndTime, " ")
 	at, err := event.ParseTime(when, 0)
 	harness.Must(site, err)
-	pool, err := site.Reader.FindPool(site.Context(), name, nil)
+	pool, err := site.View().FindPool(name, projections.Filter{})
 	harness.Must(site, err)
 	_, err = ingest.End(site.Context(), site.Store, pool.Subject(), at, "seen in the portal")
 	harness.Must(site, err)

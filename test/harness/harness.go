@@ -17,6 +17,7 @@ import (
 	"tidemark/projections"
 	"tidemark/projections/output"
 	"tidemark/projections/table"
+	"tidemark/projections/tables"
 )
 
 // Site is a store with a pipeline and a reader. Its methods fail the test on any error.
@@ -108,6 +109,14 @@ func (s *Site) LoadPath(path string, options ingest.Options) ingest.Summary {
 	return s.load(options, func(l *ingest.Load) error { return l.ReadPath(path) })
 }
 
+// View returns the present view.
+func (s *Site) View() *projections.View {
+	s.Helper()
+	view, err := s.Reader.Present()
+	Must(s, err)
+	return view
+}
+
 // Row has a row's values as CSV spells them, by column. Null is "".
 type Row map[string]string
 
@@ -136,7 +145,10 @@ func Params(words []string) url.Values {
 func (s *Site) Ask(question string) []Row {
 	s.Helper()
 	words := strings.Fields(question)
-	answer, err := s.Reader.Ask(s.Context(), projections.TableNamed(words[0]), Params(words[1:]), nil)
+	t := tables.Named(words[0])
+	request, err := tables.Parse(s.Reader, t.Params, Params(words[1:]), nil)
+	Must(s, err)
+	answer, err := t.Answer(s.Context(), request)
 	Must(s, err)
 	var out bytes.Buffer
 	_, err = output.CSV.Write(s.Context(), &out, answer.Rows, table.Place{}, 0)

@@ -4,14 +4,13 @@ import (
 	"tidemark/eventstore/event"
 	"tidemark/projections/finding"
 	"tidemark/projections/fleet"
-	"tidemark/projections/history"
 )
 
 // appendScopeFindings adds the findings about the collection of the selected pools' scopes.
 // A question about certain pools has none.
-func (f *findingsQuery) appendScopeFindings(dst []findingsRow) ([]findingsRow, error) {
-	q := f.Query
-	if q.Pools != nil {
+func (f *findingsQuery) appendScopeFindings(dst []FindingRow) ([]FindingRow, error) {
+	q := f.query
+	if q.Filter.Pools != nil {
 		return dst, nil
 	}
 	pools, err := q.pools()
@@ -51,7 +50,7 @@ func (f *findingsQuery) appendScopeFindings(dst []findingsRow) ([]findingsRow, e
 // anyExists reports whether one of the pools is not deleted.
 func (f *findingsQuery) anyExists(pools []*fleet.Pool) (bool, error) {
 	for _, p := range pools {
-		folded, err := f.fleet.Fold(p, f.need(history.Everything))
+		folded, err := f.fleet.Fold(p, f.wholeHistory())
 		if err != nil {
 			return false, err
 		}

@@ -9,23 +9,32 @@ import (
 	"tidemark/projections/finding"
 	"tidemark/projections/fleet"
 	"tidemark/projections/history"
-	"tidemark/projections/table"
 )
 
-// Explain is the table behind the command of that name, which prints its rows as prose.
-var Explain = &Table{
-	Name:    "explain",
-	Summary: "why a pool had the size that it had",
-	About: "A few statements for each pool, each with the events behind it: its size, any gap, its formula, its last resize, how long growth usually takes, " +
-		"its nodes, the age of any error, and its open findings.",
-	Params: withFilters(atParam),
-	Shapes: []Shape{shapeOf(explainColumns, explainRows)},
+// ExplainQuestion asks why pools had the size that they had.
+type ExplainQuestion struct {
+	Filter
+	// At is 0 for the present.
+	At event.Time
 }
 
-type explainRow struct {
-	pool             *fleet.Folded
-	topic, statement string
-	events           []int64
+// ExplainRow is a statement about a pool, with the positions of the events behind it.
+type ExplainRow struct {
+	Pool             *fleet.Folded
+	Topic, Statement string
+	Events           []int64
+}
+
+// Explain gives a few statements for each pool.
+func (v *View) Explain(question ExplainQuestion) (*Answer[ExplainRow], error) {
+	q := v.newQuery(question.Filter, Window{})
+	at := min(question.At, v.Now)
+	need := needAt(at)
+	need.From = 0 // the usual time to grow and the open findings rest on all that came before
+	source, err := perPool(q, need, func(dst []ExplainRow, f *fleet.Folded) ([]ExplainRow, error) {
+		return append(dst, explain(f, at, v.Now)...), nil
+	})
+	return newAnswer(q, source, err)
 }
 
 // explanation gathers the statements about one pool at one time.
@@ -33,40 +42,38 @@ type explanation struct {
 	*fleet.Folded
 	// at is Forever for the present, and now is the time from which ages count.
 	at, now event.Time
-	rows    []explainRow
+	rows    []ExplainRow
 }
 
 func (e *explanation) state(topic string, events []int64, format string, args ...any) {
-	e.rows = append(e.rows, explainRow{e.Folded, topic, fmt.Sprintf(format, args...), events})
+	e.rows = append(e.rows, ExplainRow{e.Folded, topic, fmt.Sprintf(format, args...), events})
 }
 
-func explainRows(q *Query) (table.Source[explainRow], error) {
-	thresholds := q.findingThresholds()
-	return perPool(q, history.Everything, func(dst []explainRow, f *fleet.Folded) ([]explainRow, error) {
-		at := cmp.Or(q.At, event.Forever)
-		f = f.UpTo(at)
-		e := explanation{Folded: f, at: at, now: cmp.Or(q.At, max(q.Now, f.LastSeenAt)), rows: dst}
-		point := f.StateAt(q.At)
-		if point == nil {
-			e.state("size", nil, "Nothing is known of the pool at %s: no dated event is that early.", finding.Clock(e.now))
-			return e.rows, nil
+// explain returns the statements about a pool at a time, or in the present if that is 0.
+func explain(f *fleet.Folded, at, now event.Time) []ExplainRow {
+	e := explanation{at: cmp.Or(at, event.Forever)}
+	e.Folded = f.UpTo(e.at)
+	e.now = cmp.Or(at, max(now, e.LastSeenAt))
+	point := e.StateAt(at)
+	if point == nil {
+		e.state("size", nil, "Nothing is known of the pool at %s: no dated event is that early.", finding.Clock(e.now))
+		return e.rows
+	}
+	e.size(PoolState{e.Folded, point})
+	e.collection()
+	e.formula(point)
+	e.lastResize()
+	if usual, samples := finding.Usual(e.History, history.Up); samples > 0 {
+		e.state("growth", nil, "Growth here usually takes %s (the median of %d).", usual, samples)
+	}
+	e.nodes()
+	e.standingError(point)
+	for _, found := range finding.Find(checked(e.Folded), finding.Kinds, DefaultThresholds(), cmp.Or(at, now)) {
+		if found.Until == 0 {
+			e.state("finding", found.Events, "Open finding %s: %s %s", found.Name, found.Message, found.Next)
 		}
-		e.size(poolState{f, point})
-		e.collection()
-		e.formula(point)
-		e.lastResize()
-		if usual, samples := finding.Usual(f.History, history.Up); samples > 0 {
-			e.state("growth", nil, "Growth here usually takes %s (the median of %d).", usual, samples)
-		}
-		e.nodes()
-		e.standingError(point)
-		for _, found := range finding.Find(checked(f), finding.Kinds, thresholds, cmp.Or(q.At, q.Now)) {
-			if found.Until == 0 {
-				e.state("finding", found.Events, "Open finding %s: %s %s", found.Name, found.Message, found.Next)
-			}
-		}
-		return e.rows, nil
-	})
+	}
+	return e.rows
 }
 
 // describe says a size, with its priorities if it has Spot nodes.
@@ -84,8 +91,8 @@ func describe(size event.Size, unit string) string {
 	return text
 }
 
-func (e *explanation) size(s poolState) {
-	p, d := s.point, s.definition()
+func (e *explanation) size(s PoolState) {
+	p, d := s.Point, s.Definition()
 	when, verb := "Now", "has"
 	if e.at != event.Forever {
 		when, verb = "At "+finding.Clock(e.at), "had"
@@ -93,16 +100,16 @@ func (e *explanation) size(s poolState) {
 	switch p.Status {
 	case event.Lapsed:
 		e.state("size", []int64{p.Event}, "%s it %s an unknown size: it was last heard of at %s, with %s, and that lapsed at %s.",
-			when, verb, finding.Clock(e.LastSeenAt), finding.Amount(p.LastSize, s.unit()), finding.Clock(p.At))
+			when, verb, finding.Clock(e.LastSeenAt), finding.Amount(p.LastSize, s.Unit()), finding.Clock(p.At))
 		return
 	case event.Failed:
-		e.state("size", []int64{p.Event}, "%s it %s no %s: by %s its provisioning had failed.", when, verb, s.unit(), finding.Clock(p.At))
+		e.state("size", []int64{p.Event}, "%s it %s no %s: by %s its provisioning had failed.", when, verb, s.Unit(), finding.Clock(p.At))
 		return
 	case event.Deleted:
-		e.state("size", []int64{p.Event}, "%s it %s no %s: it ended at %s.", when, verb, cmp.Or(s.unit(), "resources"), finding.Clock(p.At))
+		e.state("size", []int64{p.Event}, "%s it %s no %s: it ended at %s.", when, verb, cmp.Or(s.Unit(), "resources"), finding.Clock(p.At))
 		return
 	}
-	text := fmt.Sprintf("%s it %s %s", when, verb, describe(p.Current, s.unit()))
+	text := fmt.Sprintf("%s it %s %s", when, verb, describe(p.Current, s.Unit()))
 	if d.Configured {
 		text += " (a setting, not running machines)"
 	}
@@ -207,13 +214,4 @@ func (e *explanation) standingError(p *history.Point) {
 		text += " It has all that it asks for, so the error is stale."
 	}
 	e.state("error", s.Events, "%s", text)
-}
-
-func explainColumns() []table.Column[explainRow] {
-	type row = explainRow
-	return append(poolColumns(func(r *row) *fleet.Folded { return r.pool }),
-		table.Texts("topic", "size, coverage, formula, resize, growth, nodes, error or finding", func(r *row) string { return r.topic }),
-		table.Texts("statement", "a sentence or two", func(r *row) string { return r.statement }).Shown(),
-		table.Lists("events", "positions of the events behind it", table.Positions, func(r *row) []int64 { return r.events }).Shown(),
-	)
 }

@@ -1,0 +1,129 @@
+package projections
+
+import (
+	"context"
+	"math/bits"
+
+	"tidemark/internal/grow"
+	"tidemark/internal/rank"
+	"tidemark/projections/fleet"
+	"tidemark/projections/history"
+)
+
+// DurationsQuestion asks how long the resizes in a window took.
+type DurationsQuestion struct {
+	Filter
+	Window
+	By Grouping
+}
+
+// Percents are the ranks that a DurationsRow gives.
+var Percents = []int{50, 95, 99, 100}
+
+// DurationsRow is a group of resizes that ended.
+type DurationsRow struct {
+	GroupKey
+	// Timed counts the successes whose start is known.
+	Count, Failed, Timed int64
+	// Millis has the duration of the timed resizes at each of Percents, or is nil if there are none.
+	Millis []int64
+
+	directions directionSet
+}
+
+// directionSet has a bit for each history.Direction.
+type directionSet uint8
+
+// Directions names the direction of the timed resizes. It is "mixed" if they have several, and "" if none is known.
+func (r *DurationsRow) Directions() string {
+	switch bits.OnesCount8(uint8(r.directions)) {
+	case 0:
+		return ""
+	case 1:
+		return history.Direction(bits.TrailingZeros8(uint8(r.directions))).String()
+	}
+	return "mixed"
+}
+
+// Durations gives a row for each group.
+func (v *View) Durations(ctx context.Context, question DurationsQuestion) (*Answer[DurationsRow], error) {
+	q := v.newQuery(question.Filter, question.Window)
+	depth := history.ResizeTimes
+	if question.By.VMSize {
+		depth = history.Everything
+	}
+	durations := aggregation[durationTally, DurationsRow]{
+		by:   question.By,
+		need: q.need(depth),
+		add: func(f *fleet.Folded, into *groups[durationTally]) error {
+			q.addDurations(f, question.By, into)
+			return nil
+		},
+		merge: (*durationTally).merge,
+		appendRows: func(dst []DurationsRow, key *GroupKey, tally *durationTally) ([]DurationsRow, error) {
+			return append(dst, tally.row(key)), nil
+		},
+	}
+	source, err := durations.rows(ctx, q)
+	return newAnswer(q, source, err)
+}
+
+func (q *query) addDurations(f *fleet.Folded, by Grouping, into *groups[durationTally]) {
+	key := by.keyOf(f)
+	keyVaries := by.VMSize || by.Direction || by.byTime()
+	var tally *durationTally
+	first, end := f.Started(q.From, q.To)
+	for i, timing := range f.Timings[first:end] {
+		if !timing.Ended() {
+			continue
+		}
+		if tally == nil || keyVaries {
+			by.setPeriod(&key, timing.At)
+			if by.VMSize {
+				by.setVMSize(&key, &f.Definitions[f.Resizes[first+i].Definition])
+			}
+			if by.Direction {
+				key.Direction = timing.Direction()
+			}
+			tally = into.at(&key)
+			if !keyVaries {
+				tally.millis = grow.Doubled(tally.millis, end-first-i)
+			}
+		}
+		tally.add(timing)
+	}
+}
+
+type durationTally struct {
+	count, failed int64
+	// directions and millis are of the timed successes.
+	directions directionSet
+	millis     []int64
+}
+
+func (t *durationTally) add(timing history.Timing) {
+	t.count++
+	millis, timed := timing.Milliseconds()
+	switch {
+	case timing.Outcome() == history.Failed:
+		t.failed++
+	case timing.Outcome() == history.Succeeded && timed:
+		t.millis = append(t.millis, millis)
+		t.directions |= 1 << timing.Direction()
+	}
+}
+
+func (t *durationTally) merge(from *durationTally) {
+	t.count += from.count
+	t.failed += from.failed
+	t.directions |= from.directions
+	t.millis = appendAll(t.millis, from.millis)
+}
+
+func (t *durationTally) row(key *GroupKey) DurationsRow {
+	row := DurationsRow{GroupKey: *key, Count: t.count, Failed: t.failed, Timed: int64(len(t.millis)), directions: t.directions}
+	if row.Timed > 0 {
+		row.Millis = rank.Percentiles(t.millis, Percents...)
+	}
+	return row
+}

@@ -1,0 +1,242 @@
+package projections
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"tidemark/eventstore"
+	"tidemark/eventstore/event"
+	"tidemark/projections/fleet"
+	"tidemark/projections/table"
+)
+
+// EventsQuestion asks for stored events. Its window may run past the present, and has undated events only if both ends are open.
+type EventsQuestion struct {
+	Filter
+	Window
+	// Positions and Import select all if they are zero.
+	Positions eventstore.Ranges
+	Import    int64
+	// Standing and Withdrawn select those events; retractions count as withdrawn. With neither, the standing ones are given.
+	Standing, Withdrawn bool
+	// OmitRecords leaves out the stored texts, which are most of the work.
+	OmitRecords bool
+}
+
+// EventRow is an event, named by the pool that it belongs to.
+type EventRow struct {
+	eventstore.Record
+	Withdrawn bool
+}
+
+// eventBatchRows keeps a batch's text within Arrow's 2 GiB, at 1 MiB a record.
+const eventBatchRows = 1024
+
+// Events gives events in the order of the log. Where that is damaged, it gives the others, and the damage as the error at the end.
+func (v *View) Events(question EventsQuestion) (*Answer[EventRow], error) {
+	question.Standing = question.Standing || !question.Withdrawn
+	question.To = cmp.Or(question.To, event.Forever)
+	q := v.newQuery(question.Filter, question.Window)
+	e := &eventReader{query: q, question: question, owners: map[event.Subject]owner{}}
+	logRows, err := e.logRowsToRead()
+	source := table.Source[EventRow]{
+		Units:     len(logRows),
+		BatchRows: eventBatchRows,
+		Append:    func(dst []EventRow, unit int) ([]EventRow, error) { return e.appendEvents(dst, logRows[unit]) },
+		Done:      e.damage,
+	}
+	return newAnswer(q, source, err)
+}
+
+// eventReader reads the events of one question from the log.
+type eventReader struct {
+	query    *query
+	question EventsQuestion
+
+	mu      sync.Mutex
+	owners  map[event.Subject]owner
+	damages eventstore.Damages
+	// noIndex is set where the log is too damaged to rebuild one. Events then keep the scope that they name.
+	noIndex bool
+}
+
+// owner is the pool that a subject's events belong to, and its name as the other tables spell it.
+type owner struct {
+	pool *fleet.Pool
+	name string
+}
+
+func (e *eventReader) damage() error {
+	slices.SortFunc(e.damages, func(a, b *eventstore.Damage) int { return cmp.Compare(a.Row, b.Row) })
+	return e.damages.Err()
+}
+
+func isDamage(err error) bool {
+	var one *eventstore.Damage
+	var many eventstore.Damages
+	return errors.As(err, &one) || errors.As(err, &many)
+}
+
+// logRowsToRead narrows the log down by the positions, or by the events of a few pools.
+func (e *eventReader) logRowsToRead() ([]int64, error) {
+	log := e.query.Log
+	if e.question.Positions != nil {
+		return log.RowsWith(e.question.Positions)
+	}
+	if e.query.Filter.Pools != nil && !e.question.Withdrawn {
+		positions, err := e.positionsOfPools()
+		if err == nil {
+			return log.RowsWith(eventstore.RangesOf(positions))
+		}
+		if !isDamage(err) && !errors.Is(err, errTooManyEvents) {
+			return nil, err
+		}
+	}
+	return slices.Collect(log.RowsFrom(1)), nil
+}
+
+// maxLookedUp is the number of events above which reading the whole log is no slower than looking each one up.
+const maxLookedUp = 256 << 10
+
+var errTooManyEvents = errors.New("too many events to look up")
+
+// positionsOfPools looks the selected pools' events in the window up in the index.
+func (e *eventReader) positionsOfPools() ([]int64, error) {
+	pools, err := e.query.pools()
+	if err != nil {
+		return nil, err
+	}
+	var positions []int64
+	for _, p := range pools {
+		if len(positions)+int(p.Weight()) > maxLookedUp {
+			return nil, errTooManyEvents
+		}
+		err := p.WithEvents(e.query.selects, func(events []event.Event, _ string) error {
+			for i := range events {
+				if e.question.inWindow(events[i].At) {
+					positions = append(positions, events[i].Position)
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return positions, nil
+}
+
+func (q *EventsQuestion) inWindow(t event.Time) bool {
+	if t == 0 {
+		return q.From == 0 && q.To == event.Forever
+	}
+	return q.From <= t && t < q.To
+}
+
+// wants applies all of the question that needs no look-up of the record's pool.
+func (e *eventReader) wants(r *eventstore.Record) bool {
+	q := &e.question
+	withdrawn := r.Retraction || e.query.Log.Withdrawn(r.Position)
+	switch {
+	case withdrawn && !q.Withdrawn, !withdrawn && !q.Standing:
+		return false
+	case !q.inWindow(r.At):
+		return false
+	case q.Import != 0 && r.Import != q.Import:
+		return false
+	case q.Positions != nil && !q.Positions.Contains(r.Position):
+		return false
+	case r.Retraction:
+		return e.query.selectsAll()
+	case len(q.Pools) > 0:
+		return r.Pool != "" && e.query.selectsName(strings.ToLower(r.Pool))
+	}
+	return true
+}
+
+// appendEvents adds the wanted events of one row of the log.
+func (e *eventReader) appendEvents(dst []EventRow, logRow int64) ([]EventRow, error) {
+	log := e.query.Log
+	var lookupErr error
+	owners := map[event.Subject]owner{} // spares the lock for each event
+	records, err := log.Records(logRow, eventstore.Detail(!e.question.OmitRecords), func(r *eventstore.Record) bool {
+		if !e.wants(r) {
+			return false
+		}
+		if r.Retraction {
+			return true
+		}
+		own, known := owners[r.Subject]
+		if !known {
+			var err error
+			own, err = e.ownerOf(r.Subject)
+			owners[r.Subject] = own
+			lookupErr = cmp.Or(lookupErr, err)
+		}
+		r.Account = own.pool.Account
+		r.Pool = own.name
+		return e.query.selects(own.pool)
+	})
+	dst = slices.Grow(dst, len(records))
+	for i := range records {
+		dst = append(dst, EventRow{records[i], log.Withdrawn(records[i].Position)})
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return dst, cmp.Or(e.damages.Collect(err), lookupErr)
+}
+
+// ownerOf returns a usable owner even with an error.
+func (e *eventReader) ownerOf(subject event.Subject) (owner, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if own, known := e.owners[subject]; known {
+		return own, nil
+	}
+	asNamed := owner{pool: fleet.Unstored(subject), name: subject.Pool}
+	if e.noIndex {
+		return asNamed, nil
+	}
+	own, err := lookUpOwner(e.query.fleet, subject)
+	if err == nil {
+		e.owners[subject] = own
+		return own, nil
+	}
+	if !isDamage(err) {
+		return asNamed, err
+	}
+	e.noIndex = true
+	// Most damage is reported with its row. This also covers rows that are missing from the end.
+	var damage *eventstore.Damage
+	if errors.As(err, &damage) {
+		e.damages = append(e.damages, damage)
+	}
+	return asNamed, nil
+}
+
+func lookUpOwner(f *fleet.Fleet, subject event.Subject) (owner, error) {
+	pools, err := f.InShard(eventstore.ShardOf(subject.Pool))
+	if err != nil {
+		return owner{}, err
+	}
+	own := owner{pool: fleet.Unstored(subject), name: subject.Pool}
+	if subject.Pool == "" {
+		own.pool.Account, err = f.AccountOf(&subject)
+		return own, err
+	}
+	i := slices.IndexFunc(pools, func(p *fleet.Pool) bool { return p.Holds(subject) })
+	if i < 0 {
+		return own, nil
+	}
+	own.pool = pools[i]
+	if own.pool.HasSeveralSpellings() {
+		err = own.pool.WithEvents(nil, func(_ []event.Event, name string) error {
+			own.name = name
+			return nil
+		})
+	}
+	return own, err
+}

@@ -1,0 +1,47 @@
+package tables
+
+import (
+	"context"
+
+	"tidemark/eventstore/event"
+	"tidemark/projections"
+	"tidemark/projections/table"
+)
+
+// Coverage is when each feed was being collected.
+var Coverage = &Table{
+	Name:    "coverage",
+	Summary: "when each account's log and polls were being collected, and the gaps",
+	About: "One row per scope, feed and stretch, from the feed's first record on. A gap is a silence far outside the feed's habit. " +
+		"The window ends by default at the store's newest event or poll.",
+	Params: withFilters(fromParam, toParam),
+	Shapes: []Shape{shapeOf(coverageColumns(), askCoverage)},
+}
+
+func askCoverage(_ context.Context, r *Request) (*projections.Answer[projections.CoverageRow], error) {
+	return r.View.Coverage(projections.CoverageQuestion{Filter: r.Filter, Window: r.Window})
+}
+
+func coverageStatus(r *projections.CoverageRow) string {
+	if r.IsGap {
+		return "gap"
+	}
+	return "covered"
+}
+
+func coverageColumns() []table.Column[projections.CoverageRow] {
+	type row = projections.CoverageRow
+	return []table.Column[row]{
+		table.Texts("system", systemDoc, func(r *row) string { return string(r.Scope.System()) }).Shown(),
+		table.Texts("account", "the scope: a Batch account, a workspace, a Vertex AI project and location, or an HPC cluster",
+			func(r *row) string { return r.Scope.Account() }).As(table.Account).Shown(),
+		table.Texts("feed", "log or polls", func(r *row) string { return r.Feed }).Shown(),
+		table.Times("since", "when the stretch began, or the window did", func(r *row) event.Time { return r.Since }).Shown(),
+		table.Times("until", "when it ended, or the window did; null for a gap that lasts", func(r *row) event.Time { return r.Until }).Shown(),
+		table.Texts("status", "covered or gap", coverageStatus).Shown(),
+		table.Integers("duration_ms", "from since to until",
+			func(r *row) (int64, bool) { return r.Length().Milliseconds(), r.Until != event.Forever }).As(table.Millis).Shown(),
+		table.Times("last_heard_at", "time of the feed's last record in or before the stretch", func(r *row) event.Time { return r.LastHeardAt }),
+		table.Lists("events", "positions of the records on either side of a gap", table.Positions, func(r *row) []int64 { return r.Events }),
+	}
+}

@@ -1,0 +1,90 @@
+package tables
+
+import (
+	"context"
+
+	"tidemark/eventstore/event"
+	"tidemark/projections"
+	"tidemark/projections/finding"
+	"tidemark/projections/table"
+)
+
+// Findings is the episodes that deserve attention.
+var Findings = &Table{
+	Name:    "findings",
+	Summary: "what deserves attention, with the events that prove it",
+	About: "One row per episode that touches the window. An episode closes when its cause ends. " +
+		"The checks on nodes need polls of node states. " +
+		"With --to, findings are as they were then. Those about the collection of a whole account have no pool.",
+	Params:      withFilters(append([]*Param{fromParam, toParam, kindParam, severityParam, statusParam}, thresholdParams...)...),
+	Shapes:      []Shape{shapeOf(findingsColumns(), askFindings)},
+	CountSevere: countSevereFindings,
+}
+
+var kindParam = choiceParam("kind", "only findings of this kind", kindNames(),
+	func(r *Request, index int) { r.kinds = append(r.kinds, finding.Kinds[index]) })
+
+var severityParam = choiceParam("severity", "only findings of this severity", finding.SeverityNames,
+	func(r *Request, index int) { r.severities = append(r.severities, finding.Severity(index)) })
+
+var statusParam = pairParam("status", "only findings that last, or that have ended", "open", "closed",
+	func(r *Request) [2]*bool { return [2]*bool{&r.open, &r.closed} })
+
+func kindNames() []string {
+	var names []string
+	for _, kind := range finding.Kinds {
+		names = append(names, kind.Name)
+	}
+	return names
+}
+
+func findingsQuestion(r *Request) projections.FindingsQuestion {
+	return projections.FindingsQuestion{
+		Filter:     r.Filter,
+		Window:     r.Window,
+		Kinds:      r.kinds,
+		Severities: r.severities,
+		Open:       r.open,
+		Closed:     r.closed,
+		Thresholds: r.thresholds,
+	}
+}
+
+func askFindings(_ context.Context, r *Request) (*projections.Answer[projections.FindingRow], error) {
+	return r.View.Findings(findingsQuestion(r))
+}
+
+// countSevereFindings counts only open findings unless the request has a start or a status,
+// since an episode of last year must not fail every check for ever.
+func countSevereFindings(ctx context.Context, r *Request, least finding.Severity) (int64, error) {
+	question := findingsQuestion(r)
+	if question.From == 0 && !question.Closed {
+		question.Open = true
+	}
+	findings, err := r.View.Findings(question)
+	if err != nil {
+		return 0, err
+	}
+	var count int64
+	err = findings.Each(ctx, func(row *projections.FindingRow) {
+		if row.Severity >= least {
+			count++
+		}
+	})
+	return count, err
+}
+
+func findingsColumns() []table.Column[projections.FindingRow] {
+	type row = projections.FindingRow
+	return append(subjectColumns(func(r *row) *event.Subject { return &r.Subject }),
+		table.Texts("kind", "what was found", func(r *row) string { return r.Kind.Name }).Shown(),
+		table.Texts("severity", "info, warning or critical",
+			func(r *row) string { return r.Severity.String() }).Ranked(finding.SeverityNames).Shown(),
+		table.Times("since", "when the episode began", func(r *row) event.Time { return r.Since }).Shown(),
+		table.Times("until", "when it ended; null while it lasts", func(r *row) event.Time { return r.Until }).Shown(),
+		table.Texts("message", "what happened", func(r *row) string { return r.Message }).Shown(),
+		table.Texts("next", "what to check next", func(r *row) string { return r.Next }),
+		table.Lists("events", "positions of the events that prove it: at most the first 19 and the last", table.Positions,
+			func(r *row) []int64 { return r.Events }),
+	)
+}

@@ -1,0 +1,125 @@
+// Package tables declares each table once, with its parameters and columns. The commands, the routes,
+// the OpenAPI document, the reference page and the lake all follow from these declarations.
+package tables
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tidemark/projections"
+	"tidemark/projections/finding"
+	"tidemark/projections/table"
+)
+
+// All lists every table.
+var All = []*Table{Pools, State, Sizes, Totals, Nodes, Resizes, Durations, Usage, Findings, Coverage, Explain, Events, Imports, Rejections}
+
+// Named returns the table of that name, or nil.
+func Named(name string) *Table {
+	for _, t := range All {
+		if t.Name == name {
+			return t
+		}
+	}
+	return nil
+}
+
+// Table is one kind of answer.
+type Table struct {
+	Name string
+	// Summary is a phrase, and About a few sentences.
+	Summary, About string
+	Params         []*Param
+	// Shapes are tried in order; the last has no condition.
+	Shapes []Shape
+
+	// Priced says that the table has more to say with prices.
+	Priced bool
+	// Audit says that it is about the log, and not about pools.
+	Audit bool
+	// Followable says that its route also gives the log as server-sent events.
+	Followable bool
+	// CountSevere, if set, counts the rows of a request that should fail a check at a severity.
+	CountSevere func(ctx context.Context, r *Request, least finding.Severity) (int64, error)
+	// Prose, if set, gives the terminal's form of the answer: sentences about the pools that the request names.
+	Prose func(ctx context.Context, r *Request) (*Prose, error)
+}
+
+// Answer is a table's rows for one request.
+type Answer struct {
+	*table.Rows
+	// Notes returns what the asker should know beside the rows. It is complete once those are computed.
+	Notes func() []string
+	// Total is the number of rows on all pages, which is known only if they are Sorted.
+	Total  int
+	Sorted bool
+}
+
+// Answer prepares the answer to a request. A fault in the request is a projections.ParamError.
+func (t *Table) Answer(ctx context.Context, r *Request) (*Answer, error) {
+	i := slices.IndexFunc(t.Shapes, func(s Shape) bool { return s.applies == nil || s.applies(r) })
+	shape := &t.Shapes[i]
+	var omitted []string
+	if shape.omits != nil {
+		omitted = shape.omits(r)
+	}
+	return shape.answer(ctx, r, omitted)
+}
+
+// Shape is one set of columns that a table can have.
+type Shape struct {
+	// When says in words which requests get this shape. It is empty for a table's last.
+	When string
+	// Fields has every column, also those that only some requests get.
+	Fields []table.Field
+
+	applies func(*Request) bool
+	omits   func(*Request) []string
+	answer  func(ctx context.Context, r *Request, omitted []string) (*Answer, error)
+}
+
+// shapeOf declares a shape from its columns, and the typed question that gives its rows.
+func shapeOf[R any](all []table.Column[R], ask func(context.Context, *Request) (*projections.Answer[R], error)) Shape {
+	prepare := func(ctx context.Context, r *Request, omitted []string) (*Answer, error) {
+		rows, err := ask(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		columns := slices.DeleteFunc(slices.Clone(all), func(c table.Column[R]) bool { return slices.Contains(omitted, c.Name) })
+		answer := &Answer{Notes: rows.Notes, Sorted: r.Sort != ""}
+		if answer.Sorted {
+			rows.Source, answer.Total, err = sortRows(ctx, columns, rows.Source, r.Sort)
+			if err != nil {
+				return nil, err
+			}
+		}
+		answer.Rows = table.New(columns, rows.Source)
+		return answer, nil
+	}
+	return Shape{Fields: table.Fields(all), answer: prepare}
+}
+
+// sortRows orders rows as the parameter sort says, and counts them.
+func sortRows[R any](ctx context.Context, columns []table.Column[R], rows table.Source[R], sort string) (table.Source[R], int, error) {
+	name, descending := strings.CutPrefix(sort, "-")
+	i := slices.IndexFunc(columns, func(c table.Column[R]) bool { return c.Name == name && c.Kind.Sortable() })
+	if i < 0 {
+		return rows, 0, sortParam.fault(fmt.Errorf("this table cannot be sorted by %q", name))
+	}
+	return table.Sorted(ctx, rows, columns[i], descending)
+}
+
+// when limits the shape to some requests.
+func (s Shape) when(words string, applies func(*Request) bool) Shape {
+	s.When = words
+	s.applies = applies
+	return s
+}
+
+// omitting names the columns that a request does not get.
+func (s Shape) omitting(omits func(*Request) []string) Shape {
+	s.omits = omits
+	return s
+}

@@ -1,0 +1,109 @@
+package tables
+
+import (
+	"context"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+
+	"tidemark/eventstore/event"
+	"tidemark/projections"
+	"tidemark/projections/table"
+)
+
+// Usage is node-hours and cost.
+var Usage = &Table{
+	Name:    "usage",
+	Summary: "node-hours and, with prices, cost",
+	About: "One row per group and unit, since units are never added together. " +
+		"The window ends by default at the store's newest event or poll, not today. " +
+		"Pools that have lapsed, or whose size is only configured, add nothing. Hours with no price are counted as unpriced, never as free. " +
+		"The terminal shows the bounds and the covered share where they matter.",
+	Params: withFilters(fromParam, toParam, byParam(commonKeys), readingLastsParam),
+	Shapes: []Shape{shapeOf(usageColumns(), askUsage).omitting(usageOmits)},
+	Priced: true,
+}
+
+func askUsage(ctx context.Context, r *Request) (*projections.Answer[projections.UsageRow], error) {
+	return r.View.Usage(ctx, projections.UsageQuestion{Filter: r.Filter, Window: r.Window, By: r.grouping(), Thresholds: r.thresholds})
+}
+
+func usageOmits(r *Request) []string {
+	omitted := r.unusedKeys(commonKeys)
+	if !r.View.Priced() {
+		omitted = append(omitted, "cost", "cost_low", "cost_high", "idle_cost", "unusable_cost", "unpriced_hours")
+	}
+	return omitted
+}
+
+// The terminal shows how sure a figure is if less than wellCovered is covered, or a bound is more than closeBounds from it.
+const (
+	wellCovered = 0.99
+	closeBounds = 0.05
+)
+
+// isUnsure returns a test of whether a batch has a row whose figure needs its bounds beside it.
+func isUnsure(figure string) func(arrow.Record) bool {
+	return func(record arrow.Record) bool {
+		column := func(name string) *array.Float64 {
+			return record.Column(record.Schema().FieldIndices(name)[0]).(*array.Float64)
+		}
+		values := column(figure)
+		low := column(figure + "_low")
+		high := column(figure + "_high")
+		covered := column("covered")
+		for i := range values.Len() {
+			value := values.Value(i)
+			if covered.Value(i) < wellCovered || max(value-low.Value(i), high.Value(i)-value) > closeBounds*value {
+				return true
+			}
+		}
+		return false
+	}
+}
+
+func usageColumns() []table.Column[projections.UsageRow] {
+	type row = projections.UsageRow
+	type amount = projections.Amount
+	amounts := func(name, doc string, get func(*row) amount) table.Column[row] {
+		return table.Numbers(name, doc, func(r *row) (float64, bool) {
+			a := get(r)
+			return a.Value, a.Known
+		})
+	}
+	unsureHours := isUnsure("node_hours")
+	unsureCost := isUnsure("cost")
+	columns := append(keyColumns(func(r *row) *projections.GroupKey { return &r.GroupKey }),
+		table.Texts("unit", "what the hours are of", func(r *row) string { return r.Unit }).Shown(),
+		amounts("node_hours", "the size over time, as reported; without lapsed time", func(r *row) amount { return r.Hours }).Shown(),
+		amounts("node_hours_low", "without assumed time, and at the smaller size where two observations disagree",
+			func(r *row) amount { return r.HoursLow }).ShownIf(unsureHours),
+		amounts("node_hours_high", "at the larger size, with lapsed time, and with the time before a pool was first seen with nodes",
+			func(r *row) amount { return r.HoursHigh }).ShownIf(unsureHours),
+		amounts("dedicated_hours", "of dedicated nodes", func(r *row) amount { return r.DedicatedHours }),
+		amounts("spot_hours", "of Spot nodes", func(r *row) amount { return r.SpotHours }).Shown(),
+	)
+	for state := range event.NodeStates {
+		column := amounts(state.String()+"_hours", "of nodes in the state "+state.String()+", while a reading holds",
+			func(r *row) amount { return r.StateHours[state] })
+		column.Brief = state == event.Idle
+		columns = append(columns, column)
+	}
+	return append(columns,
+		amounts("short_hours", "node-hours that were missing to the target", func(r *row) amount { return r.ShortHours }).Shown(),
+		table.Counts("peak", "the largest size of the group's pools together", func(r *row) event.Count { return r.Peak }).Shown(),
+		amounts("cost", "with prices: of the priced hours, less pre-empted and deallocated nodes; null if none is priced",
+			func(r *row) amount { return r.Cost }).Shown(),
+		amounts("idle_cost", "with prices: the part of the cost that went on idle nodes", func(r *row) amount { return r.IdleCost }).Shown(),
+		amounts("unusable_cost", "with prices: the part that went on unusable nodes", func(r *row) amount { return r.UnusableCost }),
+		amounts("unpriced_hours", "with prices: node-hours that have no price, and are not in the cost",
+			func(r *row) amount { return r.UnpricedHours }).Shown(),
+		amounts("covered", "the share of the row's period in which its pools were covered; the bounds hold for that time",
+			func(r *row) amount { return r.Covered }).ShownIf(unsureHours).After("node_hours_high"),
+		amounts("assumed_hours", "the part of node_hours that is not confirmed", func(r *row) amount { return r.AssumedHours }),
+		amounts("cost_low", "with prices: the cost at the low bound of each priority's nodes",
+			func(r *row) amount { return r.CostLow }).ShownIf(unsureCost).After("cost"),
+		amounts("cost_high", "with prices: the cost at the high bound",
+			func(r *row) amount { return r.CostHigh }).ShownIf(unsureCost).After("cost_low"),
+	)
+}

@@ -1,0 +1,68 @@
+package projections
+
+import (
+	"tidemark/eventstore"
+	"tidemark/eventstore/event"
+	"tidemark/projections/fleet"
+)
+
+// View is the store at one position, and a clock. All answers from one View agree. It is safe for concurrent use.
+type View struct {
+	Log *eventstore.View
+	// Now is the present or, in a view of the past, the time at which the store was so. No window runs past it.
+	Now event.Time
+
+	reader *Reader
+	fleet  *fleet.Fleet
+}
+
+// Anchor names a View, so that a later request can return to it.
+type Anchor struct {
+	Rows     int64      `json:"n"`
+	Position int64      `json:"p"`
+	Now      event.Time `json:"t"`
+}
+
+// Anchor returns the view's name.
+func (v *View) Anchor() Anchor {
+	return Anchor{Rows: v.Log.Rows(), Position: v.Log.Position(), Now: v.Now}
+}
+
+// Priced reports whether the view has prices.
+func (v *View) Priced() bool { return v.reader.config.Prices != nil }
+
+// AtAnchor returns an earlier view again. The error is eventstore.ErrFuturePosition if v does not reach that far.
+func (v *View) AtAnchor(anchor Anchor) (*View, error) {
+	log, err := v.Log.AtRow(anchor.Rows, anchor.Position)
+	if err != nil {
+		return nil, err
+	}
+	return v.at(log, anchor.Now)
+}
+
+// AtPosition returns the view as it was when the log reached a position.
+// The error is eventstore.ErrFuturePosition if v does not reach that far.
+func (v *View) AtPosition(position int64) (*View, error) {
+	log, err := v.Log.AtPosition(position)
+	if err != nil {
+		return nil, err
+	}
+	return v.at(log, max(1, log.RecordedAt()))
+}
+
+// AtTime returns the view as it was at a time.
+func (v *View) AtTime(t event.Time) (*View, error) {
+	log, err := v.Log.AtTime(t)
+	if err != nil {
+		return nil, err
+	}
+	return v.at(log, t)
+}
+
+func (v *View) at(log *eventstore.View, now event.Time) (*View, error) {
+	pools, err := v.fleet.At(log)
+	if err != nil {
+		return nil, err
+	}
+	return &View{Log: log, Now: now, reader: v.reader, fleet: pools}, nil
+}
