@@ -2,15 +2,18 @@ package eventstore
 
 import (
 	"database/sql"
-	"errors"
 	"fmt"
 	"runtime"
 	"sync"
 	"time"
+
+	"tidemark/eventstore/internal/dedup"
+	"tidemark/eventstore/internal/index"
+	"tidemark/eventstore/internal/log"
 )
 
 const (
-	// A load commits after minGroupEvents at first, and after more as it goes on, since each commit adds a row to every shard.
+	// A load commits after minGroupEvents at first, and after more as it goes on, since each commit writes to every shard.
 	// maxGroupEvents and maxGroupRows bound its memory.
 	minGroupEvents, maxGroupEvents = 256 << 10, 512 << 10
 	maxGroupRows                   = 4096
@@ -18,91 +21,28 @@ const (
 	maxLinger = 500 * time.Millisecond
 )
 
-// ErrClosed reports an append to a store that is closed.
-var ErrClosed = errors.New("the store is closed")
-
-// ImportWriter is one load. It enters the log with its first batch. After a batch has failed,
-// all its later ones fail too, so what is stored is always a prefix of what was sent.
-type ImportWriter struct {
-	// Origin says where the load came from, and Options what the user supplied with it.
-	Origin, Options string
-	// Cancel, once closed, fails the batches that are still waiting for another writer.
-	Cancel <-chan struct{}
-
-	// Only the appender's goroutine uses these.
-	id  int64
-	err error
-}
-
-// Stored says what became of a batch.
-type Stored struct {
-	Accepted, Duplicates int64
-	// Position is the log's after the batch.
-	Import, Position int64
-}
-
-// Receipt is the promise of a batch's commit.
-type Receipt struct {
-	load   *ImportWriter
-	batch  *Batch
-	stored Stored
-	err    error
-	done   chan struct{}
-}
-
-// Wait returns once the batch is synced to disk, or has failed and left nothing behind.
-func (r *Receipt) Wait() (Stored, error) {
-	<-r.done
-	return r.stored, r.err
-}
-
-// settle must be called on the appender's goroutine.
-func (r *Receipt) settle(err error) {
-	if err != nil {
-		r.stored, r.err, r.load.err = Stored{}, err, err
-	}
-	close(r.done)
-}
-
-// Append queues a batch, which the caller must not use again. Batches enter the log in the
-// order of the calls. They share commits, so call Flush after the last one.
-func (s *Store) Append(load *ImportWriter, batch *Batch) *Receipt {
-	r := &Receipt{load: load, batch: batch, done: make(chan struct{})}
-	if !s.appender.enqueue(r) {
-		r.err = ErrClosed
-		close(r.done)
-	}
-	return r
-}
-
-// Flush has what was appended so far committed without waiting for more.
-func (s *Store) Flush() { s.appender.enqueue(nil) }
-
-// enqueue takes a batch's receipt, or nil for a flush.
-func (a *appender) enqueue(r *Receipt) bool {
-	a.mu.RLock()
-	defer a.mu.RUnlock()
-	if !a.closed {
-		a.queue <- r
-	}
-	return !a.closed
-}
-
 // appender is the one writer of a Store. It works in three overlapping stages: its own goroutine
-// drops duplicates and gives positions, helpers compress and hash, and another commits.
+// drops duplicates and gives positions, sealers compress and hash, and another goroutine commits.
 type appender struct {
 	store *Store
 	queue chan *Receipt
-	// unsealed feeds the sealers, which live on, so that their stacks and memory are made once.
+	// unsealed feeds the sealers.
 	unsealed chan func()
 	stopped  chan struct{}
 
 	mu     sync.RWMutex
 	closed bool
 
-	// known is what has been admitted. It is valid while the log ends at known.head.
-	known *known
-	index indexWriter
+	// admitted is nil before the first append, and after a failed commit.
+	admitted *admitted
+}
+
+// admitted is what the appender knows of the log, with the rows that wait for their commit. It is valid while nobody else appends.
+type admitted struct {
+	head       log.Head
+	lastImport int64
+	deduper    *dedup.Deduper
+	keyRows    *keyRows
 }
 
 func newAppender(s *Store) *appender {
@@ -114,6 +54,16 @@ func newAppender(s *Store) *appender {
 	}
 	go a.run()
 	return a
+}
+
+// enqueue takes a batch's receipt, or nil for a flush. It returns false if the store is closed.
+func (a *appender) enqueue(r *Receipt) bool {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	if !a.closed {
+		a.queue <- r
+	}
+	return !a.closed
 }
 
 func (a *appender) close() {
@@ -141,7 +91,7 @@ func (a *appender) run() {
 		if first == nil {
 			continue
 		}
-		if err := lock.acquire(first.load.Cancel); err != nil {
+		if err := lock.acquire(first.writer.Cancel); err != nil {
 			first.settle(fmt.Errorf("lock the store: %w", err))
 			continue
 		}
@@ -154,48 +104,54 @@ func (a *appender) run() {
 	}
 }
 
-// refresh forgets what it knew if another writer has been at the log.
+// refresh discards what was admitted if another writer has appended since our last commit, or if the deduper is full.
 func (a *appender) refresh() error {
-	if err := a.store.ensureIndex(a.store.rebuildLocked); err != nil {
+	s := a.store
+	if err := s.ensureIndex(s.rebuildLocked); err != nil {
 		return err
 	}
-	end, err := readHead(a.store.reads)
-	switch {
-	case err != nil:
-	case a.known == nil || a.known.head != end:
-		if a.known, err = newKnown(a.store, end); end.position == 0 {
-			a.index.noteEmpty()
-		}
-	case a.known.full():
-		a.known.forget()
+	end, err := log.ReadHead(s.reads)
+	if err != nil {
+		return err
 	}
-	return err
+	if a.admitted != nil && a.admitted.head == end && !a.admitted.deduper.Full() {
+		return nil
+	}
+	lastImport, err := log.LastImport(s.reads)
+	if err != nil {
+		return err
+	}
+	withdrawn, _, err := s.withdrawnBy(end.Position)
+	if err != nil {
+		return err
+	}
+	deduper := dedup.New(s.reads, end.Position, withdrawn)
+	a.admitted = &admitted{head: end, lastImport: lastImport, deduper: deduper, keyRows: newKeyRows(s.reads)}
+	return nil
 }
 
 // group is the batches of one commit.
 type group struct {
 	receipts []*Receipt
-	entries  []*entry
-	places   []SourceOffset
-	index    *additions
+	entries  []*log.Entry
+	offsets  []SourceOffset
+	index    *index.Batch
+	keyRows  map[int64]index.KeyRow
 	// room is how many more events it takes.
 	room    int
 	sealing sync.WaitGroup
 	// end is the head after the group, and due says that someone is waiting for it.
-	end head
+	end log.Head
 	due bool
 }
 
-var spareAdditions = sync.Pool{New: func() any { return new(additions) }}
-
 // newGroup returns a group that follows so many events of one turn.
 func newGroup(after int64) *group {
-	return &group{index: spareAdditions.Get().(*additions), room: int(min(max(after/6, minGroupEvents), maxGroupEvents))}
+	room := min(max(after/6, minGroupEvents), maxGroupEvents)
+	return &group{index: index.NewBatch(), keyRows: map[int64]index.KeyRow{}, room: int(room)}
 }
 
-func (g *group) full() bool {
-	return g.room <= 0 || len(g.entries) >= maxGroupRows || len(g.index.bodies) >= maxBodies
-}
+func (g *group) full() bool { return g.room <= 0 || len(g.entries) >= maxGroupRows || g.index.Large() }
 
 func (g *group) settle(err error) {
 	for _, r := range g.receipts {
@@ -206,7 +162,7 @@ func (g *group) settle(err error) {
 // turn appends first and what follows it, until the queue is idle or another writer wants the lock.
 func (a *appender) turn(first *Receipt, lock writeLock) {
 	var (
-		began      = a.known.head.position
+		began      = a.admitted.head.Position
 		open       = newGroup(0)
 		committing *group
 		committed  = make(chan error, 1)
@@ -217,10 +173,11 @@ func (a *appender) turn(first *Receipt, lock writeLock) {
 	a.admit(first, open)
 	for committing != nil || len(open.receipts) > 0 {
 		if committing == nil && (open.full() || queue == nil || open.due && len(queue) == 0) {
-			committing, open = open, newGroup(open.end.position-began)
+			committing = open
+			open = newGroup(committing.end.Position - began)
 			go func(g *group) { committed <- a.commit(g) }(committing)
 			linger.Reset(maxLinger)
-			if a.known.full() || lock.wanted() {
+			if a.admitted.deduper.Full() || lock.wanted() {
 				queue = nil
 			}
 		}
@@ -244,10 +201,10 @@ func (a *appender) turn(first *Receipt, lock writeLock) {
 			committing.settle(err)
 			if err != nil {
 				open.settle(err) // its positions follow ones that were never stored
-				a.known = nil
+				a.admitted = nil
 				return
 			}
-			a.known.trim(committing.end.position)
+			a.admitted.deduper.Trim(committing.end.Position)
 			committing = nil
 		}
 	}
@@ -255,85 +212,85 @@ func (a *appender) turn(first *Receipt, lock writeLock) {
 
 // admit gives a batch its place in the log, and starts to seal it.
 func (a *appender) admit(r *Receipt, g *group) {
-	b := r.batch
-	err := r.load.err
+	b, state := r.batch, a.admitted
+	r.batch = nil
+	err := r.writer.err
 	if err == nil {
-		err = a.known.prepare(b)
+		err = a.store.retryRebuilt(func() error { return b.prepare(state.deduper) })
 	}
 	if err != nil {
 		r.settle(err)
 		return
 	}
-	k := a.known
-	if r.load.id == 0 {
-		k.lastImport++
-		r.load.id = k.lastImport
-		opening := k.head.extend(importEntry, r.load.id, 0)
-		opening.source, opening.note = r.load.Origin, (&note{Options: r.load.Options}).String()
-		opening.seal()
-		g.entries = append(g.entries, opening)
+	if r.writer.id == 0 {
+		g.entries = append(g.entries, state.openImport(r.writer))
 	}
 
-	repeats, added := k.admit(b, r.load.id, g.index)
-	duplicates := int64(b.Len()) - added
-	e := k.head.extend(eventsEntry, r.load.id, added)
-	r.stored = Stored{Accepted: added, Duplicates: duplicates, Import: r.load.id, Position: e.position}
-	r.batch = nil
-	g.receipts, g.entries, g.places = append(g.receipts, r), append(g.entries, e), append(g.places, b.Offsets...)
-	g.room, g.end = g.room-b.Len(), k.head
+	g.room -= b.Len()
+	note := &log.Note{Skipped: b.Skipped, Rejected: b.Rejected, Rejections: b.Rejections}
+	b.dropRepeats(state.deduper, state.head.Position, note)
+	e := state.head.Extend(log.Events, r.writer.id, int64(b.Len()))
+	base := state.keyRows.choose(b, e.Seq, g.keyRows)
+	r.stored = Stored{Accepted: e.Count, Duplicates: note.Duplicates, Import: e.Import, Position: e.Position}
 
+	g.index.AddRow(e, b.events, b.placements)
+	g.receipts = append(g.receipts, r)
+	g.entries = append(g.entries, e)
+	g.offsets = append(g.offsets, b.Offsets...)
+	g.end = state.head
 	g.sealing.Add(1)
 	a.unsealed <- func() {
 		defer g.sealing.Done()
-		e.source = b.Source
-		e.note = (&note{
-			Duplicates: duplicates, Repeated: repeats,
-			Skipped: b.Skipped, Rejected: b.Rejected, Rejections: b.Rejections,
-		}).String()
-		b.pack(e)
-		b.recycle()
-		e.seal()
+		b.seal(e, note, base)
 	}
 }
 
-// commit writes a group's rows, index and places in one transaction. Should another writer have
+// openImport numbers an import, and returns the sealed entry that opens it.
+func (a *admitted) openImport(writer *ImportWriter) *log.Entry {
+	a.lastImport++
+	writer.id = a.lastImport
+	e := a.head.Extend(log.Import, writer.id, 0)
+	e.Source = writer.Origin
+	e.Note = (&log.Note{Options: writer.Options}).String()
+	e.Seal()
+	return e
+}
+
+// commit writes a group in one transaction. Should another writer have
 // got past the lock, the first row's number is taken, and the whole transaction fails.
 func (a *appender) commit(g *group) error {
-	defer spareAdditions.Put(g.index)
-	defer g.index.reset()
+	s := a.store
 	g.sealing.Wait()
-	err := a.store.transact(func(tx *sql.Tx) error {
-		if err := a.store.markFormat(tx); err != nil {
-			return err
-		}
-		for _, e := range g.entries {
-			if err := e.insert(tx); err != nil {
+	err := s.retryRebuilt(func() error {
+		return s.transact(func(tx *sql.Tx) error {
+			if err := s.markFormat(tx); err != nil {
 				return err
 			}
-			e.dropBlobs()
-		}
-		for _, p := range g.places {
-			if _, err := tx.Exec("INSERT OR REPLACE INTO places VALUES (?, ?)", p.Source, p.Offset); err != nil {
-				return err
-			}
-		}
-		return a.index.write(tx, g.index, g.end)
+			return g.write(tx)
+		})
 	})
 	if err != nil {
-		a.index.scopes.reset()
-		return fmt.Errorf("write to %s: %w", a.store.path, err)
+		return fmt.Errorf("write to %s: %w", s.path, err)
 	}
-	a.store.olderFormat.Store(false)
+	s.olderFormat.Store(false)
 	return nil
 }
 
-// Offsets returns how far each source whose name begins with prefix has been read, by the rest of its name.
-func (s *Store) Offsets(prefix string) (map[string]string, error) {
-	rows, err := queryAll(s.reads, func(p *SourceOffset) []any { return []any{&p.Source, &p.Offset} },
-		"SELECT source, place FROM places WHERE source >= ? AND source < ?", prefix, prefix+"\xff")
-	places := make(map[string]string, len(rows))
-	for _, p := range rows {
-		places[p.Source[len(prefix):]] = p.Offset
+func (g *group) write(tx *sql.Tx) error {
+	for _, e := range g.entries {
+		if err := e.Insert(tx); err != nil {
+			return err
+		}
 	}
-	return places, err
+	for _, o := range g.offsets {
+		if _, err := tx.Exec("INSERT OR REPLACE INTO places VALUES (?, ?)", o.Source, o.Offset); err != nil {
+			return err
+		}
+	}
+	for _, key := range g.keyRows {
+		if err := key.Write(tx); err != nil {
+			return err
+		}
+	}
+	return g.index.Write(tx, g.end)
 }

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"tidemark/eventstore/internal/sqlite"
 )
 
 // Backup copies the store, as of one commit, to a new file at path, and verifies the copy before it
@@ -38,7 +40,8 @@ func (s *Store) Backup(ctx context.Context, path string) (Checkpoint, error) {
 	}
 	checkpoint, err := copied.Verify(ctx, nil)
 	if errors.Is(err, ErrIndexDamaged) {
-		if err = copied.Rebuild(ctx); err == nil {
+		err = copied.Rebuild(ctx)
+		if err == nil {
 			checkpoint, err = copied.Verify(ctx, nil)
 		}
 	}
@@ -49,7 +52,7 @@ func (s *Store) Backup(ctx context.Context, path string) (Checkpoint, error) {
 }
 
 func (s *Store) copyTo(ctx context.Context, path string) error {
-	source := connect(s.path, "", 1) // the pool of reads may write no file at all
+	source := sqlite.Connect(s.path, "", 1) // the pool of reads may write no file at all
 	_, err := source.ExecContext(ctx, "VACUUM INTO ?", path)
 	return errors.Join(err, source.Close())
 }

@@ -4,6 +4,9 @@ import (
 	"sync"
 
 	"tidemark/eventstore/event"
+	"tidemark/eventstore/internal/dedup"
+	"tidemark/eventstore/internal/index"
+	"tidemark/eventstore/internal/log"
 	"tidemark/internal/grow"
 )
 
@@ -20,113 +23,109 @@ type Batch struct {
 	// Release, if set, may be called once the records are no longer needed.
 	Release func()
 
-	*buffers
+	*batchEvents
 }
 
 // Rejection says where and why a record could not be read.
-type Rejection struct {
-	Line  int64  `json:"line,omitempty"`
-	Cause string `json:"cause"`
+type Rejection = log.Rejection
+
+// batchEvents has an element in each of its first three slices for every event. It is reused once its batch is packed.
+type batchEvents struct {
+	events     []log.Event
+	placements []index.Placement
+	keys       []dedup.Key
+	// facts is the memory of the events' facts.
+	facts []byte
+	// series, unless it is 0, is the series of polls that the first event belongs to.
+	series int64
 }
 
-// SourceOffset is how far a live source has been read, in the source's own terms.
-type SourceOffset struct {
-	Source, Offset string
-}
-
-// buffers are the part of a batch that is worth reusing.
-type buffers struct {
-	subjects subjectTable
-	items    []item
-	facts    []byte
-	records  [][]byte
-}
-
-type item struct {
-	key              key
-	newest           event.Time
-	contact          event.Contact
-	milli, line      int64
-	subject          int32
-	factFrom, factTo int32
-	shard            uint16
-	// always marks an undated start with no token: nothing shows that it repeats another.
-	always bool
-	// late marks an event that is not newer than all of its shard.
-	late bool
-	// repeat marks an event that the log already has.
-	repeat bool
-}
-
-var bufferPool = sync.Pool{New: func() any { return new(buffers) }}
+var spareEvents = sync.Pool{New: func() any { return new(batchEvents) }}
 
 // NewBatch returns an empty batch.
 func NewBatch(source string) *Batch {
-	b := &Batch{Source: source, buffers: bufferPool.Get().(*buffers)}
-	b.subjects.reset() // only now, since that brings its table into the cache
-	return b
+	return &Batch{Source: source, batchEvents: spareEvents.Get().(*batchEvents)}
 }
 
 // Add adds an event, and the record that it was read from, which must not change until Release is called.
 func (b *Batch) Add(subject *event.Subject, e *event.Event, record []byte, line int64) {
-	number, _ := b.subjects.add(subject, scopeOf(subject).id())
+	if b.Len() == 0 {
+		b.series = seriesOf(subject, e)
+	}
 	from := len(b.facts)
 	b.facts = event.Encode(b.facts, e)
-	b.items = append(grow.Doubled(b.items, 1), item{})
-	it := &b.items[len(b.items)-1]
-	it.key, it.subject, it.shard = keyOf(b.subjects.subjects[number].folded, b.facts[from:]), number, uint16(b.subjects.subjects[number].shard)
-	it.newest, it.milli, it.line = e.Newest(), e.At.Milli(), line
-	it.contact = e.Contact()
-	it.factFrom, it.factTo = int32(from), int32(len(b.facts))
-	it.always = e.At == 0 && (e.Extra == nil || e.Extra.Token == "")
-	b.records = append(grow.Doubled(b.records, 1), record)
+	fact := event.Fact(b.facts[from:])
+	placement := index.Place(subject, e)
+
+	// Nothing shows that an undated start with no token repeats another.
+	var key dedup.Key
+	if e.At != 0 || e.Extra != nil && e.Extra.Token != "" {
+		key = dedup.KeyOf(placement.FoldedHash(subject), fact)
+	}
+	b.events = append(grow.Doubled(b.events, 1), log.Event{Subject: *subject, Line: line, Fact: fact, Record: record})
+	b.placements = append(grow.Doubled(b.placements, 1), placement)
+	b.keys = append(grow.Doubled(b.keys, 1), key)
 }
 
 // Empty reports whether appending the batch would record nothing.
 func (b *Batch) Empty() bool {
-	return len(b.items) == 0 && b.Skipped == 0 && b.Rejected == 0 && len(b.Offsets) == 0
+	return b.Len() == 0 && b.Skipped == 0 && b.Rejected == 0 && len(b.Offsets) == 0
 }
 
 // Len returns the number of events in the batch.
-func (b *Batch) Len() int { return len(b.items) }
+func (b *Batch) Len() int { return len(b.events) }
 
-func (b *buffers) fact(it *item) event.Fact { return b.facts[it.factFrom:it.factTo] }
-
-// packer is the memory that packing needs. There is about one for each core, which so stays in its cache.
-type packer struct {
-	scopes                 numbering
-	facts, records, packed []byte
-}
-
-var packers = sync.Pool{New: func() any { return new(packer) }}
-
-// pack puts the items that are not repeats into an entry.
-func (b *buffers) pack(e *entry) {
-	if e.count == 0 {
-		return
-	}
-	p := packers.Get().(*packer)
-	defer packers.Put(p)
-	facts, records := b.subjects.appendTo(p.facts[:0], &p.scopes), p.records[:0]
-	var line int64
-	for i := range b.items {
-		if it, record := &b.items[i], b.records[i]; !it.repeat {
-			facts = appendSized(appendNumber(appendSigned(appendNumber(facts, it.subject), it.line-line), len(record)), b.fact(it))
-			records = append(grow.Doubled(records, len(record)), record...)
-			line, e.newest = it.line, max(e.newest, it.newest)
+// prepare has the deduper read what dropRepeats needs.
+func (b *Batch) prepare(deduper *dedup.Deduper) error {
+	for i := range b.placements {
+		if b.keys[i] == (dedup.Key{}) {
+			continue
+		}
+		if err := deduper.Prepare(&b.placements[i]); err != nil {
+			return err
 		}
 	}
-	packed := compress(p.packed[:0], facts)
-	recordsFrom := len(packed)
-	p.facts, p.records, p.packed = facts, records, compress(packed, records)
-	e.keepBlobs(p.packed, recordsFrom)
+	return nil
 }
 
-func (b *Batch) recycle() {
+// dropRepeats takes out the events that are already stored, and lists them in note. The others get the positions after end.
+func (b *Batch) dropRepeats(deduper *dedup.Deduper, end int64, note *log.Note) {
+	kept := 0
+	for i := range b.events {
+		original := deduper.Admit(&b.placements[i], b.keys[i], end+1)
+		if original != 0 {
+			note.AddRepeat(end, original)
+			continue
+		}
+		if kept != i {
+			b.events[kept] = b.events[i]
+			b.placements[kept] = b.placements[i]
+		}
+		kept++
+		end++
+	}
+	clear(b.events[kept:])
+	b.events = b.events[:kept]
+	b.placements = b.placements[:kept]
+}
+
+// seal fills in the batch's entry, and ends the batch's life. base may be nil.
+func (b *Batch) seal(e *log.Entry, note *log.Note, base *log.Base) {
+	if base != nil {
+		note.Base = base.Seq
+	}
+	e.Source = b.Source
+	e.Note = note.String()
+	for i := range b.placements {
+		e.Newest = max(e.Newest, b.placements[i].Newest)
+	}
+	e.Pack(b.events, base)
+	e.Seal()
+
 	if b.Release != nil {
 		b.Release()
 	}
-	clear(b.records)
-	b.items, b.facts, b.records = b.items[:0], b.facts[:0], b.records[:0]
-	bufferPool.Put(b.buffers)
+	clear(b.events)
+	*b.batchEvents = batchEvents{events: b.events[:0], placements: b.placements[:0], keys: b.keys[:0], facts: b.facts[:0]}
+	spareEvents.Put(b.batchEvents)
 }

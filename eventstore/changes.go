@@ -2,9 +2,12 @@ package eventstore
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"tidemark/eventstore/event"
+	"tidemark/eventstore/internal/index"
+	"tidemark/eventstore/internal/ranges"
 )
 
 // ChangedTime is the times of an event that was added or withdrawn.
@@ -23,7 +26,7 @@ func (v *View) ChangedTimes(since int64) ([]ChangedTime, error) {
 	if err != nil {
 		return nil, err
 	}
-	changed := union(slices.Concat(withdrawn, added))
+	changed := ranges.Union(slices.Concat(withdrawn, added))
 	rows, err := v.RowsWith(changed)
 	if err != nil {
 		return nil, err
@@ -55,12 +58,23 @@ func (v *View) changedPositions(other int64) (withdrawn, added Ranges, err error
 	if err != nil {
 		return nil, nil, err
 	}
-	withdrawn = union(slices.Concat(theirs.without(v.withdrawn), v.withdrawn.without(theirs)))
+	withdrawn = ranges.Union(slices.Concat(theirs.Without(v.withdrawn), v.withdrawn.Without(theirs)))
 	return withdrawn, Ranges{{min(other, v.Position()) + 1, max(other, v.Position())}}, nil
 }
 
 // RowsBetween returns, in order, the numbers of the rows that may hold an event whose At is in [from, to). It reads none of them.
-func (v *View) RowsBetween(from, _ event.Time) ([]int64, error) {
-	return queryAll(v.store.reads, func(seq *int64) []any { return []any{seq} },
-		"SELECT seq FROM log INDEXED BY log_newest WHERE newest >= ? AND seq <= ? AND kind = 'events' AND count > 0 ORDER BY seq", int64(from), v.Rows())
+func (v *View) RowsBetween(from, to event.Time) ([]int64, error) {
+	return readIndex(v.store, func() ([]int64, error) { return index.RowsBetween(v.store.reads, v.Rows(), from, to) })
+}
+
+// ChangedSince returns the shards, of pools and of accounts, that may differ between an earlier view and v. If all is true, any may.
+func (v *View) ChangedSince(earlier *View) (shards []Shard, all bool, err error) {
+	if v.Position() < earlier.Position() || v.retractions != earlier.retractions {
+		return nil, true, nil
+	}
+	shards, err = index.ChangedShards(v.store.reads, earlier.Position())
+	if errors.Is(err, ErrIndexDamaged) {
+		return nil, true, nil
+	}
+	return shards, false, err
 }

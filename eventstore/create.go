@@ -6,6 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"tidemark/eventstore/internal/index"
+	"tidemark/eventstore/internal/log"
+	"tidemark/eventstore/internal/sqlite"
 )
 
 // OpenOrCreate opens the store at path, and first creates it, readable by its owner only, if there is none.
@@ -22,7 +26,8 @@ func OpenOrCreate(path string) (*Store, error) {
 
 // create builds the store under another name, so that a crash leaves either a whole store or none.
 func create(path string) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
+	target, err := filepath.EvalSymlinks(path)
+	if err == nil {
 		path = target
 	}
 	lock := newWriteLock(path)
@@ -30,7 +35,8 @@ func create(path string) error {
 		return err
 	}
 	defer lock.release()
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+	info, err := os.Stat(path)
+	if err == nil && info.Size() > 0 {
 		return nil // another process was first
 	}
 
@@ -44,10 +50,9 @@ func create(path string) error {
 	if err := os.WriteFile(draft, nil, 0o600); err != nil {
 		return err
 	}
-	db := connect(draft, "", 1)
-	_, err := db.Exec(fmt.Sprintf(
-		"PRAGMA page_size = %d; BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s COMMIT; PRAGMA journal_mode = WAL",
-		pageSize, applicationID, FormatVersion, logSchema, indexSchema))
+	db := sqlite.Connect(draft, "", 1)
+	const script = "PRAGMA page_size = %d; BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s COMMIT; PRAGMA journal_mode = WAL"
+	_, err = db.Exec(fmt.Sprintf(script, pageSize, applicationID, FormatVersion, log.Schema+schema+index.Schema+derivedSchema))
 	if err := errors.Join(err, db.Close()); err != nil {
 		return errors.Join(err, os.Remove(draft))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"tidemark/eventstore/event"
+	"tidemark/eventstore/internal/sqlite"
 )
 
 // derivedSchema goes with that of the index, so that a rebuild empties it.
@@ -63,7 +64,7 @@ func (s *Store) DerivedSeries(prefix string) ([]string, error) {
 		SELECT min(series) FROM derived WHERE series >= ?1
 		UNION ALL SELECT (SELECT min(series) FROM derived WHERE series > name) FROM names WHERE name < ?2
 	) SELECT name FROM names WHERE name < ?2`
-	return queryAll(s.reads, func(name *string) []any { return []any{name} }, eachName, prefix, prefix+"\xff")
+	return sqlite.QueryColumn[string](s.reads, eachName, prefix, prefix+"\xff")
 }
 
 func (s *Store) readDerived(where string, args ...any) ([]Derived, error) {
@@ -71,9 +72,9 @@ func (s *Store) readDerived(where string, args ...any) ([]Derived, error) {
 		Derived
 		sum int64
 	}
-	rows, err := queryAll(s.reads, func(r *row) []any { return []any{&r.Series, &r.At, &r.Position, &r.sum, (*blob)(&r.Body)} },
-		"SELECT series, at, position, sum, body FROM derived WHERE "+where, args...)
-	if unreadable(err) {
+	columns := func(r *row) []any { return []any{&r.Series, &r.At, &r.Position, &r.sum, (*sqlite.Blob)(&r.Body)} }
+	rows, err := sqlite.QueryAll(s.reads, columns, "SELECT series, at, position, sum, body FROM derived WHERE "+where, args...)
+	if sqlite.Unreadable(err) {
 		return nil, errors.Join(ErrDerivedDamaged, err)
 	}
 	values := make([]Derived, len(rows))
@@ -112,7 +113,8 @@ func (s *Store) UpdateDerived(ctx context.Context, update *DerivedUpdate) error 
 
 func (u *DerivedUpdate) apply(tx *sql.Tx) error {
 	var position int64
-	err := tx.QueryRow("SELECT coalesce((SELECT position FROM derived WHERE series = ? ORDER BY at DESC LIMIT 1), 0)", u.Guard).Scan(&position)
+	const lastPosition = "SELECT coalesce((SELECT position FROM derived WHERE series = ? ORDER BY at DESC LIMIT 1), 0)"
+	err := tx.QueryRow(lastPosition, u.Guard).Scan(&position)
 	if err != nil {
 		return err
 	}
@@ -127,7 +129,8 @@ func (u *DerivedUpdate) apply(tx *sql.Tx) error {
 	}
 	for i := range u.Put {
 		d := &u.Put[i]
-		_, err := tx.Exec("INSERT OR REPLACE INTO derived VALUES (?, ?, ?, ?, coalesce(?, x''))", d.Series, int64(d.At), d.Position, d.checksum(), d.Body)
+		_, err := tx.Exec("INSERT OR REPLACE INTO derived VALUES (?, ?, ?, ?, coalesce(?, x''))",
+			d.Series, int64(d.At), d.Position, d.checksum(), d.Body)
 		if err != nil {
 			return err
 		}

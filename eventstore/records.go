@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"tidemark/eventstore/event"
+	"tidemark/eventstore/internal/log"
 )
 
 // Record is one position of the log, with what was stored there.
@@ -23,118 +24,71 @@ type Record struct {
 // KindName spells the event's kind, or "retraction".
 func (r *Record) KindName() string {
 	if r.Retraction {
-		return retractionEntry
+		return log.Retraction
 	}
 	return r.Kind.String()
 }
 
 // RowsFrom yields the numbers of the view's rows, starting at first.
 func (v *View) RowsFrom(first int64) iter.Seq[int64] {
-	return v.store.rowNumbers(max(first, 1), v.head.seq)
+	return log.RowNumbers(v.store.reads, max(first, 1), v.head.Seq)
 }
 
 // RowsWith returns the numbers of the rows that hold the given positions.
 func (v *View) RowsWith(positions Ranges) ([]int64, error) {
-	// Past a few ranges, one pass over the rows is cheaper than a search for each.
-	const fewRanges = 16
-	if len(positions) > fewRanges {
-		return v.rowsOverlapping(positions, 1, v.head.seq)
-	}
-	var rows []int64
-	for _, r := range positions {
-		_, first, err := v.search(func(h head) bool { return h.position >= r[0] })
-		if err != nil {
-			return nil, err
-		}
-		if first.seq == 0 {
-			break
-		}
-		last, _, err := v.search(func(h head) bool { return h.position > r[1] })
-		if err != nil {
-			return nil, err
-		}
-		found, err := v.rowsOverlapping(Ranges{r}, first.seq, min(last.seq+1, v.head.seq))
-		if err != nil {
-			return nil, err
-		}
-		rows = append(rows, found...)
-	}
-	return slices.Compact(rows), nil
-}
-
-// rowsOverlapping gives a missing row the positions that it must have had, so that reading it reports the damage.
-func (v *View) rowsOverlapping(positions Ranges, first, last int64) ([]int64, error) {
-	headers, err := queryAll(v.store.reads, func(e *entry) []any { return []any{&e.seq, &e.position, &e.count} },
-		"SELECT seq, position, count FROM log WHERE seq BETWEEN ? AND ? ORDER BY seq", first, last)
-	var rows []int64
-	var previous int64
-	for _, e := range headers {
-		before := e.position - e.count
-		if before > previous && positions.Overlaps(Range{previous + 1, before}) && e.seq > 1 {
-			rows = append(rows, e.seq-1)
-		}
-		if e.count > 0 && positions.Overlaps(e.positions()) {
-			rows = append(rows, e.seq)
-		}
-		previous = e.position
-	}
-	return rows, err
+	return log.RowsWith(v.store.reads, v.Rows(), positions)
 }
 
 // Detail says whether records are read with their Text, which is most of the work.
-type Detail bool
+type Detail = log.Detail
 
 // The levels of detail.
 const (
-	WithText    Detail = true
-	WithoutText Detail = false
+	WithText    = log.WithText
+	WithoutText = log.WithoutText
 )
 
-// Records returns those records of one row that want picks; it sees each without its Text, and may change it.
+// Records returns those records of one row that want picks; it sees each without its Text, and may change all of it but Extra.
 // Withdrawn events are among them. If the row is damaged, the error is a Damage.
 func (v *View) Records(row int64, detail Detail, want func(*Record) bool) ([]Record, error) {
 	records, err := v.readRecords(row, detail, want)
 	return records, v.store.recordDamage(err)
 }
 
-func (v *View) readRecords(row int64, detail Detail, want func(*Record) bool) ([]Record, error) {
-	e, err := v.store.readEntry(row)
+func (v *View) readRecords(seq int64, detail Detail, want func(*Record) bool) ([]Record, error) {
+	row, err := log.Read(v.store.reads, seq, detail)
 	if err != nil {
 		return nil, err
 	}
-	r := Record{Event: event.Event{Position: e.position, Import: e.importID}, RecordedAt: e.recordedAt, Source: e.source}
-	if e.kind == retractionEntry {
-		if r.Retraction = true; !want(&r) {
+	r := Record{Event: event.Event{Position: row.Position, Import: row.Import}, RecordedAt: row.RecordedAt, Source: row.Source}
+	if row.Kind == log.Retraction {
+		r.Retraction = true
+		if !want(&r) {
 			return nil, nil
 		}
-		r.Text = e.note
+		r.Text = row.Note
 		return []Record{r}, nil
 	}
 
 	var picked []Record
-	var texts []byte
-	for i, p := range e.events {
-		if p.position > v.head.position {
+	var decoder event.Decoder
+	for i := range row.Events {
+		if err := row.Decode(&decoder, i, &r.Event); err != nil {
+			return nil, err
+		}
+		if r.Position > v.Position() {
 			break
 		}
-		r.Subject, r.Position, r.Line, r.Text = e.subjects.subjects[p.subject].Subject, p.position, p.line, ""
-		if p.fact.Decode(&r.Event) != nil {
-			return nil, e.damage("has unreadable events")
-		}
+		r.Subject = row.Events[i].Subject
+		r.Line = row.Events[i].Line
+		r.Text = ""
 		if !want(&r) {
 			continue
 		}
-		if detail == WithText {
-			if texts == nil {
-				texts, err = decompress(e.records)
-			}
-			if err != nil || p.recordTo > int64(len(texts)) {
-				return nil, e.damage("has unreadable records")
-			}
-			r.Text = string(texts[p.recordFrom:p.recordTo])
-		}
-		if i == 8 && len(picked) == i {
-			picked = slices.Grow(picked, len(e.events)-i) // it is not a search for a few
+		r.Text = string(row.Events[i].Record)
+		const few = 8
+		if i == few && len(picked) == few {
+			picked = slices.Grow(picked, len(row.Events)-few) // it is not a search for a few
 		}
 		picked = append(picked, r)
 	}

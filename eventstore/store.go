@@ -1,7 +1,7 @@
 // Package eventstore keeps events in an append-only, hash-committed log in one SQLite file.
 //
 // The log is the only source of truth. Beside it stands an index that groups the same events
-// by pool; it is written in the same transactions, and can always be rebuilt from the log.
+// by pool and time; it is written in the same transactions, and can always be rebuilt from the log.
 // Any number of processes may read and write one store. docs/storage.md gives the format.
 package eventstore
 
@@ -10,13 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
 	"sync/atomic"
 
-	"github.com/mattn/go-sqlite3"
+	"tidemark/eventstore/internal/sqlite"
 )
 
 // FormatVersion numbers the layout of the log.
@@ -32,31 +31,8 @@ var (
 	ErrNewer     = errors.New("written by a newer Tidemark")
 )
 
-const logSchema = `
-CREATE TABLE log (
-	seq         INTEGER PRIMARY KEY,
-	kind        TEXT    NOT NULL,
-	import      INTEGER NOT NULL,
-	position    INTEGER NOT NULL,
-	count       INTEGER NOT NULL,
-	recorded_at INTEGER NOT NULL,
-	newest      INTEGER NOT NULL,
-	source      TEXT    NOT NULL,
-	note        TEXT    NOT NULL,
-	hash        BLOB    NOT NULL,
-	facts       BLOB    NOT NULL,
-	records     BLOB    NOT NULL
-);
-CREATE INDEX log_newest ON log (newest);
-CREATE INDEX log_imports ON log (import) WHERE kind = 'import';
-CREATE INDEX log_retractions ON log (position) WHERE kind = 'retraction';
-
-CREATE TRIGGER log_no_update BEFORE UPDATE ON log BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
-CREATE TRIGGER log_no_delete BEFORE DELETE ON log BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
--- INSERT OR REPLACE would remove a row without firing the trigger above.
-CREATE TRIGGER log_no_replace BEFORE INSERT ON log WHEN NEW.seq <= (SELECT max(seq) FROM log)
-BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
-
+// schema creates what the format has besides the log.
+const schema = `
 CREATE TABLE places (source TEXT PRIMARY KEY, place TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE damage (seq INTEGER PRIMARY KEY, first INTEGER NOT NULL, last INTEGER NOT NULL, cause TEXT NOT NULL);
 `
@@ -72,11 +48,10 @@ type Store struct {
 	// writes has one connection, and is only used under the write lock.
 	writes *sql.DB
 
-	appender               *appender
-	indexChecked, lacksWAL atomic.Bool
-	olderFormat            atomic.Bool
-	commits                broadcast
-	scopes                 scopeNames
+	appender *appender
+	commits  broadcast
+
+	indexChecked, lacksWAL, olderFormat atomic.Bool
 }
 
 // Open opens the store at path. If there is none, it returns ErrNoStore and creates nothing.
@@ -98,8 +73,8 @@ func Open(path string) (*Store, error) {
 
 	s := &Store{
 		path:   resolved,
-		reads:  connect(resolved, "_query_only=1", 2*runtime.GOMAXPROCS(0)),
-		writes: connect(resolved, "_txlock=immediate", 1),
+		reads:  sqlite.Connect(resolved, "_query_only=1", 2*runtime.GOMAXPROCS(0)),
+		writes: sqlite.Connect(resolved, "_txlock=immediate", 1),
 	}
 	s.appender = newAppender(s)
 	if err := s.checkFormat(); err != nil {
@@ -117,33 +92,15 @@ func (s *Store) Close() error {
 	return errors.Join(s.reads.Close(), s.writes.Close())
 }
 
-// driver limits the size of a WAL that is being reused, for which the DSN has no option.
-const driver = "sqlite3-tidemark"
-
-func init() {
-	sql.Register(driver, &sqlite3.SQLiteDriver{ConnectHook: func(conn *sqlite3.SQLiteConn) error {
-		_, err := conn.Exec("PRAGMA journal_size_limit = 67108864; PRAGMA fullfsync = ON", nil)
-		return err
-	}})
-}
-
-func connect(path, options string, connections int) *sql.DB {
-	// The driver's default, NORMAL, can lose acknowledged commits at a power cut. EXTRA is FULL, and also covers a rollback journal.
-	const common = "mode=rw&_synchronous=EXTRA&_busy_timeout=60000&_mutex=no&_stmt_cache_size=32&"
-	db, _ := sql.Open(driver, "file:"+url.PathEscape(path)+"?"+common+options) // fails only for an unknown driver
-	db.SetMaxOpenConns(connections)
-	db.SetMaxIdleConns(connections)
-	return db
-}
-
 func (s *Store) checkFormat() error {
 	var application, version int
 	var journal string
-	err := s.reads.QueryRow("SELECT * FROM pragma_application_id, pragma_user_version, pragma_journal_mode").Scan(&application, &version, &journal)
+	const pragmas = "SELECT * FROM pragma_application_id, pragma_user_version, pragma_journal_mode"
+	err := s.reads.QueryRow(pragmas).Scan(&application, &version, &journal)
 	s.lacksWAL.Store(journal != "wal")
 	s.olderFormat.Store(version < FormatVersion)
 	switch {
-	case hasCode(err, sqlite3.ErrNotADB) || err == nil && application != applicationID:
+	case sqlite.NotADatabase(err) || err == nil && application != applicationID:
 		return fmt.Errorf("is %w", ErrNotAStore)
 	case err != nil:
 		return fmt.Errorf("cannot be read: %w", err)
@@ -161,11 +118,6 @@ func (s *Store) markFormat(tx *sql.Tx) error {
 	}
 	_, err := tx.Exec(fmt.Sprintf("PRAGMA user_version = %d", FormatVersion))
 	return err
-}
-
-func hasCode(err error, code sqlite3.ErrNo) bool {
-	var failure sqlite3.Error
-	return errors.As(err, &failure) && failure.Code == code
 }
 
 // useWAL gives a backup, which SQLite writes without one, the WAL that lets readers and a writer work side by side.
@@ -195,41 +147,5 @@ func (s *Store) transact(change func(*sql.Tx) error) error {
 		return err
 	}
 	s.commits.notify()
-	return nil
-}
-
-// querier is a connection pool or a transaction.
-type querier interface {
-	Query(query string, args ...any) (*sql.Rows, error)
-	QueryRow(query string, args ...any) *sql.Row
-}
-
-// queryAll reads every row of a query, through the fields that columns picks.
-func queryAll[Row any](db querier, columns func(*Row) []any, query string, args ...any) ([]Row, error) {
-	rows, err := db.Query(query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var all []Row
-	for rows.Next() {
-		var row Row
-		if err := rows.Scan(columns(&row)...); err != nil {
-			return nil, err
-		}
-		all = append(all, row)
-	}
-	return all, rows.Err()
-}
-
-// blob takes a column without the copy that database/sql makes of a []byte: the driver has already made one.
-type blob []byte
-
-// Scan implements sql.Scanner.
-func (b *blob) Scan(value any) error {
-	var isBlob bool
-	if *b, isBlob = value.([]byte); !isBlob && value != nil {
-		return fmt.Errorf("a %T is not a blob", value)
-	}
 	return nil
 }

@@ -14,6 +14,8 @@ import (
 	"testing"
 
 	"tidemark/eventstore/event"
+	"tidemark/eventstore/internal/index"
+	"tidemark/eventstore/internal/sqlite"
 )
 
 func must(tb testing.TB, err error) {
@@ -90,7 +92,7 @@ func expectSeconds(tb testing.TB, v *View, want ...int) {
 // tamper runs SQL on a closed store, as someone who has the file could.
 func tamper(tb testing.TB, path, statements string) {
 	tb.Helper()
-	db := connect(path, "", 1)
+	db := sqlite.Connect(path, "", 1)
 	_, err := db.Exec("DROP TRIGGER IF EXISTS log_no_update; DROP TRIGGER IF EXISTS log_no_delete; " + statements)
 	must(tb, errors.Join(err, db.Close()))
 }
@@ -98,7 +100,9 @@ func tamper(tb testing.TB, path, statements string) {
 func TestSQLiteRefusesToChangeTheLog(t *testing.T) {
 	s := newStore(t)
 	appendTo(t, s, "web", 1)
-	for _, statement := range []string{"UPDATE log SET source = 'x'", "DELETE FROM log", "INSERT OR REPLACE INTO log SELECT * FROM log WHERE seq = 2"} {
+	for _, statement := range []string{
+		"UPDATE log SET source = 'x'", "DELETE FROM log", "INSERT OR REPLACE INTO log SELECT * FROM log WHERE seq = 2",
+	} {
 		if _, err := s.writes.Exec(statement); err == nil || !strings.Contains(err.Error(), "append-only") {
 			t.Errorf("%s gives %v", statement, err)
 		}
@@ -137,7 +141,7 @@ func TestOtherFilesAreRefusedUntouched(t *testing.T) {
 	tamper(t, newer.path, fmt.Sprint("PRAGMA user_version = ", FormatVersion+1))
 
 	foreign, text := filepath.Join(t.TempDir(), "foreign.db"), filepath.Join(t.TempDir(), "notes.txt")
-	db, err := sql.Open(driver, foreign)
+	db, err := sql.Open("sqlite3", foreign)
 	must(t, err)
 	_, err = db.Exec("CREATE TABLE log (line TEXT)")
 	must(t, errors.Join(err, db.Close(), os.WriteFile(text, []byte("some notes\n"), 0o600)))
@@ -158,7 +162,7 @@ func TestAViewDoesNotSeeLaterWrites(t *testing.T) {
 	appendTo(t, s, "web", 1, 2)
 	old := present(t, s)
 	var want []int
-	for second := 1; second < 4*maxSegments; second++ { // enough to merge segments several times
+	for second := 1; second < 600; second++ { // enough to fill the open segment
 		appendTo(t, s, "web", second)
 		want = append(want, second)
 	}
@@ -167,8 +171,9 @@ func TestAViewDoesNotSeeLaterWrites(t *testing.T) {
 
 	var segments int
 	must(t, s.reads.QueryRow("SELECT count(*) FROM segments").Scan(&segments))
-	if must(t, s.checkIndex()); segments > maxSegments {
-		t.Errorf("the shard has %d segments", segments)
+	must(t, index.Check(s.reads))
+	if segments > 4 {
+		t.Errorf("the pool and its account have %d segments", segments)
 	}
 }
 
@@ -188,7 +193,8 @@ func TestWritersInSeveralProcessesStoreEachEventOnce(t *testing.T) {
 	}
 	writers.Wait()
 	v := present(t, openAt(t, path))
-	if got := slices.Compact(slices.Sorted(slices.Values(secondsOf(t, v, "web")))); len(got) != events || v.Position() != events {
+	got := slices.Compact(slices.Sorted(slices.Values(secondsOf(t, v, "web"))))
+	if len(got) != events || v.Position() != events {
 		t.Errorf("%d distinct events at %d positions, want %d", len(got), v.Position(), events)
 	}
 }
@@ -198,17 +204,19 @@ func TestBrokenProjectionsAreRebuiltByThemselves(t *testing.T) {
 		"UPDATE projection SET version = version + 1",
 		"DROP TABLE segments",
 		"DROP TABLE projection",
-		"DROP TABLE scopes",
-		"DELETE FROM scopes",
-		"UPDATE scopes SET account = 'another'",
-		"UPDATE segments SET latest = 0",
+		"DROP TABLE shards",
 		"DELETE FROM projection",
-		"DELETE FROM segments WHERE key / 2048 = 2",
+		"DELETE FROM shards WHERE shard < 2048",
+		"UPDATE shards SET directory = 'junk'",
+		"UPDATE shards SET directory = x'00' WHERE shard >= 2048",
+		"UPDATE shards SET tally = tally + 1",
+		"DELETE FROM segments WHERE shard < 2048",
+		"DELETE FROM segments WHERE shard >= 2048",
+		"UPDATE segments SET newest = 0",
 		"UPDATE segments SET body = zeroblob(length(body))",
-		"UPDATE segments SET directory = 'junk'",
-		"UPDATE segments SET body_sum = 'junk'",
+		"UPDATE segments SET sum = 'junk'",
 	} {
-		for _, first := range []string{"read", "write"} {
+		for _, first := range []string{"read", "repeat", "append"} {
 			t.Run(statements+"/"+first, func(t *testing.T) {
 				s := newStore(t)
 				appendTo(t, s, "web", 1, 2)
@@ -216,10 +224,21 @@ func TestBrokenProjectionsAreRebuiltByThemselves(t *testing.T) {
 				must(t, s.Close())
 				tamper(t, s.path, statements)
 				s = openAt(t, s.path)
-				if first == "write" && appendTo(t, s, "web", 2).Duplicates != 1 {
-					t.Error("a repeated event was stored")
+				want := []int{1, 2, 3}
+				switch first {
+				case "repeat":
+					if appendTo(t, s, "web", 2).Duplicates != 1 {
+						t.Error("a repeated event was stored")
+					}
+				case "append":
+					appendTo(t, s, "web", 4)
+					want = append(want, 4)
 				}
-				expectSeconds(t, present(t, s), 1, 2, 3)
+				expectSeconds(t, present(t, s), want...)
+				contacts, err := onlyAccount(t, present(t, s)).AppendContacts(nil, 0)
+				if err != nil || len(contacts) != len(want) {
+					t.Errorf("the account has the contacts %v: %v", contacts, err)
+				}
 			})
 		}
 	}
@@ -236,36 +255,11 @@ func TestRepeatsAreFoundHoweverFarBackAndWhateverWasForgotten(t *testing.T) {
 		}
 		stored[id] = true
 		must(t, s.exclusively(t.Context(), func() error { // the appender is idle while this has the lock
-			switch random.IntN(10) {
-			case 0:
-				s.appender.known.forget()
-			case 1:
-				s.appender.known = nil
+			if random.IntN(5) == 0 {
+				s.appender.admitted = nil
 			}
 			return nil
 		}))
-	}
-}
-
-func TestRepeatsAreFoundAfterOldKeysAreDropped(t *testing.T) {
-	const events, apart = 200, 100_000
-	seconds := make([]int, events)
-	for i := range seconds {
-		seconds[i] = (i + 1) * apart
-	}
-	for _, repeated := range []int{0, 98, 99, 100, events - 1} {
-		s := newStore(t)
-		appendTo(t, s, "web", seconds...)
-		must(t, s.exclusively(t.Context(), func() error {
-			s.appender.known.trim(recentEvents + events/2)
-			if held := s.appender.known.held; held != events/2 {
-				t.Errorf("%d keys are held", held)
-			}
-			return nil
-		}))
-		if got := appendTo(t, s, "web", seconds[repeated], seconds[repeated]+1); got.Duplicates != 1 || got.Accepted != 1 {
-			t.Errorf("event %d again, and one just after it, give %+v", repeated, got)
-		}
 	}
 }
 
@@ -294,51 +288,9 @@ func TestAStreamHasItsEventsWhateverIsHeldForOthers(t *testing.T) {
 			must(t, streams[account].Keep(slices.Values(soon)))
 		}
 		events, err := streams[account].AppendEvents(nil, 0, event.Forever, slices.Values(soon))
-		if must(t, err); len(events) != 3 || streams[account].Account != accountOf(account) || events[2].Position != int64(1+2*accounts+account) {
+		must(t, err)
+		if len(events) != 3 || streams[account].Account != accountOf(account) || events[2].Position != int64(1+2*accounts+account) {
 			t.Fatalf("account %d has %+v", account, events)
-		}
-	}
-}
-
-func TestKeySetAgreesWithAMap(t *testing.T) {
-	for _, spread := range []int64{1, 10, 500, 1 << 20} {
-		random := rand.New(rand.NewPCG(uint64(spread), 0))
-		var set keySet
-		want := map[key]int64{}
-		for position := int64(1); position < 5000; position++ {
-			// Few distinct tops make long runs of slots, some of which wrap around.
-			k := key{-random.Uint64N(uint64(spread)) << 44, random.Uint64N(3) << 40}
-			set.reserve(1)
-			if got := set.add(k, position); got != want[k] {
-				t.Fatalf("spread %d: key %v is at %d, want %d", spread, k, got, want[k])
-			} else if got == 0 {
-				want[k] = position
-			}
-		}
-	}
-}
-
-func TestRangesAgreeWithSets(t *testing.T) {
-	const universe = 7
-	rangesOf := func(set int) Ranges {
-		var positions []int64
-		for bit := range universe {
-			if set>>bit&1 == 1 {
-				positions = append(positions, int64(bit+1))
-			}
-		}
-		return RangesOf(positions)
-	}
-	for a := range 1 << universe {
-		for b := range 1 << universe {
-			if got, want := rangesOf(a).without(rangesOf(b)), rangesOf(a&^b); !slices.Equal(got, want) {
-				t.Fatalf("%v without %v is %v", rangesOf(a), rangesOf(b), got)
-			}
-		}
-		for bit := range universe {
-			if rangesOf(a).Contains(int64(bit+1)) != (a>>bit&1 == 1) {
-				t.Fatalf("%v is wrong about %d", rangesOf(a), bit+1)
-			}
 		}
 	}
 }

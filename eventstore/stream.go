@@ -1,216 +1,242 @@
 package eventstore
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"sync"
 
 	"tidemark/eventstore/event"
+	"tidemark/eventstore/internal/index"
 )
 
-// Stream is the standing events of one subject in one view.
+// Shard is one of the parts into which the index is split. A question about one pool or one account reads one shard.
+type Shard = index.Shard
+
+// Shards is the number of shards that hold pools. AllShards counts those and then the shards of accounts.
+const (
+	Shards    = index.PoolShards
+	AllShards = index.ContactsEnd
+)
+
+// ShardOf returns the shard that holds every pool of that name, whatever its case and scope.
+func ShardOf(pool string) Shard { return index.PoolShard(pool) }
+
+// Stream is the standing events of one pool, under one spelling of its subject, in one view.
 type Stream struct {
 	event.Subject
 	// Weight is at least the number of its events.
 	Weight int64
 	// Size is about the bytes of their facts, as Encode writes them.
-	Size  int64
+	Size int64
+
 	shard *shardReader
-	// number is its place among the shard's sections. Those are in the order in which
-	// their subjects first came, which later events, merges and rebuilds all keep.
-	number int
-	// first is the position of its first event, which no other stream has.
-	first int64
+	// number is its place in the shard's directory, and positions span its events in the view.
+	number    int
+	positions Range
 }
 
-// shardReader reads a shard once for several of its streams, and holds each one's section until it is taken.
+// Streams returns the streams of a shard that have a standing event.
+func (v *View) Streams(shard Shard) ([]Stream, error) {
+	directory, err := v.directory(shard)
+	if err != nil {
+		return nil, err
+	}
+	return v.streamsOf(shard, directory)
+}
+
+// EachShard calls use, from several goroutines, with the streams of every shard. It is faster than asking for each.
+func (v *View) EachShard(use func(Shard, []Stream) error) error {
+	directories, err := readIndex(v.store, func() (index.Directories, error) { return index.ReadDirectories(v.store.reads, 0, Shards) })
+	if err != nil {
+		return err
+	}
+	return index.EachShard(Shards, func(shard Shard) error {
+		directory, err := directories.Of(shard)
+		if err != nil {
+			directory, err = v.directory(shard) // which repairs the index
+		}
+		if err != nil {
+			return err
+		}
+		streams, err := v.streamsOf(shard, directory)
+		if err != nil {
+			return err
+		}
+		return use(shard, streams)
+	})
+}
+
+func (v *View) directory(shard Shard) (index.Directory, error) {
+	return readIndex(v.store, func() (index.Directory, error) { return index.ReadDirectory(v.store.reads, shard) })
+}
+
+func (v *View) streamsOf(shard Shard, directory index.Directory) ([]Stream, error) {
+	if len(directory.Streams) == 0 {
+		return nil, nil
+	}
+	reader := &shardReader{view: v, shard: shard}
+	streams := make([]Stream, 0, len(directory.Streams))
+	err := v.eachStanding(shard, directory, func(number int, s *index.Stream) {
+		positions := Range{s.Positions[0], min(s.Positions[1], v.Position())}
+		streams = append(streams, Stream{Subject: s.Subject, Weight: s.Count, Size: s.Bytes, shard: reader, number: number, positions: positions})
+	})
+	return streams, err
+}
+
+// eachStanding visits the streams of a directory that have a standing event in the view.
+// It reads the shard's events only if a stream's first and last event are both withdrawn or later than the view.
+func (v *View) eachStanding(shard Shard, directory index.Directory, visit func(number int, s *index.Stream)) error {
+	reader := sectionCache{view: v, shard: shard}
+	all := v.bounds(0, event.Forever)
+	for number := range directory.Streams {
+		s := &directory.Streams[number]
+		if v.firstStanding(s.Positions) == 0 {
+			continue
+		}
+		stands := v.stands(s.Positions[0]) || v.stands(s.Positions[1])
+		if !stands {
+			err := reader.each(number, all, func(e *index.Entry) { stands = stands || v.firstStanding(e.Positions) != 0 })
+			if err != nil {
+				return err
+			}
+		}
+		if stands {
+			visit(number, s)
+		}
+	}
+	return nil
+}
+
+// bounds returns those of the view's events with a time in [from, to). They may take in a millisecond more at each end.
+func (v *View) bounds(from, to event.Time) index.Bounds {
+	return index.Bounds{Millis: Range{from.Milli(), to.Milli()}, Positions: Range{0, v.Position()}}
+}
+
+func (v *View) readSections(shard Shard, b index.Bounds) (map[int][]index.Section, error) {
+	return readIndex(v.store, func() (map[int][]index.Section, error) { return index.ReadSections(v.store.reads, shard, b) })
+}
+
+// AppendEvents appends to dst the stream's events whose Newest is in [from, to), in the order of their positions.
+// Events may share their Extra, which must not be changed.
+//
+// If that takes a read of the shard, what it has of the streams in soon is held for them.
+// They must have been listed with this one. soon may be nil.
+func (s *Stream) AppendEvents(dst []event.Event, from, to event.Time, soon iter.Seq[*Stream]) ([]event.Event, error) {
+	view := s.shard.view
+	bounds := view.bounds(from, to)
+	sections, err := s.shard.take(s, bounds, soon, false)
+	if err != nil {
+		return nil, err
+	}
+	var most int
+	for i := range sections {
+		if sections[i].Within(bounds) {
+			most += sections[i].Count
+		}
+	}
+	start := len(dst)
+	dst = slices.Grow(dst, most)
+
+	var decoder event.Decoder
+	inOrder := true
+	add := func(entry *index.Entry) error {
+		position := entry.Positions[0]
+		if view.Withdrawn(position) {
+			return nil
+		}
+		inOrder = inOrder && (len(dst) == start || dst[len(dst)-1].Position < position)
+		dst = append(dst, event.Event{Position: position, Import: entry.Import})
+		e := &dst[len(dst)-1]
+		err := decoder.Decode(entry.Payload, e)
+		if e.Newest() < from || e.Newest() >= to {
+			dst = dst[:len(dst)-1]
+		}
+		return err
+	}
+	for i := range sections {
+		if err := sections[i].Each(bounds, add); err != nil {
+			return nil, err
+		}
+	}
+	if !inOrder {
+		slices.SortFunc(dst[start:], func(a, b event.Event) int { return cmp.Compare(a.Position, b.Position) })
+	}
+	return dst, nil
+}
+
+// Keep holds the stream's events in memory for as long as the stream lives, at about 30 bytes each. soon is as for AppendEvents.
+func (s *Stream) Keep(soon iter.Seq[*Stream]) error {
+	_, err := s.shard.take(s, s.shard.view.bounds(0, event.Forever), soon, true)
+	return err
+}
+
+// shardReader reads a shard once for several of its streams, and holds each one's sections until they are taken.
 type shardReader struct {
 	view  *View
 	shard Shard
 
 	mu sync.Mutex
-	// fresh is all that the last read gave. The first stream to be taken from it says which are to be held.
-	fresh []section
-	held  []*section
+	// held is by the streams' numbers.
+	held map[int]heldSections
 }
 
-// Streams returns the streams of a shard that have a standing event.
-func (v *View) Streams(shard Shard) (streams []Stream, err error) {
-	err = v.store.withIndex(func() error {
-		sections, err := readShard(v.store.reads, shard)
-		if err == nil {
-			streams, err = v.streamsOf(shard, sections, true)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return v.standing(streams)
+// heldSections has all of a stream's events within some times.
+type heldSections struct {
+	millis   Range
+	sections []index.Section
+	// kept says that they stay after they are taken.
+	kept bool
 }
 
-// EachShard calls use, from several goroutines, with the streams of every shard. It is faster than asking for each,
-// and leaves most events to be read when they are wanted.
-func (v *View) EachShard(use func(Shard, []Stream) error) error {
-	var streams [Shards][]Stream
-	err := v.store.withIndex(func() error {
-		segments, err := readSegments(v.store.reads, withSmallBodies, "+shard < ?", Shards) // the plus keeps SQLite from the index
-		if err != nil {
-			return err
-		}
-		var byShard [Shards][]segment
-		for _, seg := range segments {
-			byShard[seg.shard()] = append(byShard[seg.shard()], seg)
-		}
-		return eachShard(func(shard Shard) error {
-			sections, err := sectionsOf(byShard[shard])
-			if err == nil {
-				streams[shard], err = v.streamsOf(shard, sections, !slices.ContainsFunc(byShard[shard], lacksBody))
-			}
-			return err
-		})
-	})
-	if err != nil {
-		return err
-	}
-	return eachShard(func(shard Shard) error {
-		standing, err := v.standing(streams[shard])
-		if err != nil {
-			return err
-		}
-		return use(shard, standing)
-	})
-}
-
-// streamsOf returns the streams that had begun by the view's position. The sections are whole if they have all their bodies.
-func (v *View) streamsOf(shard Shard, sections []section, whole bool) ([]Stream, error) {
-	reader := &shardReader{view: v, shard: shard}
-	streams := make([]Stream, 0, len(sections))
-	for i := range sections {
-		if s := &sections[i]; s.first <= v.head.position {
-			scope, err := v.store.scopes.of(v.store.reads, s.scope)
-			if err != nil {
-				return nil, err
-			}
-			subject := event.Subject{System: scope.system, Account: scope.account, Pool: s.pool}
-			streams = append(streams, Stream{Subject: subject, Weight: s.count, Size: s.bytes, shard: reader, number: i, first: s.first})
-		}
-	}
-	if whole {
-		reader.fresh = sections
-	}
-	return streams, nil
-}
-
-// standing drops those of a shard's streams whose events are all withdrawn.
-func (v *View) standing(streams []Stream) ([]Stream, error) {
-	if len(v.withdrawn) == 0 {
-		return streams, nil
-	}
-	var kept []Stream
-	all := func(yield func(*Stream) bool) {
-		for i := range streams {
-			if !yield(&streams[i]) {
-				return
-			}
-		}
-	}
-	for _, s := range streams {
-		if v.Withdrawn(s.first) {
-			events, err := s.AppendEvents(nil, 0, event.Forever, all)
-			if err != nil {
-				return nil, err
-			}
-			if len(events) == 0 {
-				continue
-			}
-		}
-		kept = append(kept, s)
-	}
-	return kept, nil
-}
-
-// AppendEvents appends to dst the stream's events whose Newest is in [from, to), in the order of their positions.
-// If that takes a read of the shard, what it has of the streams in soon is held for them. They must have been listed with this one.
-func (s *Stream) AppendEvents(dst []event.Event, from, to event.Time, soon iter.Seq[*Stream]) ([]event.Event, error) {
-	section, err := s.shard.take(s, soon, false)
-	if err != nil {
-		return nil, err
-	}
-	view := s.shard.view
-	dst = slices.Grow(dst, int(section.count))
-	err = section.each(view.head.position, func(position, importID int64, fact event.Fact) error {
-		if view.Withdrawn(position) {
-			return nil
-		}
-		dst = dst[:len(dst)+1]
-		e := &dst[len(dst)-1]
-		e.Position, e.Import = position, importID
-		err := fact.Decode(e)
-		if e.Newest() < from || e.Newest() >= to {
-			dst = dst[:len(dst)-1]
-		}
-		return err
-	})
-	return dst, err
-}
-
-// Keep holds the stream's events in memory for as long as the stream lives, at about 25 bytes each. soon is as for AppendEvents.
-func (s *Stream) Keep(soon iter.Seq[*Stream]) error {
-	_, err := s.shard.take(s, soon, true)
-	return err
-}
-
-func (r *shardReader) take(s *Stream, soon iter.Seq[*Stream], keep bool) (*section, error) {
+func (r *shardReader) take(s *Stream, bounds index.Bounds, soon iter.Seq[*Stream], keep bool) ([]index.Section, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if s.number >= len(r.held) || r.held[s.number] == nil {
-		if err := r.read(s, soon); err != nil {
+	taken, isHeld := r.held[s.number]
+	if !isHeld || !taken.millis.Covers(bounds.Millis) {
+		sections, err := r.read(s, bounds, soon)
+		if err != nil {
 			return nil, err
 		}
+		taken = heldSections{millis: bounds.Millis, sections: sections}
 	}
-	taken := r.held[s.number]
 	switch {
 	case taken.kept:
 	case keep:
-		r.held[s.number] = taken.clone()
-		r.held[s.number].kept = true
+		r.hold(s, taken.millis, taken.sections, true)
 	default:
-		r.held[s.number] = nil
+		delete(r.held, s.number)
 	}
-	return taken, nil
+	return taken.sections, nil
 }
 
-func (r *shardReader) read(s *Stream, soon iter.Seq[*Stream]) error {
-	sections, store := r.fresh, r.view.store
-	if r.fresh = nil; sections == nil {
-		err := store.withIndex(func() (err error) {
-			if sections, err = readShard(store.reads, r.shard); err == nil && !s.isIn(sections) {
-				return ErrIndexDamaged
+// read returns the sections of s, and holds those of the streams in soon.
+func (r *shardReader) read(s *Stream, bounds index.Bounds, soon iter.Seq[*Stream]) ([]index.Section, error) {
+	bounds.Positions = s.positions
+	var others []*Stream
+	if soon != nil {
+		for other := range soon {
+			held, isHeld := r.held[other.number]
+			if other.number != s.number && !held.kept && (!isHeld || !held.millis.Covers(bounds.Millis)) {
+				others = append(others, other)
+				bounds.Positions = bounds.Positions.Hull(other.positions)
 			}
-			return err
-		})
-		if err != nil {
-			return err
 		}
 	}
-	r.held = append(r.held, make([]*section, max(0, len(sections)-len(r.held)))...)
-	var others []int
-	for other := range soon {
-		if other.number != s.number && other.isIn(sections) && r.held[other.number] == nil {
-			others = append(others, other.number)
-		}
+	sections, err := r.view.readSections(r.shard, bounds)
+	if err != nil {
+		return nil, err
 	}
-	for _, number := range others {
-		// Any part of what was read keeps all of it in memory.
-		if r.held[number] = &sections[number]; len(others) < len(sections)-1 {
-			r.held[number] = sections[number].clone()
-		}
+	for _, other := range others {
+		r.hold(other, bounds.Millis, sections[other.number], false)
 	}
-	r.held[s.number] = &sections[s.number]
-	return nil
+	return sections[s.number], nil
 }
 
-func (s *Stream) isIn(sections []section) bool {
-	return s.number < len(sections) && sections[s.number].first == s.first
+// hold copies the sections, since each would keep all of its segment in memory.
+func (r *shardReader) hold(s *Stream, millis Range, sections []index.Section, keep bool) {
+	if r.held == nil {
+		r.held = map[int]heldSections{}
+	}
+	r.held[s.number] = heldSections{millis: millis, sections: index.CloneSections(sections), kept: keep}
 }

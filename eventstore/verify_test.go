@@ -3,10 +3,11 @@ package eventstore
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"testing"
 
-	"tidemark/eventstore/event"
+	"tidemark/eventstore/internal/log"
 )
 
 // auditedStore has three imports of two events each, and a retraction of the second: seven rows and seven positions.
@@ -20,22 +21,25 @@ func auditedStore(t *testing.T) (path string, checkpoint Checkpoint) {
 	checkpoint, err = present(t, s).Checkpoint()
 	must(t, err)
 	verified, err := s.Verify(t.Context(), &checkpoint)
-	if must(t, errors.Join(err, s.Close())); verified != checkpoint {
+	must(t, errors.Join(err, s.Close()))
+	if verified != checkpoint {
 		t.Fatalf("Verify gives %v, and Checkpoint %v", verified, checkpoint)
 	}
 	return s.path, checkpoint
 }
 
 func TestAnyChangeToTheLogFailsVerify(t *testing.T) {
+	const columns = "seq kind import position count recorded_at newest source note hash facts records"
 	firstPosition := []int64{1: 1, 1, 3, 3, 5, 5, 7} // that a row holds or precedes
 	tests := map[string]int64{
 		"UPDATE log SET seq = -seq WHERE seq IN (2, 6); UPDATE log SET seq = 8 + seq WHERE seq < 0": 1,
 		"UPDATE log SET facts = (SELECT facts FROM log WHERE seq = 2) WHERE seq = 6":                5,
 	}
+	changes := map[string]string{"seq": "100", "hash": "zeroblob(32)", "facts": "facts || x'00'", "records": "records || x'00'"}
 	for seq := 1; seq < len(firstPosition); seq++ {
 		tests[fmt.Sprint("DELETE FROM log WHERE seq = ", seq)] = firstPosition[seq]
-		for column := range strings.SplitSeq(entryColumns, ", ") {
-			change := map[string]string{"seq": "100", "hash": "zeroblob(32)", "facts": "facts || x'00'", "records": "records || x'00'"}[column]
+		for column := range strings.SplitSeq(columns, " ") {
+			change := changes[column]
 			if change == "" {
 				change = column + " + 1"
 			}
@@ -69,11 +73,11 @@ func TestOnlyACheckpointExposesACarefulForgery(t *testing.T) {
 		},
 		"rewritten": func(t *testing.T, path string) {
 			s := openAt(t, path)
-			e, err := s.readEntry(2)
+			e, err := log.ReadEntry(s.reads, 2)
 			must(t, errors.Join(err, s.Close()))
-			e.source = "forged"
-			e.seal()
-			tamper(t, path, fmt.Sprintf("UPDATE log SET source = 'forged', hash = x'%x' WHERE seq = 2", e.hash))
+			e.Source = "forged"
+			e.Seal()
+			tamper(t, path, fmt.Sprintf("UPDATE log SET source = 'forged', hash = x'%x' WHERE seq = 2", e.Hash))
 		},
 	} {
 		path, checkpoint := auditedStore(t)
@@ -91,7 +95,7 @@ func TestOnlyACheckpointExposesACarefulForgery(t *testing.T) {
 func TestAGrownLogExtendsItsCheckpoints(t *testing.T) {
 	s := newStore(t)
 	var checkpoints []Checkpoint
-	for second := 1; second < 10; second++ {
+	for second := 1; second < 140; second++ {
 		checkpoint, err := present(t, s).Checkpoint()
 		must(t, err)
 		checkpoint, err = ParseCheckpoint(checkpoint.String())
@@ -99,55 +103,62 @@ func TestAGrownLogExtendsItsCheckpoints(t *testing.T) {
 		checkpoints = append(checkpoints, checkpoint)
 		appendTo(t, s, "web", second)
 	}
-	for i := range checkpoints {
+	for _, i := range []int{0, 1, 2, 3, 31, 32, 33, 64, 96, 97, 128, 138} { // around the sizes whose hashes are stored
 		_, err := s.Verify(t.Context(), &checkpoints[i])
 		must(t, err)
 	}
 }
 
-func TestVerifyComparesTheContactsWithTheLog(t *testing.T) {
-	forged := &additions{}
-	b := batchOf("web", 3, 99)
-	added := forged.begin(&b.subjects)
-	for i := range b.items {
-		added.add(0, int64(5+i), 3, b.fact(&b.items[i]), event.Contact{Kind: event.PollContact, At: 1000, Since: 1000})
+// Parts of another store's index have valid checksums, so no reader would notice them.
+func TestVerifyComparesTheIndexWithTheLog(t *testing.T) {
+	fill := func(last int) string {
+		s := newStore(t)
+		appendTo(t, s, "db", 1, 2)
+		appendTo(t, s, "web", 1, 2, last)
+		for range 32 { // enough rows for a stored hash
+			appendTo(t, s, "web", 1)
+		}
+		must(t, s.Close())
+		return s.path
 	}
-	seg := forged.segments()[1]
-	path, _ := auditedStore(t)
-	tamper(t, path, fmt.Sprintf("UPDATE segments SET directory_sum = %d, body_sum = %d, directory = x'%x', body = x'%x' WHERE key = %d",
-		seg.directorySum, seg.bodySum, seg.directory, seg.body, seg.key))
-	if _, err := openAt(t, path).Verify(t.Context(), nil); !errors.Is(err, ErrIndexDamaged) {
-		t.Errorf("got %v, want damage to the index", err)
+	other := fill(99)
+	replace := func(table, where string) string {
+		return fmt.Sprintf("DELETE FROM %[1]s WHERE %[2]s; INSERT INTO %[1]s SELECT * FROM other.%[1]s WHERE %[2]s;", table, where)
+	}
+	for _, test := range []struct{ statements, want string }{
+		{replace("segments", "shard < 2048") + replace("shards", "shard < 2048"), "first at position 5"},
+		{replace("segments", "shard >= 2048") + replace("shards", "shard >= 2048"), "when each account was heard from"},
+		{replace("spans", "true"), "the times of its rows"},
+		{replace("tree", "true"), "the hashes of its tree"},
+		{fmt.Sprint("UPDATE segments SET body = zeroblob(length(body)) WHERE shard = ", ShardOf("web")), "first at position 3"},
+		{"UPDATE shards SET directory = x'00'", "first at position 1"},
+	} {
+		path := fill(3)
+		tamper(t, path, fmt.Sprintf("ATTACH 'file:%s' AS other; %s", url.PathEscape(other), test.statements))
+		s := openAt(t, path)
+		_, err := s.Verify(t.Context(), nil)
+		if !errors.Is(err, ErrIndexDamaged) || !strings.HasSuffix(err.Error(), test.want) {
+			t.Errorf("got %v, want %s", err, test.want)
+		}
+		must(t, s.Rebuild(t.Context()))
+		_, err = s.Verify(t.Context(), nil)
+		must(t, err)
 	}
 }
 
-func TestVerifyComparesTheIndexWithTheLog(t *testing.T) {
-	// The forged segment has valid checksums, so no reader would notice it.
-	forged := &additions{}
-	b := batchOf("web", 3, 99)
-	added := forged.begin(&b.subjects)
-	for i := range b.items {
-		added.add(0, int64(5+i), 3, b.fact(&b.items[i]), b.items[i].contact)
+func TestACheckpointDoesNotRestOnADamagedStoredHash(t *testing.T) {
+	s := newStore(t)
+	for second := range 70 {
+		appendTo(t, s, "web", second+1)
 	}
-	seg := forged.segments()[0]
-	for statements, position := range map[string]int{
-		"UPDATE segments SET body = zeroblob(length(body)) WHERE shard < 2048 AND key / 2304 = 4": 3,
-		// This too keeps the checksums valid.
-		"UPDATE segments SET latest = latest + (1 << 40), directory_sum = (directory_sum | (1 << 40)) - (directory_sum & (1 << 40)), " +
-			"body_sum = (body_sum | (1 << 40)) - (body_sum & (1 << 40)) WHERE shard < 2048 AND key / 2304 = 4": 4,
-		"UPDATE scopes SET account = 'another'": 1,
-		fmt.Sprintf("UPDATE segments SET latest = %d, directory_sum = %d, body_sum = %d, directory = x'%x', body = x'%x' WHERE shard < 2048 AND key / 2304 = 6",
-			seg.latestMilli, seg.directorySum, seg.bodySum, seg.directory, seg.body): 6,
-	} {
-		path, _ := auditedStore(t)
-		tamper(t, path, statements)
-		s := openAt(t, path)
-		if _, err := s.Verify(t.Context(), nil); !errors.Is(err, ErrIndexDamaged) || !strings.HasSuffix(err.Error(), fmt.Sprint("position ", position)) {
-			t.Errorf("got %v, want position %d", err, position)
+	want, err := s.Verify(t.Context(), nil)
+	must(t, errors.Join(err, s.Close()))
+	for _, statements := range []string{"", "UPDATE tree SET hash = zeroblob(32)", "DELETE FROM tree", "DROP TABLE tree"} {
+		tamper(t, s.path, statements)
+		got, err := present(t, openAt(t, s.path)).Checkpoint()
+		if err != nil || got != want {
+			t.Errorf("after %q the checkpoint is %v: %v", statements, got, err)
 		}
-		must(t, s.Rebuild(t.Context()))
-		_, err := s.Verify(t.Context(), nil)
-		must(t, err)
 	}
 }
 
@@ -155,7 +166,8 @@ func TestRetraction(t *testing.T) {
 	s := newStore(t)
 	appendTo(t, s, "web", 1, 2, 3)
 	appendTo(t, s, "web", 3, 4)
-	if done, err := s.Retract(t.Context(), 1, "wrong"); err != nil || done != (Retraction{Import: 1, Withdrawn: 2, Kept: 1, Position: 5}) {
+	done, err := s.Retract(t.Context(), 1, "wrong")
+	if err != nil || done != (Retraction{Import: 1, Withdrawn: 2, Kept: 1, Position: 5}) {
 		t.Fatalf("got %+v, %v", done, err)
 	}
 	expectSeconds(t, present(t, s), 3, 4)
@@ -165,7 +177,7 @@ func TestRetraction(t *testing.T) {
 		}
 	}
 	appendTo(t, s, "web", 1)
-	_, err := s.Retract(t.Context(), 2, "wrong too")
+	_, err = s.Retract(t.Context(), 2, "wrong too")
 	must(t, err)
 	expectSeconds(t, present(t, s), 1)
 

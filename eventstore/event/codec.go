@@ -3,6 +3,7 @@ package event
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 )
 
 // A Fact is an encoded event, without its position and import. docs/storage.md gives the layout.
@@ -57,31 +58,30 @@ func (f Fact) Identity() []byte {
 	return r.rest()
 }
 
-// Milli returns the event's At in milliseconds.
-func (f Fact) Milli() int64 {
-	r := reader{data: f.Identity()}
-	return r.milli()
-}
+// Decode sets every field of e but its position and import. For many facts, a Decoder is faster.
+func (f Fact) Decode(e *Event) error { return f.decode(e, nil) }
 
-// Decode sets every field of e but its position and import.
-func (f Fact) Decode(e *Event) error {
+func (f Fact) decode(e *Event, shared *Decoder) error {
 	const ms = uint64(Millisecond)
-	r := reader{data: f}
+	r := reader{data: f, shared: shared}
 	fine := r.number()
 	milli := r.milli()
 	e.At = Time(uint64(milli)*ms + fine%ms)
 	kind := r.number()
-	e.Kind, e.Autoscale = Kind(kind&kindMask), Flag(kind>>autoscaleShift&autoscaleMask)
-	e.AutoPool, e.Logged = kind&autoPoolBit != 0, kind&loggedBit != 0
-	e.Current, e.Target = r.size(), r.size()
+	e.Kind = Kind(kind & kindMask)
+	e.Autoscale = Flag(kind >> autoscaleShift & autoscaleMask)
+	e.AutoPool = kind&autoPoolBit != 0
+	e.Logged = kind&loggedBit != 0
+	e.Current = r.size()
+	e.Target = r.size()
 	e.Deallocation = r.text()
 	e.Began = r.nearTime(milli, fine/ms%ms)
 	e.Result = r.result()
-	if e.Status, e.Seen, e.Extra = 0, 0, nil; len(r.rest()) > 0 {
-		e.Status, e.Seen = Status(r.number()), r.nearTime(milli, fine/ms/ms)
-	}
+	e.Status = Status(r.number())
+	e.Seen = r.nearTime(milli, fine/ms/ms)
+	e.Extra = nil
 	if len(r.rest()) > 0 {
-		e.Extra = r.extra()
+		e.Extra = shared.extra(&r)
 	}
 	if r.bad || e.Kind == 0 || int(e.Kind) >= len(kindNames) || e.Status > Deleted {
 		return ErrMalformed
@@ -125,8 +125,9 @@ func (w writer) text(s string) writer {
 	if s == "" {
 		return append(w, 0)
 	}
-	if i := likelyWords[signOf(s)]; s == vocabulary[i] {
-		return append(w, i)
+	word := likelyWords[signOf(s)]
+	if s == vocabulary[word] {
+		return append(w, word)
 	}
 	return append(w.number(uint64(len(vocabulary)+len(s))), s...)
 }
@@ -188,6 +189,8 @@ type reader struct {
 	data []byte
 	at   int
 	bad  bool
+	// shared may be nil.
+	shared *Decoder
 }
 
 func (r *reader) rest() []byte { return r.data[r.at:] }
@@ -197,7 +200,8 @@ func (r *reader) number() (n uint64) {
 	for shift := uint(0); r.at < len(r.data); shift += 7 {
 		b := r.data[r.at]
 		r.at++
-		if n |= uint64(b&0x7f) << (shift % 64); b < 0x80 {
+		n |= uint64(b&0x7f) << (shift % 64)
+		if b < 0x80 {
 			break
 		}
 		if r.at == len(r.data) || shift == 56 { // it is cut off, or longer than any that Encode writes
@@ -210,14 +214,16 @@ func (r *reader) number() (n uint64) {
 // milli reads a time. Those from 1971 to 2109 take six bytes, which need no loop.
 func (r *reader) milli() int64 {
 	const continued = 0x0080_8080_8080
-	if rest := r.rest(); len(rest) >= 8 {
-		if w := binary.LittleEndian.Uint64(rest); w&0x8080_8080_8080 == continued {
-			r.at += 6
-			w = w&0x007f_007f_007f | w&0x7f00_7f00_7f00>>1
-			return int64(w&0x3fff | w>>2&(0x3fff<<14) | w>>4&(0x3fff<<28))
-		}
+	if len(r.rest()) < 8 {
+		return int64(r.number())
 	}
-	return int64(r.number())
+	w := binary.LittleEndian.Uint64(r.rest())
+	if w&0x8080_8080_8080 != continued {
+		return int64(r.number())
+	}
+	r.at += 6
+	w = w&0x007f_007f_007f | w&0x7f00_7f00_7f00>>1
+	return int64(w&0x3fff | w>>2&(0x3fff<<14) | w>>4&(0x3fff<<28))
 }
 
 // length reads the length of a list, which a damaged fact must not make huge.
@@ -235,7 +241,7 @@ func (r *reader) text() string {
 	if n < uint64(len(vocabulary)) {
 		return vocabulary[n]
 	}
-	return string(r.take(n - uint64(len(vocabulary))))
+	return r.shared.text(r.take(n - uint64(len(vocabulary))))
 }
 
 func (r *reader) take(n uint64) []byte {
@@ -285,18 +291,24 @@ func (r *reader) extra() *Extra {
 		Min: Count(r.number()), Max: Count(r.number()), Priority: r.priority(), Unit: r.text(),
 		Configured: r.number() != 0, Capped: r.number() != 0,
 	}
-	for range r.length() {
+	settings := r.length()
+	x.Definition.Settings = slices.Grow(x.Definition.Settings, settings)
+	for range settings {
 		x.Definition.Settings = append(x.Definition.Settings, Setting{r.text(), r.text()})
 	}
 	x.Whole = r.number() != 0
 
 	x.Used = Count(r.number())
-	for range r.length() {
+	readings := r.length()
+	x.Readings = slices.Grow(x.Readings, readings)
+	for range readings {
 		reading := Reading{Priority: r.priority()}
 		for state := range reading.States {
 			reading.States[state] = Count(r.number())
 		}
-		reading.Deallocated, reading.UsableSince, reading.Native = Count(r.number()), r.milliTime(), r.text()
+		reading.Deallocated = Count(r.number())
+		reading.UsableSince = r.milliTime()
+		reading.Native = r.text()
 		x.Readings = append(x.Readings, reading)
 	}
 

@@ -32,7 +32,8 @@ func randomEvent(random *rand.Rand) Event {
 		e.Extra.Definition.Formula, e.Extra.NodeError = text(), Result{text(), text()}
 		for range random.IntN(3) {
 			e.Extra.Definition.Settings = append(e.Extra.Definition.Settings, Setting{"name", text()})
-			e.Extra.Readings = append(e.Extra.Readings, Reading{Priority: Priority(random.IntN(3)), States: StateCounts{Idle: count(), Other: count()}, Native: text()})
+			reading := Reading{Priority: Priority(random.IntN(3)), States: StateCounts{Idle: count(), Other: count()}, Native: text()}
+			e.Extra.Readings = append(e.Extra.Readings, reading)
 			e.Extra.Evaluation = Evaluation{At: moment() / 1000 * 1000, Target: size(), Error: Result{text(), text()}, Deallocation: text()}
 		}
 	}
@@ -50,6 +51,30 @@ func TestEncodingRoundTrips(t *testing.T) {
 	}
 }
 
+func TestADecoderSharesOnlyWhatIsEqual(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	var decoder Decoder
+	var want, got []Event
+	for i := range 5000 {
+		e := randomEvent(random)
+		if i > 2 && random.IntN(2) == 0 {
+			e.Extra = want[i-1-random.IntN(2)].Extra
+		}
+		var decoded Event
+		if err := decoder.Decode(Encode(nil, &e), &decoded); err != nil {
+			t.Fatal(err)
+		}
+		if i > 0 && e.Extra == want[i-1].Extra && decoded.Extra != got[i-1].Extra {
+			t.Fatalf("event %d does not share the Extra of the one before", i)
+		}
+		want = append(want, e)
+		got = append(got, decoded)
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Error("the events differ from those that were encoded")
+	}
+}
+
 func TestEachWordOfTheVocabularyIsStoredAsItsIndex(t *testing.T) {
 	for i, word := range vocabulary {
 		if got := writer(nil).text(word); len(got) != 1 || int(got[0]) != i {
@@ -61,7 +86,7 @@ func TestEachWordOfTheVocabularyIsStoredAsItsIndex(t *testing.T) {
 func TestAFieldWithAnUnknownTagIsPassedOver(t *testing.T) {
 	want := Event{Kind: Snapshot, At: 1000, Extra: &Extra{Created: 1000}}
 	var got Event
-	fact := Fact(writer(Encode(nil, &want)).tagged(99, []byte("later")))
+	fact := Fact(writer(Encode(nil, &want)).taggedText(99, "later"))
 	if err := fact.Decode(&got); err != nil || !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v %+v (%v)", got, got.Extra, err)
 	}
@@ -121,7 +146,9 @@ func TestParseTime(t *testing.T) {
 }
 
 func TestDurationsReadAsPeopleSayThem(t *testing.T) {
-	for d, want := range map[Duration]string{0: "0s", 420 * Millisecond: "420ms", 152441 * Millisecond: "2m 32s", Hour: "1h", 50 * Hour: "2d 2h"} {
+	for d, want := range map[Duration]string{
+		0: "0s", 420 * Millisecond: "420ms", 152441 * Millisecond: "2m 32s", Hour: "1h", 50 * Hour: "2d 2h",
+	} {
 		if d.String() != want {
 			t.Errorf("%d gives %s, want %s", int64(d), d, want)
 		}

@@ -1,5 +1,7 @@
 package event
 
+import "encoding/binary"
+
 // A fact ends with fields that each have a tag and a length. One that is not reported takes no room,
 // and a reader passes over a tag that it does not know. The numbers are stored.
 const (
@@ -30,27 +32,27 @@ func (r *reader) taggedFields(x *Extra) {
 		case tagProvisioning:
 			x.Provisioning = Provisioning(field.number())
 		case tagFormula:
-			x.Definition.Formula = string(field.data)
+			x.Definition.Formula = r.shared.text(field.data)
 		case tagEvaluatedDeallocation:
-			x.Evaluation.Deallocation = string(field.data)
+			x.Evaluation.Deallocation = r.shared.text(field.data)
 		case tagNodeErrorCode:
-			x.NodeError.Code = string(field.data)
+			x.NodeError.Code = r.shared.text(field.data)
 		case tagNodeErrorMessage:
-			x.NodeError.Message = string(field.data)
+			x.NodeError.Message = r.shared.text(field.data)
 		}
 		r.bad = r.bad || field.bad
 	}
 }
 
-func (w writer) tagged(tag uint64, value []byte) writer {
-	return append(w.number(tag).number(uint64(len(value))), value...)
-}
+// tagged begins a field whose value has the given length.
+func (w writer) tagged(tag uint64, length int) writer { return w.number(tag).number(uint64(length)) }
 
 func (w writer) taggedNumber(tag, n uint64) writer {
 	if n == 0 {
 		return w
 	}
-	return w.tagged(tag, writer(nil).number(n))
+	value := make(writer, 0, binary.MaxVarintLen64).number(n)
+	return append(w.tagged(tag, len(value)), value...)
 }
 
 func (w writer) taggedText(tag uint64, text string) writer {
@@ -58,5 +60,5 @@ func (w writer) taggedText(tag uint64, text string) writer {
 	if text == "" {
 		return w
 	}
-	return w.tagged(tag, []byte(text))
+	return append(w.tagged(tag, len(text)), text...)
 }

@@ -1,0 +1,85 @@
+package eventstore
+
+import (
+	"errors"
+
+	"tidemark/eventstore/internal/sqlite"
+)
+
+// ErrClosed reports an append to a store that is closed.
+var ErrClosed = errors.New("the store is closed")
+
+// ImportWriter is one import while it is written. It enters the log with its first batch. After a batch has failed,
+// all its later ones fail too, so what is stored is always a prefix of what was sent.
+type ImportWriter struct {
+	// Origin says where the import came from, and Options what the user supplied with it.
+	Origin, Options string
+	// Cancel, once closed, fails the batches that are still waiting for another writer.
+	Cancel <-chan struct{}
+
+	// Only the appender's goroutine uses these.
+	id  int64
+	err error
+}
+
+// Stored says what became of a batch.
+type Stored struct {
+	Accepted, Duplicates int64
+	// Position is the log's after the batch.
+	Import, Position int64
+}
+
+// Receipt is the promise of a batch's commit.
+type Receipt struct {
+	writer *ImportWriter
+	batch  *Batch
+	stored Stored
+	err    error
+	done   chan struct{}
+}
+
+// Wait returns once the batch is synced to disk, or has failed and left nothing behind.
+func (r *Receipt) Wait() (Stored, error) {
+	<-r.done
+	return r.stored, r.err
+}
+
+// settle must be called on the appender's goroutine.
+func (r *Receipt) settle(err error) {
+	if err != nil {
+		r.stored = Stored{}
+		r.err = err
+		r.writer.err = err
+	}
+	close(r.done)
+}
+
+// Append queues a batch, which the caller must not use again. Batches enter the log in the
+// order of the calls. They share commits, so call Flush after the last one.
+func (s *Store) Append(writer *ImportWriter, batch *Batch) *Receipt {
+	r := &Receipt{writer: writer, batch: batch, done: make(chan struct{})}
+	if !s.appender.enqueue(r) {
+		r.err = ErrClosed
+		close(r.done)
+	}
+	return r
+}
+
+// Flush has what was appended so far committed without waiting for more.
+func (s *Store) Flush() { s.appender.enqueue(nil) }
+
+// SourceOffset is how far a live source has been read, in the source's own terms.
+type SourceOffset struct {
+	Source, Offset string
+}
+
+// Offsets returns how far each source whose name begins with prefix has been read, by the rest of its name.
+func (s *Store) Offsets(prefix string) (map[string]string, error) {
+	rows, err := sqlite.QueryAll(s.reads, func(o *SourceOffset) []any { return []any{&o.Source, &o.Offset} },
+		"SELECT source, place FROM places WHERE source >= ? AND source < ?", prefix, prefix+"\xff")
+	offsets := make(map[string]string, len(rows))
+	for _, row := range rows {
+		offsets[row.Source[len(prefix):]] = row.Offset
+	}
+	return offsets, err
+}

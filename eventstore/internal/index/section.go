@@ -1,0 +1,204 @@
+package index
+
+import (
+	"bytes"
+	"slices"
+
+	"tidemark/eventstore/internal/ranges"
+	"tidemark/eventstore/internal/wire"
+	"tidemark/internal/grow"
+)
+
+// Entry is one event of a stream or, in a shard of contacts, a run of events that give the same contact.
+type Entry struct {
+	Positions ranges.Range
+	Import    int64
+	// Milli is the time by which it is found, in Unix milliseconds.
+	Milli int64
+	// Payload is the event's fact, or the contact.
+	Payload []byte
+}
+
+// Bounds are the times, in Unix milliseconds, and the positions within which some entries lie.
+type Bounds struct {
+	Millis, Positions ranges.Range
+}
+
+// Everything bounds all entries.
+var Everything = Bounds{Millis: ranges.Range{0, 1 << 62}, Positions: ranges.Range{0, 1 << 62}}
+
+// Overlaps reports whether an entry could lie within both bounds.
+func (b Bounds) Overlaps(other Bounds) bool {
+	return b.Millis.Overlaps(other.Millis) && b.Positions.Overlaps(other.Positions)
+}
+
+// Covers reports whether every entry that overlaps other also overlaps b.
+func (b Bounds) Covers(other Bounds) bool {
+	return b.Millis.Covers(other.Millis) && b.Positions.Covers(other.Positions)
+}
+
+func (e *Entry) bounds() Bounds { return Bounds{ranges.Range{e.Milli, e.Milli}, e.Positions} }
+
+// extend makes b cover an entry too. The zero Bounds cover none, since positions begin at 1.
+func (b *Bounds) extend(e *Entry) {
+	if b.Positions[0] == 0 {
+		*b = e.bounds()
+		return
+	}
+	b.Millis = b.Millis.Hull(ranges.Range{e.Milli, e.Milli})
+	b.Positions = b.Positions.Hull(e.Positions)
+}
+
+// Section is the entries that one segment has of one stream, in the order of their positions.
+//
+// Each entry is stored as its difference from the one before. A long payload is a delta from one of the last few,
+// which are held in slots, since a pool's polls come in several forms that alternate.
+type Section struct {
+	// Stream is the index of the stream in its shard's directory.
+	Stream int
+	Count  int
+
+	// bounds are those of its segment.
+	bounds Bounds
+	body   []byte
+}
+
+const (
+	// The low bits of an entry's first number say which optional numbers follow.
+	hasImport = 1 << 0
+	hasRun    = 1 << 1
+	flagBits  = 2
+
+	// The low bits of a payload's length name its slot, from 1. With 0, the payload is stored as it is.
+	slots    = 3
+	slotBits = 2
+	// minDelta is the length from which a payload is worth storing as a delta.
+	minDelta = 40
+)
+
+// sectionWriter encodes the body of a Section.
+type sectionWriter struct {
+	body                      []byte
+	count                     int
+	position, importID, milli int64
+	recent                    *recentPayloads
+}
+
+type recentPayloads struct {
+	slots [slots][]byte
+	// scratch is memory for a delta or its result.
+	scratch []byte
+}
+
+func (w *sectionWriter) add(e *Entry) {
+	const maxNumberBytes = 48
+	body := grow.Doubled(w.body, maxNumberBytes+min(len(e.Payload), minDelta))
+	header := (e.Positions[0] - w.position) << flagBits
+	if e.Import != w.importID {
+		header |= hasImport
+	}
+	if e.Positions[1] != e.Positions[0] {
+		header |= hasRun
+	}
+	body = wire.AppendNumber(body, header)
+	if header&hasImport != 0 {
+		body = wire.AppendSigned(body, e.Import-w.importID)
+	}
+	if header&hasRun != 0 {
+		body = wire.AppendNumber(body, e.Positions[1]-e.Positions[0])
+	}
+	body = wire.AppendSigned(body, e.Milli-w.milli)
+
+	stored, slot := e.Payload, 0
+	if len(e.Payload) >= minDelta {
+		if w.recent == nil {
+			w.recent = new(recentPayloads)
+		}
+		stored, slot = w.recent.deltaTo(e.Payload)
+	}
+	body = wire.AppendNumber(body, len(stored)<<slotBits|slot)
+	w.body = append(body, stored...)
+	w.count++
+	w.position = e.Positions[1]
+	w.importID = e.Import
+	w.milli = e.Milli
+}
+
+// deltaTo returns the delta from the recent payload that is nearest in length, and puts payload in its slot.
+// A payload that is unlike all of them takes an empty slot, if there is one.
+func (r *recentPayloads) deltaTo(payload []byte) (delta []byte, slot int) {
+	distance := func(old []byte) int {
+		if len(old) == 0 {
+			return len(payload) / 4
+		}
+		return max(len(old)-len(payload), len(payload)-len(old))
+	}
+	for i := 1; i < slots; i++ {
+		if distance(r.slots[i]) < distance(r.slots[slot]) {
+			slot = i
+		}
+	}
+	r.scratch = wire.AppendDelta(r.scratch[:0], r.slots[slot], payload)
+	r.slots[slot] = append(r.slots[slot][:0], payload...)
+	return r.scratch, slot + 1
+}
+
+// patch reverses deltaTo.
+func (r *recentPayloads) patch(delta []byte, slot int) ([]byte, error) {
+	payload, err := wire.AppendPatched(r.scratch[:0], r.slots[slot-1], delta)
+	r.scratch = r.slots[slot-1]
+	r.slots[slot-1] = payload
+	return payload, err
+}
+
+// Within reports whether all of the section's entries have times within b.
+func (s *Section) Within(b Bounds) bool { return b.Millis.Covers(s.bounds.Millis) }
+
+// CloneSections returns copies that do not keep the rest of their segments in memory.
+func CloneSections(sections []Section) []Section {
+	clones := slices.Clone(sections)
+	for i := range clones {
+		clones[i].body = bytes.Clone(clones[i].body)
+	}
+	return clones
+}
+
+// Each visits the entries that overlap b. An entry and its payload are valid only until visit returns.
+func (s *Section) Each(b Bounds, visit func(*Entry) error) error {
+	if !s.bounds.Overlaps(b) {
+		return nil
+	}
+	r := wire.NewReader(s.body)
+	var recent recentPayloads
+	var e Entry
+	for r.More() {
+		header := r.Number()
+		first := e.Positions[1] + header>>flagBits
+		e.Positions = ranges.Range{first, first}
+		if header&hasImport != 0 {
+			e.Import += r.Signed()
+		}
+		if header&hasRun != 0 {
+			e.Positions[1] += r.Number()
+		}
+		e.Milli += r.Signed()
+
+		length := r.Number()
+		e.Payload = r.Take(length >> slotBits)
+		slot := int(length & (1<<slotBits - 1))
+		var err error
+		if slot != 0 {
+			e.Payload, err = recent.patch(e.Payload, slot)
+		}
+		if err != nil || r.Err() != nil {
+			return ErrDamaged
+		}
+		if !b.Overlaps(e.bounds()) {
+			continue
+		}
+		if err := visit(&e); err != nil {
+			return err
+		}
+	}
+	return nil
+}

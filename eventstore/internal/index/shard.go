@@ -1,0 +1,107 @@
+package index
+
+import (
+	"math/rand/v2"
+	"runtime"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
+
+	"tidemark/eventstore/event"
+)
+
+// Shard is one of the parts of the index. A question about one stream reads one shard,
+// and a commit writes a few rows for each shard, however many streams it touches.
+type Shard int
+
+// The shards of pool events come first, then those of contacts, and then those of each other family.
+const (
+	PoolShards   = 2048
+	ContactsEnd  = PoolShards + accountShards
+	StoredShards = ContactsEnd + Shard(event.Families-1)*accountShards
+
+	accountShards = 256
+)
+
+// PoolShard returns the shard that holds every pool of that name, whatever its case and scope.
+func PoolShard(pool string) Shard { return Shard(xxh3.HashString(strings.ToLower(pool)) % PoolShards) }
+
+// ContactShard returns the shard that holds the contacts of every spelling of an account, and of every other account of its scope.
+func ContactShard(system event.System, account string) Shard {
+	name := event.ShortAccount(system, account)
+	if system == event.Vertex {
+		name = "" // a scope is several resources, each with a name of its own
+	}
+	return PoolShards + Shard(xxh3.HashString(name)%accountShards)
+}
+
+func (s Shard) holdsContacts() bool { return s >= PoolShards && s < ContactsEnd }
+
+// hashSeed differs in every process, so that collisions cannot be prepared. No hash with it is stored.
+var hashSeed = rand.Uint64()
+
+// streamID stands for a stream. It is long enough never to collide, and quicker to look up than a subject's texts.
+type streamID xxh3.Uint128
+
+func idOf(subject *event.Subject, shard Shard) streamID {
+	scope := xxh3.HashString128Seed(subject.Account, xxh3.HashStringSeed(string(subject.System), hashSeed))
+	id := xxh3.HashString128Seed(subject.Pool, scope.Lo+uint64(shard))
+	id.Hi ^= scope.Hi
+	return streamID(id)
+}
+
+// Placement says where in the index an event belongs.
+type Placement struct {
+	Shard Shard
+	// At and Newest are the event's. Streams are read by Newest.
+	At, Newest event.Time
+
+	stream  streamID
+	contact event.Contact
+}
+
+// Place returns the placement of an event.
+func Place(subject *event.Subject, e *event.Event) Placement {
+	p := Placement{At: e.At, Newest: e.Newest(), contact: e.Contact()}
+	family := e.Kind.Family()
+	if family == event.PoolEvents {
+		p.Shard = PoolShard(subject.Pool)
+	} else {
+		p.Shard = ContactShard(subject.System, subject.Account) + Shard(family)*accountShards
+	}
+	p.stream = idOf(subject, p.Shard)
+	return p
+}
+
+// FoldedHash returns a hash of the event's stream that is the same however the pool's name is capitalised.
+// It is valid only within one process.
+func (p *Placement) FoldedHash(subject *event.Subject) uint64 {
+	if strings.ToLower(subject.Pool) == subject.Pool {
+		return p.stream.Lo
+	}
+	return FoldedHash(*subject, p.Shard)
+}
+
+// FoldedHash is Placement.FoldedHash for a stream that was read from a shard.
+func FoldedHash(subject event.Subject, shard Shard) uint64 {
+	subject.Pool = strings.ToLower(subject.Pool)
+	return idOf(&subject, shard).Lo
+}
+
+// EachShard calls work for every shard below end, on all cores.
+func EachShard(end Shard, work func(Shard) error) error {
+	var group errgroup.Group
+	workers := Shard(runtime.GOMAXPROCS(0))
+	for first := range workers {
+		group.Go(func() error {
+			for shard := first; shard < end; shard += workers {
+				if err := work(shard); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,31 @@
+package ranges
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestRangesAgreeWithSets(t *testing.T) {
+	const universe = 7
+	rangesOf := func(set int) Set {
+		var positions []int64
+		for bit := range universe {
+			if set>>bit&1 == 1 {
+				positions = append(positions, int64(bit+1))
+			}
+		}
+		return Of(positions)
+	}
+	for a := range 1 << universe {
+		for b := range 1 << universe {
+			if got, want := rangesOf(a).Without(rangesOf(b)), rangesOf(a&^b); !slices.Equal(got, want) {
+				t.Fatalf("%v without %v is %v", rangesOf(a), rangesOf(b), got)
+			}
+		}
+		for bit := range universe {
+			if rangesOf(a).Contains(int64(bit+1)) != (a>>bit&1 == 1) {
+				t.Fatalf("%v is wrong about %d", rangesOf(a), bit+1)
+			}
+		}
+	}
+}
