@@ -40,7 +40,7 @@ func (v *View) Coverage(question CoverageQuestion) (*Answer[CoverageRow], error)
 }
 
 func (q *query) appendCoverage(dst []CoverageRow, scope *fleet.Scope, end event.Time) ([]CoverageRow, error) {
-	collected, err := scope.Coverage()
+	collected, err := scope.CoverageFrom(q.lastMoment())
 	if err != nil {
 		return dst, err
 	}
@@ -80,7 +80,7 @@ func (q *query) cutStretch(row *CoverageRow, feed *coverage.Feed) {
 		row.Events = row.Events[:1]
 	}
 	if row.LastHeardAt >= q.To {
-		row.LastHeardAt = feed.LastTurn(q.To - 1)
+		row.LastHeardAt = feed.LastRecord(q.To - 1)
 	}
 	row.Span = row.Within(coverage.Span{Since: q.From, Until: q.To})
 }

@@ -35,6 +35,7 @@ type FindingRow struct {
 type findingsQuery struct {
 	*query
 	kinds        []*finding.Kind
+	thresholds   *finding.Thresholds
 	open, closed bool
 	now          event.Time
 }
@@ -51,12 +52,38 @@ func (q *findingsQuery) appendWanted(dst []FindingRow, subject event.Subject, fi
 	return dst
 }
 
-// wholeHistory is what the checks need.
-func (q *findingsQuery) wholeHistory() fleet.Need {
-	need := q.need(history.Everything)
+// onlyAsksNow reports whether only the findings that last at present are wanted.
+func (q *findingsQuery) onlyAsksNow() bool { return !q.closed && q.To == event.Forever }
+
+// need asks for whole histories, unless the present may do.
+func (q *findingsQuery) need() fleet.Need {
+	if q.onlyAsksNow() {
+		return needAt(0)
+	}
+	need := q.query.need(history.Everything)
 	need.From = 0
 	need.To = event.Forever
 	return need
+}
+
+// find checks a pool. For what lasts at present, it goes back only as far as those findings do.
+func (q *findingsQuery) find(f *fleet.Folded) ([]finding.Finding, error) {
+	if !q.onlyAsksNow() {
+		return finding.Find(checked(f.UpTo(q.lastMoment())), q.kinds, q.thresholds, q.now), nil
+	}
+	for back := event.Duration(0); ; back = max(event.Day, 4*back) {
+		found, enough := finding.FindOpen(checked(f), q.kinds, q.thresholds, q.now)
+		if enough {
+			return found, nil
+		}
+		need := needAt(0)
+		need.From = max(0, f.Since.Add(-back))
+		var err error
+		f, err = q.fleet.Fold(f.Pool, need)
+		if err != nil {
+			return nil, err
+		}
+	}
 }
 
 func checked(f *fleet.Folded) finding.Pool {
@@ -69,24 +96,24 @@ func checked(f *fleet.Folded) finding.Pool {
 // Findings gives the findings about scopes, and then each pool's in the order of their starts.
 func (v *View) Findings(question FindingsQuestion) (*Answer[FindingRow], error) {
 	q := &findingsQuery{
-		query:  v.newQuery(question.Filter, question.Window),
-		open:   question.Open || !question.Closed,
-		closed: question.Closed || !question.Open,
+		query:      v.newQuery(question.Filter, question.Window),
+		thresholds: cmp.Or(question.Thresholds, DefaultThresholds()),
+		open:       question.Open || !question.Closed,
+		closed:     question.Closed || !question.Open,
 	}
 	q.now = min(q.Now, q.lastMoment())
 	q.kinds = slices.DeleteFunc(slices.Clone(finding.Kinds), func(k *finding.Kind) bool {
 		return !wanted(question.Kinds, k) || !wanted(question.Severities, k.Severity)
 	})
-	thresholds := cmp.Or(question.Thresholds, DefaultThresholds())
 	var polled, unpolled atomic.Bool
-	source, err := perPool(q.query, q.wholeHistory(), func(dst []FindingRow, f *fleet.Folded) ([]FindingRow, error) {
+	source, err := perPool(q.query, q.need(), func(dst []FindingRow, f *fleet.Folded) ([]FindingRow, error) {
 		if len(f.Readings) > 0 {
 			polled.Store(true)
 		} else if f.System.Traits().HasNodeStates {
 			unpolled.Store(true)
 		}
-		found := finding.Find(checked(f.UpTo(q.lastMoment())), q.kinds, thresholds, q.now)
-		return q.appendWanted(dst, f.Subject(), found), nil
+		found, err := q.find(f)
+		return q.appendWanted(dst, f.Subject(), found), err
 	})
 	source = source.After(q.appendScopeFindings)
 	source.Done = func() error {

@@ -50,7 +50,7 @@ func (f *findingsQuery) appendScopeFindings(dst []FindingRow) ([]FindingRow, err
 // anyExists reports whether one of the pools is not deleted.
 func (f *findingsQuery) anyExists(pools []*fleet.Pool) (bool, error) {
 	for _, p := range pools {
-		folded, err := f.fleet.Fold(p, f.wholeHistory())
+		folded, err := f.fleet.Fold(p, needAt(0))
 		if err != nil {
 			return false, err
 		}

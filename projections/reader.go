@@ -5,21 +5,22 @@
 package projections
 
 import (
+	"cmp"
 	"context"
-	"errors"
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
 	"tidemark/eventstore/price"
 	"tidemark/projections/fleet"
-	"tidemark/projections/history"
-	"tidemark/projections/table"
+	"tidemark/projections/period"
 )
 
 // Config tunes a Reader. The zero value suits a single question.
 type Config struct {
-	// KeepEvents bounds what stays in memory between questions: the histories of so many events, or five times as many unfolded.
-	KeepEvents int64
+	// CacheBytes bounds the histories that stay in memory between questions.
+	CacheBytes int64
+	// Periods says how long histories are cut for storing. Zero is period.Usual.
+	Periods period.Lengths
 	// Prices is nil if there are none.
 	Prices price.List
 }
@@ -33,7 +34,7 @@ type Reader struct {
 
 // NewReader returns a Reader of store.
 func NewReader(store *eventstore.Store, config Config) *Reader {
-	return &Reader{store: store, config: config, fleets: fleet.NewReader(store, config.KeepEvents)}
+	return &Reader{store: store, config: config, fleets: fleet.NewReader(store, config.CacheBytes, cmp.Or(config.Periods, period.Usual))}
 }
 
 // Present returns the view of all that is committed, at the time of the clock.
@@ -45,27 +46,14 @@ func (r *Reader) Present() (*View, error) {
 	return &View{Log: present.View(), Now: event.Now(), reader: r, fleet: present}, nil
 }
 
-var errCacheFull = errors.New("the cache is full")
-
 // Warm fills the Reader's cache, so that the first question is as quick as the next.
-func (r *Reader) Warm(ctx context.Context) error {
-	view, err := r.Present()
-	if err != nil {
-		return err
-	}
-	q := view.newQuery(Filter{}, Window{})
-	source, err := perPool(q, q.need(history.Everything), func(dst []struct{}, f *fleet.Folded) ([]struct{}, error) {
-		if !f.IsKept() {
-			return dst, errCacheFull
-		}
-		return dst, nil
-	})
-	if err != nil {
-		return err
-	}
-	err = table.Each(ctx, source, func([]struct{}) {})
-	if errors.Is(err, errCacheFull) {
-		return nil
-	}
-	return err
-}
+func (r *Reader) Warm(ctx context.Context) error { return r.fleets.Warm(ctx) }
+
+// CatchUp brings the stored periods up to the present. Answers are right without it, and quick with it.
+func (r *Reader) CatchUp(ctx context.Context) error { return r.fleets.CatchUp(ctx) }
+
+// LacksPeriods reports whether a question has met a long history for which CatchUp has not run, as after an upgrade.
+func (r *Reader) LacksPeriods() bool { return r.fleets.LacksPeriods() }
+
+// Verify compares the stored periods with the log. It gives eventstore.ErrIndexDamaged if one differs.
+func (r *Reader) Verify(ctx context.Context) error { return r.fleets.Verify(ctx) }

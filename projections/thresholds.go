@@ -2,6 +2,7 @@ package projections
 
 import (
 	"tidemark/eventstore/event"
+	"tidemark/projections/cost"
 	"tidemark/projections/finding"
 )
 
@@ -22,7 +23,6 @@ func DefaultThresholds() *finding.Thresholds {
 		SlowSamples:        8,
 		IdleFor:            event.Hour,
 		PreparingFor:       30 * event.Minute,
-		// Hourly polls leave no gaps, and one poll does not make a month of idle cost.
-		ReadingLasts: event.Hour,
+		ReadingLasts:       cost.ReadingLasts,
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
 	"tidemark/ingest"
-	"tidemark/projections"
 	"tidemark/projections/output"
 	"tidemark/projections/tables"
 )
@@ -53,6 +52,7 @@ func (a *app) endCommand() *cobra.Command {
 			return err
 		}
 		return a.withStore(eventstore.Open, func(store *eventstore.Store) error {
+			defer a.storePeriods(cmd.Context(), store)
 			return a.end(cmd.Context(), store, ending{pool: args[0], reason: *reason, filters: filters, at: when}, format)
 		})
 	}
@@ -60,7 +60,7 @@ func (a *app) endCommand() *cobra.Command {
 }
 
 func (a *app) end(ctx context.Context, store *eventstore.Store, e ending, format *reportFormat) error {
-	request, err := tables.Parse(projections.NewReader(store, projections.Config{}), tables.ScopeParams, e.filters, nil)
+	request, err := tables.Parse(newReader(store), tables.ScopeParams, e.filters, nil)
 	if err != nil {
 		return err
 	}

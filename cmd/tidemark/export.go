@@ -21,7 +21,7 @@ func (a *app) exportCommand() *cobra.Command {
 	format := addReportFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.withStore(eventstore.Open, func(store *eventstore.Store) error {
-			done, err := lake.Export(cmd.Context(), projections.NewReader(store, projections.Config{KeepEvents: keptEvents}), args[0], version())
+			done, err := lake.Export(cmd.Context(), projections.NewReader(store, projections.Config{CacheBytes: cacheBytes / 4}), args[0], version())
 			if err != nil {
 				return err
 			}

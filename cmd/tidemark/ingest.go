@@ -54,7 +54,11 @@ func (a *app) ingestCommand() *cobra.Command {
 			}
 		}
 		debug.SetGCPercent(loadGCPercent)
-		return a.withPipeline(eventstore.OpenOrCreate, func(_ *eventstore.Store, pipeline *ingest.Pipeline) error {
+		return a.withPipeline(eventstore.OpenOrCreate, func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
+			defer a.storePeriods(cmd.Context(), store)
+			if *follow {
+				defer a.keepPeriods(cmd.Context(), store, newReader(store))()
+			}
 			if len(wanted) > 0 {
 				summary, err := runSources(cmd.Context(), a.runners(wanted, pipeline, *options), *follow)
 				return a.reportLoad(summary, err, format)

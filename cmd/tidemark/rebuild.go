@@ -17,6 +17,9 @@ func (a *app) rebuildCommand() *cobra.Command {
 				if err := store.Rebuild(cmd.Context()); err != nil {
 					return err
 				}
+				if err := newReader(store).CatchUp(cmd.Context()); err != nil {
+					return err
+				}
 				view, err := store.Present(nil)
 				if err == nil {
 					a.say("Rebuilt the projections up to position %d.", view.Position())

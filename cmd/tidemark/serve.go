@@ -15,8 +15,8 @@ import (
 	"tidemark/web"
 )
 
-// keptEvents is how many events' worth of history a server keeps folded, at about 130 bytes each.
-const keptEvents = 6 << 20
+// cacheBytes bounds the histories that a server keeps folded.
+const cacheBytes = 768 << 20
 
 func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -62,7 +62,7 @@ func (a *app) serveCommand() *cobra.Command {
 			return err
 		}
 		return a.withPipeline(eventstore.OpenOrCreate, func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
-			reader := projections.NewReader(store, projections.Config{KeepEvents: keptEvents, Prices: prices})
+			reader := projections.NewReader(store, projections.Config{CacheBytes: cacheBytes, Prices: prices})
 			return a.serve(cmd.Context(), server, web.Backend{Store: store, Pipeline: pipeline, Reader: reader, Sources: a.runners(wanted, pipeline, *options)})
 		})
 	}
@@ -74,6 +74,7 @@ func (a *app) serve(ctx context.Context, server *web.Server, backend web.Backend
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stop()
+	defer a.keepPeriods(ctx, backend.Store, backend.Reader)()
 	background.Go(func() {
 		if err := backend.Reader.Warm(ctx); err != nil && ctx.Err() == nil {
 			a.say("tidemark: %v", err)

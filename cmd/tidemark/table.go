@@ -64,7 +64,12 @@ func (a *app) ask(ctx context.Context, q *question) error {
 		return err
 	}
 	return a.withStore(eventstore.Open, func(store *eventstore.Store) error {
-		return a.answer(ctx, projections.NewReader(store, projections.Config{Prices: prices}), q)
+		reader := projections.NewReader(store, projections.Config{Prices: prices})
+		err := a.answer(ctx, reader, q)
+		if reader.LacksPeriods() {
+			_ = reader.CatchUp(ctx) // it only makes the next question quicker, and the store may be read-only
+		}
+		return err
 	})
 }
 

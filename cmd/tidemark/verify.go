@@ -38,6 +38,9 @@ func (a *app) verifyCommand() *cobra.Command {
 		}
 		return a.withStore(eventstore.Open, func(store *eventstore.Store) error {
 			checkpoint, err := store.Verify(cmd.Context(), earlier)
+			if err == nil {
+				err = newReader(store).Verify(cmd.Context())
+			}
 			if errors.Is(err, eventstore.ErrIndexDamaged) {
 				return fmt.Errorf("%w\nthe log itself matches its hashes: run \"tidemark rebuild\"", err)
 			} else if err != nil {

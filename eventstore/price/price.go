@@ -76,6 +76,12 @@ func (l List) Hourly(node Node, at event.Time) (price float64, until event.Time,
 	return best.Price, min(until, best.Until), true
 }
 
+// ChangesOnlyAtMidnight reports whether each price holds for whole days in UTC.
+func (l List) ChangesOnlyAtMidnight() bool {
+	isMidnight := func(t event.Time) bool { return t == event.Forever || t%event.Time(event.Day) == 0 }
+	return !slices.ContainsFunc(l, func(r Rule) bool { return !isMidnight(r.From) || !isMidnight(r.Until) })
+}
+
 // fit says how closely a pattern matches a name.
 type fit int
 

@@ -20,6 +20,8 @@ type Scope struct {
 	First, Newest event.Time
 	// Covered is when either feed was.
 	Covered Spans
+	// DetailedFrom is the time from which it knows single records and lists.
+	DetailedFrom event.Time
 	// lists are the complete ones, in order.
 	lists []List
 }
@@ -37,34 +39,91 @@ const (
 )
 
 // Of returns the coverage that a scope's contacts show, as of the newest of them. It reorders them.
-func Of(contacts []eventstore.Contact) *Scope {
-	nearsort.Stable(contacts,
-		func(c *eventstore.Contact) int64 { return c.At.Milli() },
-		func(a, b *eventstore.Contact) int { return cmp.Compare(a.At, b.At) })
-	s := &Scope{}
-	log := feedBuilder{Feed: Feed{Name: LogName}, habit: habit{feedRules: &logRules}}
-	polls := feedBuilder{Feed: Feed{Name: PollsName}, habit: habit{feedRules: &pollRules}}
+// If from is not nil, they are those from its time on.
+func Of(from *Checkpoint, contacts []eventstore.Contact) *Scope {
+	b := resume(from, contacts)
 	for i := range contacts {
-		c := &contacts[i]
-		switch c.Kind {
-		case event.NoContact:
-			continue
-		case event.LogContact:
-			log.record(c.At, c.Position)
-		case event.CaughtUpContact:
-			log.mark(c.At, c.Position)
-		case event.PollContact:
-			polls.record(c.At, c.Position)
-		case event.ListContact:
-			polls.record(c.At, c.Position)
-			s.lists = append(s.lists, List{cmp.Or(c.Since, c.At), c.At, c.Position})
-		}
-		s.First = cmp.Or(s.First, c.At)
-		s.Newest = c.At
+		b.add(&contacts[i])
 	}
-	s.Log, s.Polls = log.finish(), polls.finish()
+	s := &Scope{Log: b.log.finish(), Polls: b.polls.finish(), First: b.first, Newest: b.newest, lists: b.lists}
+	if from != nil {
+		s.DetailedFrom = from.At
+	}
 	s.judgeAsOf(s.Newest)
 	return s
+}
+
+// Checkpoints takes what Of takes, and returns a Checkpoint after about every so many contacts, up to a time.
+func Checkpoints(from *Checkpoint, contacts []eventstore.Contact, every int, upTo event.Time) (checkpoints []*Checkpoint) {
+	b, taken := resume(from, contacts), 0
+	for i := 0; i < len(contacts) && contacts[i].At <= upTo; i++ {
+		if taken >= every && contacts[i].At > contacts[i-1].At {
+			checkpoints, taken = append(checkpoints, b.checkpoint(contacts[i].At)), 0
+		}
+		b.add(&contacts[i])
+		taken++
+	}
+	return checkpoints
+}
+
+// CheckpointsAt returns the Checkpoint at each of some times, which are in order. It reorders the contacts, which must be all.
+func CheckpointsAt(contacts []eventstore.Contact, times []event.Time) (checkpoints []*Checkpoint) {
+	b := resume(nil, contacts)
+	for _, at := range times {
+		for ; len(contacts) > 0 && contacts[0].At < at; contacts = contacts[1:] {
+			b.add(&contacts[0])
+		}
+		checkpoints = append(checkpoints, b.checkpoint(at))
+	}
+	return checkpoints
+}
+
+// builder takes a scope's contacts in order of time.
+type builder struct {
+	log, polls    feedBuilder
+	first, newest event.Time
+	lists         []List
+}
+
+func newBuilder() builder {
+	return builder{
+		log:   feedBuilder{Feed: Feed{Name: LogName}, habit: habit{feedRules: &logRules}},
+		polls: feedBuilder{Feed: Feed{Name: PollsName}, habit: habit{feedRules: &pollRules}},
+	}
+}
+
+// resume sorts the contacts, and returns a builder that is ready for them.
+func resume(from *Checkpoint, contacts []eventstore.Contact) *builder {
+	nearsort.Stable(contacts,
+		func(c *eventstore.Contact) int64 { return c.At.Milli() },
+		func(a, b *eventstore.Contact) int {
+			if a.At != b.At {
+				return cmp.Compare(a.At, b.At)
+			}
+			return cmp.Compare(a.Position, b.Position)
+		})
+	if from == nil {
+		b := newBuilder()
+		return &b
+	}
+	return &from.checkpoint(from.At).builder // a copy
+}
+
+func (b *builder) add(c *eventstore.Contact) {
+	switch c.Kind {
+	case event.NoContact:
+		return
+	case event.LogContact:
+		b.log.record(c.At, c.Position)
+	case event.CaughtUpContact:
+		b.log.mark(c.At, c.Position)
+	case event.PollContact:
+		b.polls.record(c.At, c.Position)
+	case event.ListContact:
+		b.polls.record(c.At, c.Position)
+		b.lists = append(b.lists, List{cmp.Or(c.Since, c.At), c.At, c.Position})
+	}
+	b.first, b.newest = cmp.Or(b.first, c.At), c.At
 }
 
 // Feeds returns those that have records.

@@ -20,7 +20,8 @@ type Feed struct {
 	Gaps    []Gap
 	Covered Spans
 
-	turns []event.Time
+	// records has the distinct times of its records.
+	records []event.Time
 }
 
 // Gap is a silence far outside a feed's habit.
@@ -61,6 +62,9 @@ func (b *feedBuilder) record(at event.Time, position int64) {
 	b.mark(at, position)
 	b.habit.record(at, b.gapSinceRecord)
 	b.gapSinceRecord = false
+	if n := len(b.records); n == 0 || b.records[n-1] != at {
+		b.records = append(b.records, at)
+	}
 }
 
 func (b *feedBuilder) finish() Feed {
@@ -68,7 +72,6 @@ func (b *feedBuilder) finish() Feed {
 	if f.First == 0 {
 		return f
 	}
-	f.turns = b.habit.turns
 	f.HasHabit = b.habit.formed()
 	f.OverdueAt = b.habit.overdueAt(f.Last)
 	f.findCovered()
@@ -94,27 +97,30 @@ func (f *Feed) stop() {
 	f.findCovered()
 }
 
-// TurnAfter returns when the nth turn that began after t did, or Forever.
+// TurnAfter returns when the nth turn after one that began at t did, or Forever.
 func (f *Feed) TurnAfter(t event.Time, n int) event.Time {
-	i := f.turnsUpTo(t) + n - 1
-	if i >= len(f.turns) {
-		return event.Forever
+	for range n {
+		next := f.recordsUpTo(t.Add(TurnLength) - 1)
+		if next == len(f.records) {
+			return event.Forever
+		}
+		t = f.records[next]
 	}
-	return f.turns[i]
+	return t
 }
 
-// TurnBefore returns when the last turn that was over by t began, or 0.
-func (f *Feed) TurnBefore(t event.Time) event.Time { return f.LastTurn(t.Add(-TurnLength)) }
+// TurnBefore returns the time of the last record before the turn that t may be part of, or 0.
+func (f *Feed) TurnBefore(t event.Time) event.Time { return f.LastRecord(t.Add(-TurnLength)) }
 
-// LastTurn returns when the last turn that had begun by t did, or 0.
-func (f *Feed) LastTurn(t event.Time) event.Time {
-	n := f.turnsUpTo(t)
+// LastRecord returns the time of the last record up to t, or 0.
+func (f *Feed) LastRecord(t event.Time) event.Time {
+	n := f.recordsUpTo(t)
 	if n == 0 {
 		return 0
 	}
-	return f.turns[n-1]
+	return f.records[n-1]
 }
 
-func (f *Feed) turnsUpTo(t event.Time) int {
-	return sort.Search(len(f.turns), func(i int) bool { return f.turns[i] > t })
+func (f *Feed) recordsUpTo(t event.Time) int {
+	return sort.Search(len(f.records), func(i int) bool { return f.records[i] > t })
 }

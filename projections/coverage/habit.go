@@ -1,6 +1,7 @@
 package coverage
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -46,7 +47,8 @@ type habit struct {
 	*feedRules
 	// turns has the time of each turn's first record.
 	turns []event.Time
-	last  event.Time
+	// first and last are the times of the first and the last record.
+	first, last event.Time
 	// silences has those that are long enough to raise the limit above shortestGap.
 	silences []silence
 }
@@ -71,11 +73,11 @@ func (h *habit) record(at event.Time, afterGap bool) {
 	if len(h.turns) == 0 || at.Sub(h.turns[len(h.turns)-1]) >= TurnLength {
 		h.turns = append(h.turns, at)
 	}
-	h.last = at
+	h.first, h.last = cmp.Or(h.first, at), at
 }
 
 func (h *habit) formed() bool {
-	return len(h.turns) >= h.minTurns && h.last.Sub(h.turns[0]) >= h.minAge
+	return len(h.turns) >= h.minTurns && h.last.Sub(h.first) >= h.minAge
 }
 
 // overdueAt returns the time after which a silence that began at since is a gap.
@@ -88,7 +90,7 @@ func (h *habit) overdueAt(since event.Time) event.Time {
 		return since.Add(limit)
 	}
 	rest := gapFactor * h.longest(func(s *silence) event.Duration { return s.weekend })
-	sawWeekend := weekendTime(Span{h.turns[0], h.last}) >= weekend
+	sawWeekend := weekendTime(Span{h.first, h.last}) >= weekend
 	if !sawWeekend && weekendTime(Span{since, since.Add(limit + weekendShift)}) > 0 {
 		limit += weekendShift
 		rest = weekend
@@ -96,9 +98,14 @@ func (h *habit) overdueAt(since event.Time) event.Time {
 	return addSkippingWeekends(since, limit, rest)
 }
 
+// since returns the time from which silences make the habit.
+func (h *habit) since() event.Time {
+	return min(h.last.Add(-habitSpan), h.turns[max(0, len(h.turns)-habitTurns)])
+}
+
 // longest returns the greatest usual value of one part of the recent silences.
 func (h *habit) longest(part func(*silence) event.Duration) (usual event.Duration) {
-	from := min(h.last.Add(-habitSpan), h.turns[max(0, len(h.turns)-habitTurns)])
+	from := h.since()
 	var gaps []event.Duration
 	for i := len(h.silences) - 1; i >= 0 && h.silences[i].until > from; i-- {
 		s := &h.silences[i]

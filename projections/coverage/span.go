@@ -91,3 +91,14 @@ func (ss Spans) Length() (total event.Duration) {
 	}
 	return total
 }
+
+// Difference returns the times that are in one set and not in the other.
+func Difference(a, b Spans) (spans []Span) {
+	for _, span := range a {
+		spans = append(spans, b.Outside(span)...)
+	}
+	for _, span := range b {
+		spans = append(spans, a.Outside(span)...)
+	}
+	return spans
+}

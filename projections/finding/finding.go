@@ -170,21 +170,34 @@ type checker struct {
 	now   event.Time
 	kind  *Kind
 	found []Finding
+	// needsEarlier says that an open finding may have begun, or may rest on something, before the history does.
+	needsEarlier bool
 }
 
 // Find returns the findings of the given kinds, in the order of their starts.
 func Find(pool Pool, kinds []*Kind, thresholds *Thresholds, now event.Time) []Finding {
-	c := checker{Pool: pool, Thresholds: thresholds, now: max(now, pool.LastSeenAt)}
+	return check(pool, kinds, thresholds, now).found
+}
+
+// FindOpen is Find for the findings that last, in a history that may lack its earlier periods.
+// It reports whether the history goes back far enough for them.
+func FindOpen(pool Pool, kinds []*Kind, thresholds *Thresholds, now event.Time) (open []Finding, enough bool) {
+	c := check(pool, kinds, thresholds, now)
+	return slices.DeleteFunc(c.found, func(f Finding) bool { return f.Until != 0 }), pool.Since == 0 || !c.needsEarlier
+}
+
+func check(pool Pool, kinds []*Kind, thresholds *Thresholds, now event.Time) *checker {
+	c := &checker{Pool: pool, Thresholds: thresholds, now: max(now, pool.LastSeenAt)}
 	for _, c.kind = range kinds {
 		if c.kind.check != nil {
-			c.kind.check(&c)
+			c.kind.check(c)
 		}
 	}
 	if len(c.found) > 0 {
 		c.closeAtLapses()
 	}
 	slices.SortStableFunc(c.found, func(a, b Finding) int { return cmp.Compare(a.Since.Milli(), b.Since.Milli()) })
-	return c.found
+	return c
 }
 
 // raise takes Forever for an episode that lasts.
@@ -206,8 +219,24 @@ func (c *checker) firstPoint(t event.Time, meets func(*history.Point) bool) even
 	return event.Forever
 }
 
-// episodes calls visit for each run of items, from first up to end, that begins where begins holds and lasts while lasts does.
-func episodes(items int, begins, lasts func(int) bool, visit func(first, end int)) {
+// pointRuns is eachRun for the points. One that lasts from the first to the last may have begun before the history.
+func (c *checker) pointRuns(begins, lasts func(int) bool, visit func(first, end int)) {
+	c.needsEarlier = c.needsEarlier || holdsFor(0, len(c.Points), lasts)
+	eachRun(len(c.Points), begins, lasts, visit)
+}
+
+// holdsFor reports whether a condition holds for every item from first up to end.
+func holdsFor(first, end int, condition func(int) bool) bool {
+	for i := end - 1; i >= first; i-- {
+		if !condition(i) {
+			return false
+		}
+	}
+	return true
+}
+
+// eachRun calls visit for each run of items, from first up to end, that begins where begins holds and lasts while lasts does.
+func eachRun(items int, begins, lasts func(int) bool, visit func(first, end int)) {
 	for first := 0; first < items; first++ {
 		if !begins(first) {
 			continue

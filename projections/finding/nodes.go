@@ -42,7 +42,11 @@ func (c *checker) readingRuns(count func(*history.Reading) event.Count, visit fu
 func (c *checker) readingRunsWhile(count func(*history.Reading) event.Count, goesOn func(int) bool, visit func(readingRun)) {
 	shows := func(i int) bool { return count(&c.Readings[i]).Int() > 0 }
 	lasts := func(i int) bool { return shows(i) && c.emptiedAfter(i-1) == event.Forever && goesOn(i) }
-	episodes(len(c.Readings), shows, lasts, func(first, end int) {
+	if n := len(c.Readings); n > 0 && holdsFor(1, n, lasts) && c.emptiedAfter(n-1) == event.Forever {
+		// A reading that was carried over lacks the points of its own time, on which its count may depend.
+		c.needsEarlier = c.needsEarlier || shows(0) || c.Since != 0 && c.Readings[0].At < c.Points[0].At
+	}
+	eachRun(len(c.Readings), shows, lasts, func(first, end int) {
 		run := readingRun{since: c.Readings[first].At, until: c.emptiedAfter(end - 1)}
 		if end < len(c.Readings) {
 			run.until = min(run.until, c.Readings[end].At)
@@ -52,7 +56,9 @@ func (c *checker) readingRunsWhile(count func(*history.Reading) event.Count, goe
 			if r.Error != nil {
 				run.cause = Cause(r.Error.Code, r.Error.Message)
 			}
-			if run.most, run.events = max(run.most, count(r)), history.AddEvidence(run.events, r.Event); i > first {
+			run.most = max(run.most, count(r))
+			run.events = history.AddEvidence(run.events, r.Event)
+			if i > first {
 				run.watched += min(r.At.Sub(c.Readings[i-1].At), c.ReadingLasts)
 			}
 		}
@@ -99,7 +105,8 @@ func (c *checker) stuckPreparing() {
 
 func (c *checker) preempted() {
 	c.readingRuns(inState(event.Preempted), func(run readingRun) {
-		c.raise(run.since, run.until, run.events, "Nodes are pre-empted, so they count in the size and do no work: %d at the most.", run.most.Int())
+		c.raise(run.since, run.until, run.events, "Nodes are pre-empted, so they count in the size and do no work: %d at the most.",
+			run.most.Int())
 	})
 }
 
@@ -125,7 +132,10 @@ func (c *checker) stateSumMismatch() {
 // neverUsable counts the growths that readings show to have brought nothing, between readings that show a usable node.
 func (c *checker) neverUsable() {
 	unusable := func(i int) bool { return c.Readings[i].Usable() == event.CountOf(0) }
-	episodes(len(c.Readings), unusable, unusable, func(first, end int) {
+	if c.Earlier.Growth != 0 && c.Earlier.Growth >= c.Earlier.Usable && len(c.Readings) > 0 {
+		c.needsEarlier = c.needsEarlier || holdsFor(1, len(c.Readings), unusable)
+	}
+	eachRun(len(c.Readings), unusable, unusable, func(first, end int) {
 		from, until := event.Time(1), event.Forever
 		if first > 0 {
 			from = c.Readings[first-1].At
@@ -147,7 +157,8 @@ func (c *checker) neverUsable() {
 			if r.Direction() != history.Up || seen < first || c.Readings[seen].At < r.At || c.Readings[seen].Sum().Total().Int() == 0 {
 				continue
 			}
-			if count++; count == 1 {
+			count++
+			if count == 1 {
 				since = r.At
 			}
 			last, events = r.At, history.AddEvidence(events, r.StartEvent, c.Readings[seen].Event)

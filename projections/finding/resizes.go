@@ -20,7 +20,8 @@ func (c *checker) stuck() {
 			c.stuckWithoutEnd(r, timeout)
 		// Without the pool's own timeout, one that ended after the usual only shows that this pool's is longer.
 		case timeout != 0 && r.Duration() > timeout+c.LateLogs:
-			c.raise(r.Start.Add(timeout), r.End, r.Events(), "The resize to %s took %s, with a timeout of %s.", Nodes(r.Target.Total), r.Duration(), timeout)
+			c.raise(r.Start.Add(timeout), r.End, r.Events(), "The resize to %s took %s, with a timeout of %s.",
+				Nodes(r.Target.Total), r.Duration(), timeout)
 		}
 	}
 }
@@ -54,7 +55,10 @@ func (c *checker) failedRepeatedly() {
 	lasts := func(i int) bool {
 		return c.Resizes[i].Outcome != history.Succeeded && c.GoneBetween(c.Resizes[i-1].At, c.Resizes[i].At) == 0
 	}
-	episodes(len(c.Resizes), failed, lasts, func(first, end int) {
+	if c.Earlier.Failure > c.Earlier.Success {
+		c.needsEarlier = c.needsEarlier || holdsFor(0, len(c.Resizes), func(i int) bool { return c.Resizes[i].Outcome != history.Succeeded })
+	}
+	eachRun(len(c.Resizes), failed, lasts, func(first, end int) {
 		var count int64
 		var events []int64
 		var cause string
@@ -65,7 +69,9 @@ func (c *checker) failedRepeatedly() {
 				if remark.ErrorCode != "" || !strings.Contains(cause, "(") {
 					cause = cmp.Or(Cause(remark.ErrorCode, remark.Message), cause)
 				}
-				count, last, events = count+1, r, history.AddEvidence(events, r.CompleteEvent)
+				count++
+				last = r
+				events = history.AddEvidence(events, r.CompleteEvent)
 			}
 		}
 		if count < c.Failures {
@@ -85,15 +91,19 @@ func (c *checker) flapping() {
 	// turns has the resizes that go the other way than the one before.
 	var turns []*history.Resize
 	var previous history.Direction
+	// No episode runs through a pause as long as the window, so what came before one does not matter to an open finding.
+	lastStart, paused := c.Earlier.Resize, false
 	for i := range c.Resizes {
 		r := &c.Resizes[i]
 		if direction := r.Direction(); r.Start != 0 && (direction == history.Up || direction == history.Down) {
 			if previous != 0 && direction != previous {
 				turns = append(turns, r)
 			}
-			previous = direction
+			paused = paused || previous != 0 && r.Start.Sub(lastStart) >= c.FlapWindow
+			previous, lastStart = direction, r.Start
 		}
 	}
+	c.needsEarlier = c.needsEarlier || !paused && c.now.Sub(lastStart) < c.FlapWindow
 	// A window is a run of Reversals turns, named by its first.
 	n := int(c.Reversals)
 	crowded := func(i int) bool { return turns[i+n-1].Start.Sub(turns[i].Start) < c.FlapWindow }
@@ -107,7 +117,8 @@ func (c *checker) flapping() {
 		if c.now.Sub(turns[last-n+1].Start) < c.FlapWindow {
 			until = 0
 		}
-		c.raise(turns[first].Start, until, events, "The pool changed direction %d times in %s.", last-first+1, turns[last].Start.Sub(turns[first].Start))
+		c.raise(turns[first].Start, until, events, "The pool changed direction %d times in %s.",
+			last-first+1, turns[last].Start.Sub(turns[first].Start))
 	}
 	for i := 0; i+n <= len(turns); i++ {
 		if !crowded(i) {
@@ -117,7 +128,8 @@ func (c *checker) flapping() {
 			report()
 			first = -1
 		}
-		if last = i + n - 1; first < 0 {
+		last = i + n - 1
+		if first < 0 {
 			first = i
 		}
 	}
@@ -149,7 +161,8 @@ func (c *checker) slow() {
 		limit := max(usual*event.Duration(c.SlowFactor), usual+c.SlowMargin)
 		for i := 0; i < len(c.Resizes) && samples >= c.SlowSamples; i++ {
 			if r := &c.Resizes[i]; r.Outcome == history.Succeeded && r.Timed() && r.Duration() > limit && r.Direction() == direction {
-				c.raise(r.Start, r.End, r.Events(), "Scaling %s to %s took %s; here it usually takes %s.", direction, Nodes(r.Target.Total), r.Duration(), usual)
+				c.raise(r.Start, r.End, r.Events(), "Scaling %s to %s took %s; here it usually takes %s.",
+					direction, Nodes(r.Target.Total), r.Duration(), usual)
 			}
 		}
 	}
@@ -158,7 +171,8 @@ func (c *checker) slow() {
 func (c *checker) missingStart() {
 	for i := range c.Resizes {
 		if r := &c.Resizes[i]; r.StartEvent == 0 && !r.Polled && c.now.Sub(r.End) > c.LateLogs {
-			c.raise(r.Start, r.End, r.Events(), "The resize to %s has no start event, so the size before it is not confirmed.", Nodes(r.Target.Total))
+			c.raise(r.Start, r.End, r.Events(), "The resize to %s has no start event, so the size before it is not confirmed.",
+				Nodes(r.Target.Total))
 		}
 	}
 }

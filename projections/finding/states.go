@@ -23,7 +23,7 @@ func (c *checker) wantsMore(i int) bool {
 // shortOfTarget lets an episode run through the attempts that fail to end it.
 func (c *checker) shortOfTarget() {
 	steady := func(i int) bool { return c.Points[i].Status == event.Steady }
-	episodes(len(c.Points), func(i int) bool { return steady(i) && c.wantsMore(i) }, c.wantsMore, func(first, end int) {
+	c.pointRuns(func(i int) bool { return steady(i) && c.wantsMore(i) }, c.wantsMore, func(first, end int) {
 		var waited event.Duration
 		last := &c.Points[first]
 		for i := first; i < end; i++ {
@@ -41,21 +41,22 @@ func (c *checker) shortOfTarget() {
 
 // causeAt says the error that polls showed at t, or "".
 func (c *checker) causeAt(t event.Time) string {
-	if spell := c.ErrorAt(t); spell != nil {
-		return Cause(spell.Error.Code, spell.Error.Message)
+	if episode := c.ErrorAt(t); episode != nil {
+		return Cause(episode.Error.Code, episode.Error.Message)
 	}
 	return ""
 }
 
 func (c *checker) provisioningFailed() {
 	failed := func(i int) bool { return c.Points[i].Status == event.Failed }
-	episodes(len(c.Points), failed, failed, func(first, end int) {
+	c.pointRuns(failed, failed, func(first, end int) {
 		since := c.Points[first].At
 		c.raise(since, c.Until(end-1), c.pointEvents(first, end), "It could not be provisioned%s", because(c.causeAt(since)))
 	})
 }
 
 func (c *checker) autoscaleStalled() {
+	c.needsEarlier = c.needsEarlier || holdsFor(0, len(c.Points), c.wantsMore)
 	var reported event.Time
 	check := func(since event.Time, cause string, events []int64) {
 		i := c.PointAt(since)
@@ -77,7 +78,7 @@ func (c *checker) autoscaleStalled() {
 		}
 	}
 	// Errors come from failed resizes and from polls, each in order of time.
-	polled := c.spells(history.StandingError)
+	polled := c.episodesOf(history.StandingError)
 	checkPolledBefore := func(t event.Time) {
 		for ; len(polled) > 0 && polled[0].Since < t; polled = polled[1:] {
 			check(polled[0].Since, Cause(polled[0].Error.Code, polled[0].Error.Message), polled[0].Events)
@@ -102,7 +103,7 @@ func (c *checker) outsideBounds() {
 		waiting := d.Capped && size.Int() == 0 // a job that has not started, or has ended
 		return size.Known() && !isGone(p) && !waiting && (d.Min.Known() && size < d.Min || d.Max.Known() && size > d.Max)
 	}
-	episodes(len(c.Points), func(i int) bool { return c.Points[i].Status == event.Steady && outside(i) }, outside, func(first, end int) {
+	c.pointRuns(func(i int) bool { return c.Points[i].Status == event.Steady && outside(i) }, outside, func(first, end int) {
 		p := &c.Points[first]
 		side, bound := "above its maximum", c.Definitions[p.Definition].Max
 		if low := c.Definitions[p.Definition].Min; low.Known() && p.Current.Total < low {
@@ -112,17 +113,17 @@ func (c *checker) outsideBounds() {
 	})
 }
 
-func (c *checker) spells(kind history.SpellKind) (spells []history.Spell) {
-	for _, spell := range c.Spells {
-		if spell.Kind == kind {
-			spells = append(spells, spell)
+func (c *checker) episodesOf(kind history.EpisodeKind) (found []history.Episode) {
+	for _, episode := range c.Episodes {
+		if episode.Kind == kind {
+			found = append(found, episode)
 		}
 	}
-	return spells
+	return found
 }
 
 func (c *checker) unexplainedChange() {
-	for _, s := range c.spells(history.UnexplainedChange) {
+	for _, s := range c.episodesOf(history.UnexplainedChange) {
 		if c.now.Sub(s.Until) > c.LateLogs {
 			c.raise(s.Since, s.Until, s.Events, "The size went from %d to %d with no resize on record.", s.From.Int(), s.To.Int())
 		}
@@ -130,13 +131,13 @@ func (c *checker) unexplainedChange() {
 }
 
 func (c *checker) targetOutOfRange() {
-	for _, s := range c.spells(history.TargetRefused) {
+	for _, s := range c.episodesOf(history.TargetRefused) {
 		c.raise(s.Since, s.Until, s.Events, "The target %d is outside the job's range, so the previous one stands.", s.To.Int())
 	}
 }
 
 func (c *checker) autoscaleError() {
-	for _, s := range c.spells(history.EvaluationError) {
+	for _, s := range c.episodesOf(history.EvaluationError) {
 		c.raise(s.Since, s.Until, s.Events, "The autoscale formula fails: %s.", Cause(s.Error.Code, s.Error.Message))
 	}
 }

@@ -43,7 +43,8 @@ func (f *Fleet) At(view *eventstore.View) (*Fleet, error) {
 	next := &Fleet{view: view, reader: f.reader}
 	earlier, later := f.view, view
 	if later.Position() < earlier.Position() {
-		if earlier, later = later, earlier; later.Position()-earlier.Position() > farBack {
+		earlier, later = later, earlier
+		if later.Position()-earlier.Position() > farBack {
 			return next, nil
 		}
 	}
@@ -118,7 +119,8 @@ func (f *Fleet) keep(shard eventstore.Shard, streams []eventstore.Stream) (*shar
 // All returns every pool, in order. The caller must not change the list.
 func (f *Fleet) All() ([]*Pool, error) {
 	f.mu.Lock()
-	shards, sorted, current := f.shards, f.sorted, f.current
+	shards := f.shards
+	sorted, current := f.sorted, f.current
 	f.mu.Unlock()
 	if current {
 		return sorted, nil
@@ -160,7 +162,8 @@ func (f *Fleet) fill(shards *[eventstore.Shards]*shardPools) error {
 	if len(missing) < eventstore.Shards/8 {
 		for _, shard := range missing {
 			var err error
-			if shards[shard], err = f.inShard(shard); err != nil {
+			shards[shard], err = f.inShard(shard)
+			if err != nil {
 				return err
 			}
 		}

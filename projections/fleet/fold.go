@@ -2,64 +2,22 @@ package fleet
 
 import (
 	"cmp"
-	"iter"
-	"runtime"
-	"sync"
-	"sync/atomic"
+	"errors"
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
 	"tidemark/projections/coverage"
 	"tidemark/projections/history"
+	"tidemark/projections/period"
 )
-
-// dueStreams yields the pool's streams, and those of the other pools in its shard that will need theirs soon.
-func (p *Pool) dueStreams(soon func(*Pool) bool) iter.Seq[*eventstore.Stream] {
-	return func(yield func(*eventstore.Stream) bool) {
-		for _, other := range p.home.pools {
-			if other != p && (other.folded.Load() != nil || soon == nil || !soon(other)) {
-				continue
-			}
-			for _, stream := range other.streams {
-				if !yield(stream) {
-					return
-				}
-			}
-		}
-	}
-}
-
-var eventBuffers = sync.Pool{New: func() any { return new([]event.Event) }}
-
-// WithEvents calls use with the pool's events, which last until it returns, and its name.
-func (p *Pool) WithEvents(soon func(*Pool) bool, use func(events []event.Event, name string) error) error {
-	buffer := eventBuffers.Get().(*[]event.Event)
-	defer eventBuffers.Put(buffer)
-	events, name, earliest := (*buffer)[:0], p.streams[0].Pool, event.Forever.Milli()+1
-	for _, stream := range p.streams {
-		from := len(events)
-		var err error
-		if events, err = stream.AppendEvents(events, 0, event.Forever, p.dueStreams(soon)); err != nil {
-			return err
-		}
-		for i := from; i < len(events) && len(p.streams) > 1; i++ {
-			if at := cmp.Or(events[i].At, event.Forever).Milli(); at < earliest || at == earliest && stream.Pool < name {
-				name, earliest = stream.Pool, at
-			}
-		}
-	}
-	*buffer = events
-	return use(events, name)
-}
-
-// eventsPerFolded is how many stored events take the memory of one that is folded.
-const eventsPerFolded = 5
 
 // Need says what a question wants of a history.
 type Need struct {
 	Depth history.Depth
 	// The history has at least all that holds or happens from From up to and with To. To is Forever for the present.
 	From, To event.Time
+	// Sums says that, of the stored periods which lie wholly in that window, the sums by day are enough. See Folded.Before.
+	Sums bool
 	// AsOf is the time as of which the last silence is judged, if that is later than the scope's newest record.
 	AsOf event.Time
 	// Spare, if not nil, is memory in which a history that is not kept may be made.
@@ -74,8 +32,8 @@ func (f *Fleet) Fold(p *Pool, need Need) (*Folded, error) {
 	if err != nil {
 		return nil, err
 	}
-	folded := p.folded.Load()
-	if folded == nil || folded.scopes != scopes {
+	folded := p.cached(scopes)
+	if folded == nil || !folded.reaches(need.From) {
 		folded, err = f.foldAnew(p, scopes, need)
 		if err != nil {
 			return nil, err
@@ -84,61 +42,73 @@ func (f *Fleet) Fold(p *Pool, need Need) (*Folded, error) {
 	return folded.with(folded.AsOf(need.AsOf)), nil
 }
 
-// foldAnew gives the history everything if the Reader can keep it. If not, it makes it in spare, unless that is nil.
+// reaches reports whether a history has all that holds or happens from a time on.
+func (f *Folded) reaches(from event.Time) bool { return f.Since == 0 || f.Since < from }
+
+// foldAnew uses the stored periods where it can. They only save time, so it does without any that it cannot read.
 func (f *Fleet) foldAnew(p *Pool, scopes *scopeShard, need Need) (*Folded, error) {
-	depth, spare, soon := need.Depth, need.Spare, need.Soon
-	// Where not all histories fit, room is left for the events of the others, so that no question has to read.
-	budget, reserve := f.reader.budget, int64(0)
-	if events := f.view.Position(); events > f.reader.keepEvents {
-		reserve = events / eventsPerFolded
-	}
-	outdated := p.folded.Load()
-	keep := budget.Load() >= p.weight+reserve && (outdated == nil || f.reader.isPresent(f))
-	if keep {
-		depth = history.Everything
-	} else if err := p.keepEvents(budget, soon); err != nil {
-		return nil, err
-	}
-	folded := spare
-	if keep || spare == nil {
-		folded = NewFolded()
-	}
-	folded.Pool, folded.scopes = p, scopes
-	err := p.WithEvents(soon, func(events []event.Event, name string) error {
-		folded.Name = name
-		return f.foldEvents(folded, events, depth)
-	})
+	scope, err := f.ScopeOf(p)
 	if err != nil {
 		return nil, err
 	}
-	if keep && p.folded.CompareAndSwap(outdated, folded) {
-		charge(budget, p.weight, folded.History)
+	open := p.cached(scopes)
+	const tries = 3
+	for try := 0; try < tries && f.reader.mayHavePeriods(p, scope); try++ {
+		folded, err := f.foldPeriods(p, scope, open, need)
+		if !isStale(err) {
+			return folded, err
+		}
+		open = nil
+		scope.forgetStored()
 	}
-	return folded, nil
+	return f.foldWhole(p, scope, need)
 }
 
-func (f *Fleet) foldEvents(folded *Folded, events []event.Event, depth history.Depth) error {
-	var undated, polled bool
-	for i := range events {
-		undated = undated || events[i].At == 0
-		polled = polled || events[i].Kind == event.Snapshot
+func isStale(err error) bool {
+	return errors.Is(err, period.ErrChanged) || errors.Is(err, eventstore.ErrDerivedDamaged)
+}
+
+// foldWhole folds all of a pool's events. It gives the history everything if the Reader can keep it.
+func (f *Fleet) foldWhole(p *Pool, scope *Scope, need Need) (*Folded, error) {
+	keep := f.mayKeep() && f.reader.cache.mayHold(p)
+	folded := need.Spare
+	if keep || folded == nil {
+		folded = NewFolded()
 	}
-	if undated {
+	if keep {
+		need.Depth = history.Everything
+	}
+	err := p.WithEvents(need.Soon, func(events []event.Event, name string) error {
+		*folded = Folded{Pool: p, Name: name, History: folded.History, Coverage: &coverage.Scope{}, scopes: scope.shard}
+		return f.foldEvents(folded, scope, events, need.Depth)
+	})
+	if err == nil && keep {
+		f.reader.cache.put(folded)
+	}
+	return folded, err
+}
+
+// mayKeep is false for a past view, whose histories would displace those of the present.
+func (f *Fleet) mayKeep() bool { return f.reader.isPresent(f) }
+
+func (f *Fleet) foldEvents(folded *Folded, scope *Scope, events []event.Event, depth history.Depth) (err error) {
+	earliest, polled := event.Forever, false
+	for i := range events {
+		e := &events[i]
+		earliest = min(earliest, e.At, cmp.Or(e.Began, e.At))
+		polled = polled || e.Kind == event.Snapshot
+	}
+	if earliest == 0 { // an undated start
 		if err := f.view.SortByArrival(events); err != nil {
 			return err
 		}
 	}
-	folded.First, folded.Coverage = 0, &coverage.Scope{}
 	if len(events) > 0 {
 		folded.First = events[0].Position
 	}
 	// The times of logged resizes do not depend on the scope, which is costly to read.
 	if depth != history.ResizeTimes || polled {
-		s, err := f.ScopeOf(folded.Pool)
-		if err != nil {
-			return err
-		}
-		folded.Coverage, err = s.coverage()
+		folded.Coverage, err = scope.CoverageFrom(earliest.WholeMilli())
 		if err != nil {
 			return err
 		}
@@ -147,32 +117,11 @@ func (f *Fleet) foldEvents(folded *Folded, events []event.Event, depth history.D
 	return nil
 }
 
-// keepEvents keeps the pool's events in memory, if the budget allows.
-func (p *Pool) keepEvents(budget *atomic.Int64, soon func(*Pool) bool) error {
-	cost := 1 + p.weight/eventsPerFolded
-	if budget.Load() < cost || !p.keepsEvents.CompareAndSwap(false, true) {
-		return nil
-	}
-	charge(budget, cost, p.home)
-	for _, stream := range p.streams {
-		if err := stream.Keep(p.dueStreams(soon)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// charge takes cost from the budget for as long as owner lives.
-func charge[T any](budget *atomic.Int64, cost int64, owner *T) {
-	budget.Add(-cost)
-	runtime.AddCleanup(owner, func(cost int64) { budget.Add(cost) }, cost)
-}
-
 // Work estimates the cost of a question about the pool, in events to fold.
 func (p *Pool) Work() int64 {
-	const perPool = 16
-	if p.folded.Load() != nil {
-		return perPool + p.weight/4
+	const perPool, mostEvents = 16, 8 << 10 // a pool with more is likely to have periods
+	if p.entry.Load() != nil {
+		return perPool + min(p.weight, mostEvents)/4
 	}
-	return perPool + p.weight
+	return perPool + min(p.weight, mostEvents)
 }

@@ -25,9 +25,8 @@ type Pool struct {
 	weight       int64
 	home         *shardPools
 	accountShard eventstore.Shard
-	// A Reader may keep the history or, failing that, the events.
-	folded      atomic.Pointer[Folded]
-	keepsEvents atomic.Bool
+	// entry is set while the cache has its history.
+	entry atomic.Pointer[cacheEntry]
 }
 
 // Folded is a pool with its history.
@@ -39,6 +38,8 @@ type Folded struct {
 	// Coverage is that of the pool's scope, which scopes gave. The history holds for as long as that shard stays the same.
 	Coverage *coverage.Scope
 	scopes   *scopeShard
+	// Before has the periods before History, if a Need asked for Sums.
+	Before []Part
 	// First is the position of the first event that was stored.
 	First int64
 }
@@ -63,7 +64,7 @@ func (f *Folded) UpTo(t event.Time) *Folded {
 
 // UnitOf returns what a size counts under a definition.
 func (f *Folded) UnitOf(d *history.Definition) string {
-	if d.Unit != "" || f.System == event.HPC {
+	if d.Unit != "" || f.System.Traits().UnitVaries {
 		return d.Unit
 	}
 	return "nodes"
@@ -85,16 +86,13 @@ func Compare(a, b *Pool) int {
 	return cmp.Compare(a.key, b.key)
 }
 
-// resolve groups a shard's streams into pools. It leaves out those of facts about a whole scope.
+// resolve groups a shard's streams into pools.
 func (f *Fleet) resolve(streams []eventstore.Stream) ([]*Pool, error) {
 	own := make([]Pool, len(streams))
 	byName := make([]*Pool, 0, len(streams))
 	refs := make([]*eventstore.Stream, len(streams))
 	for i := range streams {
 		s := &streams[i]
-		if s.Pool == "" {
-			continue
-		}
 		account, err := f.AccountOf(&s.Subject)
 		if err != nil {
 			return nil, err
@@ -170,7 +168,8 @@ func joinScopes(named []*Pool) []*Pool {
 			scopes[n-1].absorb(p) // another spelling of the name or the account
 			continue
 		}
-		if scopes = append(scopes, p); p.level() == hostScope {
+		scopes = append(scopes, p)
+		if p.level() == hostScope {
 			hosts[p.ShortAccount()]++
 		}
 	}

@@ -1,28 +1,32 @@
 package fleet
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 
 	"tidemark/eventstore"
+	"tidemark/eventstore/event"
+	"tidemark/projections/history"
+	"tidemark/projections/period"
 )
 
 // Reader gives the fleet of a store. It is safe for concurrent use, and sees the writes of every process.
 type Reader struct {
-	store      *eventstore.Store
-	keepEvents int64
-	// budget is what is left of keepEvents. It is apart, so that a cleanup does not keep the Reader alive.
-	budget *atomic.Int64
+	store   *eventstore.Store
+	lengths period.Lengths
+	cache   *cache
+	// keeping is held while the stored periods are brought up to date.
+	keeping      sync.Mutex
+	lacksPeriods atomic.Bool
 
 	mu      sync.Mutex
 	present *Fleet
 }
 
-// NewReader returns a Reader that keeps the histories of so many events between questions.
-func NewReader(store *eventstore.Store, keepEvents int64) *Reader {
-	r := &Reader{store: store, keepEvents: keepEvents, budget: new(atomic.Int64)}
-	r.budget.Store(keepEvents)
-	return r
+// NewReader returns a Reader that keeps up to so many bytes of histories between questions.
+func NewReader(store *eventstore.Store, cacheBytes int64, lengths period.Lengths) *Reader {
+	return &Reader{store: store, lengths: lengths, cache: newCache(cacheBytes)}
 }
 
 // Present returns the fleet of all that is committed.
@@ -54,5 +58,27 @@ func (r *Reader) isPresent(f *Fleet) bool {
 	return r.present == f
 }
 
-// IsKept reports whether the Reader has the pool's history or its events in memory.
-func (p *Pool) IsKept() bool { return p.folded.Load() != nil || p.keepsEvents.Load() }
+// Warm folds as much as the Reader keeps, so that the first question is as quick as the next.
+// Of a polled pool it takes only the present, since the next poll outdates its history.
+func (r *Reader) Warm(ctx context.Context) error {
+	f, err := r.Present()
+	if err != nil {
+		return err
+	}
+	pools, err := f.All()
+	if err != nil {
+		return err
+	}
+	return eachPool(ctx, pools, func(p *Pool) error {
+		if !r.cache.mayHold(p) {
+			return nil
+		}
+		need := Need{Depth: history.Everything, From: event.Forever, To: event.Forever}
+		present, err := f.Fold(p, need)
+		if err == nil && present.Coverage.Polls.First == 0 {
+			need.From = 0
+			_, err = f.Fold(p, need)
+		}
+		return err
+	})
+}

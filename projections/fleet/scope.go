@@ -5,12 +5,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
-	"tidemark/projections/coverage"
 )
 
 // accountKey is an account of one system, in some spelling.
@@ -51,18 +49,8 @@ func (k accountKey) level() scopeLevel {
 type Scope struct {
 	accountKey
 	spellings []eventstore.Account
-	coverage  func() (*coverage.Scope, error)
-}
-
-func (s *Scope) readCoverage() (_ *coverage.Scope, err error) {
-	var contacts []eventstore.Contact
-	for i := range s.spellings {
-		contacts, err = s.spellings[i].AppendContacts(contacts, 0)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return coverage.Of(contacts), nil
+	shard     *scopeShard
+	memory    scopeMemory
 }
 
 // System returns the scope's system.
@@ -71,9 +59,6 @@ func (s *Scope) System() event.System { return s.system }
 // Account returns the fullest spelling of the scope.
 func (s *Scope) Account() string { return s.account }
 
-// Coverage returns when the scope was being collected.
-func (s *Scope) Coverage() (*coverage.Scope, error) { return s.coverage() }
-
 // IsSpelled reports whether some record names the scope so.
 func (s *Scope) IsSpelled(account string) bool {
 	return slices.ContainsFunc(s.spellings, func(a eventstore.Account) bool { return a.Name == account })
@@ -81,6 +66,7 @@ func (s *Scope) IsSpelled(account string) bool {
 
 // scopeShard is the scopes of one shard of accounts. Views in which the shard is the same share it.
 type scopeShard struct {
+	store  *eventstore.Store
 	scopes map[accountKey]*Scope
 	// fuller has the account that a partial spelling stands for, where only one fits.
 	fuller map[accountKey]string
@@ -88,8 +74,8 @@ type scopeShard struct {
 	namesPools atomic.Bool
 }
 
-func newScopeShard(accounts []eventstore.Account) *scopeShard {
-	s := &scopeShard{scopes: map[accountKey]*Scope{}, fuller: fullerSpellings(accounts)}
+func newScopeShard(store *eventstore.Store, accounts []eventstore.Account) *scopeShard {
+	s := &scopeShard{store: store, scopes: map[accountKey]*Scope{}, fuller: fullerSpellings(accounts)}
 	var systemless []eventstore.Account
 	for _, account := range accounts {
 		if account.System == "" {
@@ -116,9 +102,7 @@ func newScopeShard(accounts []eventstore.Account) *scopeShard {
 func (s *scopeShard) add(key accountKey, spelling eventstore.Account) {
 	key.account = event.ScopeOf(key.system, key.account)
 	if s.scopes[key] == nil {
-		added := &Scope{accountKey: key}
-		added.coverage = sync.OnceValues(added.readCoverage)
-		s.scopes[key] = added
+		s.scopes[key] = &Scope{accountKey: key, shard: s}
 	}
 	s.scopes[key].spellings = append(s.scopes[key].spellings, spelling)
 }
@@ -169,7 +153,7 @@ func (f *Fleet) scopeShard(shard eventstore.Shard) (*scopeShard, error) {
 	if err != nil {
 		return nil, err
 	}
-	slot.CompareAndSwap(nil, newScopeShard(accounts))
+	slot.CompareAndSwap(nil, newScopeShard(f.reader.store, accounts))
 	return slot.Load(), nil
 }
 

@@ -36,6 +36,7 @@ func isMoving(status event.Status) bool {
 func (s *sweeper) doubt(r reason) {
 	if r.Length() > 0 {
 		s.reasons = append(s.reasons, r)
+		s.doubtsEarlier = s.doubtsEarlier || r.Since < s.Since
 	}
 }
 

@@ -2,7 +2,6 @@ package history
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -39,7 +38,11 @@ func (s *sweeper) define(e *event.Event) {
 	}
 }
 
-func sameDefinition(a, b *event.Definition) bool { return reflect.DeepEqual(a, b) }
+func sameDefinition(a, b *event.Definition) bool {
+	return a.Min == b.Min && a.Max == b.Max && a.Unit == b.Unit && a.Configured == b.Configured && a.Capped == b.Capped &&
+		a.VMSize == b.VMSize && a.Priority == b.Priority && a.Timeout == b.Timeout && a.Interval == b.Interval &&
+		a.Formula == b.Formula && slices.Equal(a.Settings, b.Settings)
+}
 
 // updatedDefinition returns d, with what it leaves out taken from old.
 func updatedDefinition(old, d event.Definition) event.Definition {
@@ -62,7 +65,7 @@ func (d *Definition) Setting(name string) string {
 	return ""
 }
 func mergeSettings(old, update []event.Setting) []event.Setting {
-	if len(update) == 0 {
+	if len(update) == 0 || slices.Equal(update, old) {
 		return old
 	}
 	merged := slices.Concat(update, old)

@@ -3,7 +3,7 @@ package history
 import (
 	"bytes"
 	"cmp"
-	"reflect"
+	"slices"
 
 	"tidemark/eventstore/event"
 )
@@ -37,7 +37,7 @@ func sameEvent(a, b *event.Event) bool {
 	d, other := x.Definition, y.Definition
 	d.Formula, other.Formula = "", ""
 	return !a.Current.Contradicts(b.Current) && !a.Target.Contradicts(b.Target) && x.Used == y.Used &&
-		x.Evaluation.At == y.Evaluation.At && reflect.DeepEqual(d, other) && reflect.DeepEqual(x.Readings, y.Readings)
+		x.Evaluation.At == y.Evaluation.At && sameDefinition(&d, &other) && slices.Equal(x.Readings, y.Readings)
 }
 
 func agree[T comparable](a, b T) bool {
@@ -63,7 +63,8 @@ func absorb(e, other *event.Event) {
 		e.Extra = cmp.Or(e.Extra, other.Extra)
 		return
 	}
-	x, y := e.Extra, other.Extra
+	x, y := *e.Extra, other.Extra // a copy, since events may share theirs
+	e.Extra = &x
 	x.Definition = updatedDefinition(y.Definition, x.Definition)
 	x.Created = cmp.Or(x.Created, y.Created)
 	x.Provisioning = cmp.Or(x.Provisioning, y.Provisioning)

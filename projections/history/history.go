@@ -16,6 +16,12 @@ import (
 
 // History is what is known of one pool. It must not be changed once it is folded.
 type History struct {
+	// Since is 0 unless it goes on from a period that ended then. It begins with what held at that time,
+	// and Earlier says a little of the rest.
+	// ClosedAt is 0 unless it ends with a period.
+	Since, ClosedAt event.Time
+	Earlier         Earlier
+
 	// FirstEventAt and LastEventAt are unknown if all events are undated.
 	// LastSeenAt also moves with polls that show nothing new.
 	FirstEventAt, LastEventAt, LastSeenAt event.Time
@@ -33,7 +39,7 @@ type History struct {
 	Timings  []Timing
 	Remarks  []Remark
 	Readings []Reading
-	Spells   []Spell
+	Episodes []Episode
 	// Doubts are in order of time, and do not overlap.
 	Doubts []Doubt
 
@@ -82,6 +88,8 @@ type Reading struct {
 	Parts []event.Reading
 	// Error is the commonest among the nodes, or nil.
 	Error *event.Result
+	// In one that a period carried over, outdated says that it had stopped holding, and gone that the pool had gone since.
+	outdated, gone bool
 }
 
 // Sum returns the counts of all priorities together.
@@ -127,10 +135,30 @@ func (h *History) ReadingAt(t event.Time) int {
 	return sort.Search(len(h.Readings), func(i int) bool { return h.Readings[i].At > t }) - 1
 }
 
+// ReadingUntil returns when reading i stops holding, however young it is: at the next, when the pool goes,
+// or when the pool shrinks below the nodes that it counted. That may be Forever.
+func (h *History) ReadingUntil(i int) event.Time {
+	r, until := &h.Readings[i], event.Forever
+	if r.outdated {
+		return r.At
+	}
+	if i+1 < len(h.Readings) {
+		until = h.Readings[i+1].At
+	}
+	for p := h.PointAt(max(r.At, h.Since)) + 1; p < len(h.Points) && h.Points[p].At < until; p++ {
+		size := h.Points[p].Current.Total
+		changed := p == 0 || size != h.Points[p-1].Current.Total
+		if h.Points[p].Gone() || changed && size.Known() && size < r.Sum().Total() {
+			return h.Points[p].At
+		}
+	}
+	return until
+}
+
 // CurrentReading returns the latest reading at or before t, or nil if the pool has been deleted or has lapsed since.
 func (h *History) CurrentReading(t event.Time) *Reading {
 	i := h.ReadingAt(t)
-	if i < 0 || h.GoneBetween(h.Readings[i].At, t) != 0 || h.StateAt(t).Gone() {
+	if i < 0 || h.Readings[i].gone || h.GoneBetween(h.Readings[i].At, t) != 0 || h.StateAt(t).Gone() {
 		return nil
 	}
 	return &h.Readings[i]
@@ -161,18 +189,44 @@ const (
 // they must be in the order of their arrival. Fold may change them, and keeps no reference to the slice.
 // It reuses the memory of what h was before.
 func (h *History) Fold(events []event.Event, scope *coverage.Scope, depth Depth) {
+	f := h.startFold(nil, events, scope)
+	defer f.recycle()
+	_ = f.run(depth) // with no period before, nothing can reach back
+}
+
+// FoldOpen is Fold for the events after the last period. Its only error is ErrReachesBack.
+func (h *History) FoldOpen(opening *Closing, events []event.Event, scope *coverage.Scope) error {
+	f := h.startFold(opening, events, scope)
+	defer f.recycle()
+	return f.run(Everything)
+}
+
+func (h *History) startFold(opening *Closing, events []event.Event, scope *coverage.Scope) *fold {
 	*h = History{
-		Points: h.Points[:0], marks: h.marks[:0], Resizes: h.Resizes[:0], Timings: h.Timings[:0],
+		Points: h.Points[:0], marks: h.marks[:0], Resizes: h.Resizes[:0], Timings: h.Timings[:0], Definitions: noDefinitions,
 		Remarks: append(h.Remarks[:0], Remark{}), Doubts: h.Doubts[:0], newsAt: h.newsAt[:0], repeatsAt: h.repeatsAt[:0],
 	}
 	f := newFold(h, events, scope)
-	defer f.recycle()
+	if opening != nil {
+		h.continueFrom(&opening.carried)
+		f.opening = opening
+		f.polls, f.follow = opening.polls, opening.follow
+	}
+	return f
+}
+
+func (f *fold) run(depth Depth) error {
+	h := f.history
 	f.sortEvents()
 	f.pairStarts()
 	f.placeUndated()
 	f.datePolls()
 	f.addAllocations()
 	nearsort.Stable(f.moments, milliOfMoment, compareMoments)
+	f.confirmClosePolls()
+	if f.opening != nil && f.eventsReachBack() {
+		return ErrReachesBack
+	}
 	f.followPolls()
 	f.skipRemarks = depth == ResizeTimes && len(f.snapshots) == 0
 	f.listResizes()
@@ -182,6 +236,10 @@ func (h *History) Fold(events []event.Event, scope *coverage.Scope, depth Depth)
 		h.listMarks()
 		f.relateResizes()
 	}
+	if f.opening != nil && f.sweepReachesBack() {
+		return ErrReachesBack
+	}
+	return nil
 }
 
 func (h *History) isResizing() bool {

@@ -30,6 +30,9 @@ func (s *sweeper) observe(what step, e *event.Event) {
 		s.observedBefore = s.observedAt
 	}
 	s.observedAt, s.observedBy = s.at, s.position
+	if len(s.lackedAt) > 0 && e.Kind == event.Snapshot {
+		s.lackedAt = slices.DeleteFunc(s.lackedAt, func(t event.Time) bool { return t >= existedSince(e).WholeMilli() })
+	}
 	if !s.alive() {
 		return
 	}
@@ -82,7 +85,7 @@ func (s *sweeper) deleted(since event.Time) {
 	s.state.LastSize = 0
 	s.sizedAt, s.sizedBy = s.at, s.position
 	s.life = life{}
-	s.endSpells()
+	s.endEpisodes()
 }
 
 // vanished ends the life of a pool whose service did not report that.
@@ -107,7 +110,7 @@ func (s *sweeper) lapse() {
 	s.unsettled = unsettled{cause: unsized, since: s.at, seen: u.seen.with(s.state.Current).with(s.counted), wanted: u.wanted}
 	s.beforeLapse = s.state
 	s.state = State{Status: event.Lapsed, LastSize: s.state.Current.Total, Definition: s.state.Definition, Autoscale: s.state.Autoscale}
-	s.endSpells()
+	s.endEpisodes()
 	s.abandonResize()
 }
 
@@ -162,7 +165,7 @@ func (s *sweeper) finish(asOf event.Time) (ended bool) {
 	v := s.judge(asOf, nil)
 	ended = v != nothingHappens
 	if ended && s.sharesMemory {
-		s.Points, s.Spells = slices.Clone(s.Points), slices.Clone(s.Spells)
+		s.Points, s.Episodes = slices.Clone(s.Points), slices.Clone(s.Episodes)
 	}
 	s.carryOut(&v, event.Forever)
 	s.settle(event.Forever, event.Size{}, false)

@@ -98,6 +98,14 @@ func (f *fold) addPolledErrors(logged []Resize) {
 // maxReadyGap is how long a stretch without readings may be before the time of readiness is a guess.
 const maxReadyGap = event.Hour
 
+// maxReadyWait is how long after a growth its nodes may become usable and still be put down to it.
+const maxReadyWait = event.Day
+
+// canBeReady reports whether readings could date when a resize's nodes became usable.
+func (r *Resize) canBeReady() bool {
+	return r.Timed() && r.Direction() == Up && r.To.Total > r.From.Total
+}
+
 // relateResizes ties each resize to the points and readings around it.
 func (f *fold) relateResizes() {
 	h := f.history
@@ -115,7 +123,7 @@ func (f *fold) relateResizes() {
 			last++
 		}
 		r.Definition = h.Points[last].Definition
-		if r.Timed() && len(h.Readings) > 0 && r.Direction() == Up && r.To.Total > r.From.Total {
+		if len(h.Readings) > 0 && r.canBeReady() {
 			r.Ready = h.readyAt(i)
 		}
 	}
@@ -123,9 +131,10 @@ func (f *fold) relateResizes() {
 
 // readyAt returns when readings first show all the nodes of a growth usable, before the next resize.
 func (h *History) readyAt(index int) event.Time {
-	r, limit := &h.Resizes[index], event.Forever
+	r := &h.Resizes[index]
+	limit := r.End.Add(maxReadyWait)
 	if index+1 < len(h.Resizes) {
-		limit = max(r.End, h.Resizes[index+1].order())
+		limit = min(limit, max(r.End, h.Resizes[index+1].order()))
 	}
 	watched := r.End
 	for i := h.ReadingAt(r.Start) + 1; i < len(h.Readings) && h.Readings[i].At <= limit; i++ {

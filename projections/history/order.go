@@ -15,6 +15,13 @@ type fold struct {
 	history *History
 	events  []event.Event
 	scope   *coverage.Scope
+	// opening is that of the period before, if any, and endsPeriod says that the last event ends this one.
+	opening    *Closing
+	endsPeriod bool
+	polls      pollState
+	follow     followState
+	swept      sweeper
+
 	// moments is the timeline: first one per dated event, then moved and added to by the later steps.
 	moments []moment
 	// starts, completes and snapshots index moments, as sortEvents left them.
@@ -23,8 +30,9 @@ type fold struct {
 	// partner gives each paired event the other of its pair, and every other event none.
 	partner []int32
 
-	candidates []candidate
-	polled     []polledResize
+	candidates         []candidate
+	polled             []polledResize
+	endsInPolledResize bool
 	// polledErrors are the steady snapshots that show an error.
 	polledErrors []*event.Event
 	// confirmed and existed are for the sweeper, and reasons is its memory.
@@ -100,16 +108,16 @@ func newFold(h *History, events []event.Event, scope *coverage.Scope) *fold {
 }
 
 func (f *fold) recycle() {
-	f.history, f.events, f.scope, f.polledErrors = nil, nil, nil, nil
+	*f = fold{
+		moments: f.moments, starts: f.starts, completes: f.completes, candidates: f.candidates, partner: f.partner, reasons: f.reasons,
+	}
 	foldPool.Put(f)
 }
 
 func (m *moment) moveTo(at event.Time) { m.at, m.milli = at, at.Milli() }
 
 func (f *fold) addMoment(at event.Time, s step, index int32) {
-	f.moments = append(f.moments, moment{})
-	m := &f.moments[len(f.moments)-1]
-	m.at, m.milli, m.event, m.rank, m.step = at, at.Milli(), index, int32(len(f.moments)-1), s
+	f.moments = append(f.moments, moment{at: at, milli: at.Milli(), event: index, rank: int32(len(f.moments)), step: s})
 }
 
 // eventAt returns the event of the moment with the given index.

@@ -39,7 +39,8 @@ func (f *fold) pairStarts() {
 			next = sort.Search(next, func(i int) bool { return startMilli(i) >= began })
 		}
 		if next < len(f.starts) && startMilli(next) < began {
-			if next++; next < len(f.starts) && startMilli(next) < began {
+			next++ // nearly always far enough
+			if next < len(f.starts) && startMilli(next) < began {
 				next += sort.Search(len(f.starts)-next, func(i int) bool { return startMilli(next+i) >= began })
 			}
 		}

@@ -7,10 +7,11 @@ import (
 	"tidemark/eventstore/event"
 )
 
-// UpTo returns what had happened by t, for an answer about that moment. Resizes and spells that ended later
+// UpTo returns what had happened by t, for an answer about that moment. Resizes and episodes that ended later
 // are under way in it. Its sizes are those of h, so a later observation has still settled them. It has no doubts.
 func (h *History) UpTo(t event.Time) *History {
 	past := &History{
+		Since: h.Since, Earlier: h.Earlier,
 		Points:      h.Points[:h.PointAt(t)+1],
 		Readings:    h.Readings[:h.ReadingAt(t)+1],
 		Definitions: h.Definitions,
@@ -24,9 +25,9 @@ func (h *History) UpTo(t event.Time) *History {
 		past.FirstEventAt = h.FirstEventAt
 	}
 	past.takeResizes(h, t)
-	for _, spell := range h.Spells {
-		if spell.Since <= t {
-			past.Spells = append(past.Spells, spell.upTo(t))
+	for _, episode := range h.Episodes {
+		if episode.Since <= t {
+			past.Episodes = append(past.Episodes, episode.upTo(t))
 		}
 	}
 	return past
@@ -56,21 +57,23 @@ func (h *History) takeResizes(whole *History, t event.Time) {
 		switch {
 		case r.End > t:
 			r.Outcome, r.Remark = InProgress, 0
-			r.End, r.CompleteEvent, r.To = 0, 0, event.Size{}
+			r.End, r.CompleteEvent = 0, 0
+			r.To = event.Size{}
 		case r.Outcome == Unknown && r.End == 0 && i == end-1 && h.StateAt(t) != nil && isMoving(h.StateAt(t).Status):
 			r.Outcome = InProgress
 		}
 	}
 }
 
-func (s Spell) upTo(t event.Time) Spell {
+func (s Episode) upTo(t event.Time) Episode {
 	if s.Until > t {
 		s.Until = 0
 	}
 	n := sort.Search(len(s.reports), func(i int) bool { return s.reports[i].at > t })
 	if n > 0 && n < len(s.reports) {
 		last := s.reports[n-1]
-		s.Events, s.Error, s.To = s.Events[:n], last.error, last.refused
+		s.Events = s.Events[:n]
+		s.Error, s.To = last.error, last.refused
 	}
 	return s
 }

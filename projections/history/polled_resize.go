@@ -22,18 +22,24 @@ type polledResize struct {
 // Only transition times make one: a poll's own time would be a guess.
 type pollFollower struct {
 	*fold
+	*followState
+}
+
+// followState is what a pollFollower knows of the pool.
+type followState struct {
 	// size and target are the last that were reported, and observedAt is when the pool was last heard of.
 	size, target event.Size
 	observedAt   event.Time
-	// previous is the last snapshot with a transition time.
-	previous *event.Event
+	// hasPrevious says that there was a snapshot with a transition time, and previousError is that of the last.
+	hasPrevious   bool
+	previousError event.Result
 }
 
 func (f *fold) followPolls() {
-	if len(f.snapshots) == 0 {
+	if len(f.snapshots) == 0 && !f.endsPeriod {
 		return
 	}
-	p := pollFollower{fold: f}
+	p := pollFollower{f, &f.follow}
 	for i := range f.moments {
 		m := &f.moments[i]
 		e := &f.events[m.event]
@@ -43,20 +49,21 @@ func (f *fold) followPolls() {
 		case stepStart, stepComplete:
 			p.size, p.target = e.Current, e.Target
 		case stepSnapshot:
-			p.follow(e, m.at)
+			p.take(e, m.at)
 		}
 		if m.isObservation(e) {
 			p.observedAt = m.at
 		}
 	}
+	f.endsInPolledResize = f.openPolled() != nil
 }
 
 // forget is for a name that is used again.
 func (p *pollFollower) forget() {
-	if open := p.open(); open != nil {
+	if open := p.openPolled(); open != nil {
 		open.Outcome = Unknown
 	}
-	*p = pollFollower{fold: p.fold}
+	*p.followState = followState{}
 }
 
 // isAnotherPool reports whether a snapshot is of a later pool than the one before.
@@ -67,14 +74,15 @@ func (p *pollFollower) isAnotherPool(e *event.Event, at event.Time) bool {
 	return len(p.scope.ListsIn(p.observedAt.WholeMilli(), at.WholeMilli())) > 0
 }
 
-func (p *pollFollower) open() *polledResize {
-	if n := len(p.polled); n > 0 && p.polled[n-1].Outcome == InProgress {
-		return &p.polled[n-1]
+// openPolled returns the polled resize that no poll has shown the end of, or nil.
+func (f *fold) openPolled() *polledResize {
+	if n := len(f.polled); n > 0 && f.polled[n-1].Outcome == InProgress {
+		return &f.polled[n-1]
 	}
 	return nil
 }
 
-func (p *pollFollower) follow(e *event.Event, at event.Time) {
+func (p *pollFollower) take(e *event.Event, at event.Time) {
 	if e.Current == (event.Size{}) && e.Began == 0 {
 		return
 	}
@@ -95,7 +103,7 @@ func (p *pollFollower) follow(e *event.Event, at event.Time) {
 		target = p.target
 	}
 
-	open := p.open()
+	open := p.openPolled()
 	moving := e.Status == event.Resizing || e.Status == event.Stopping
 	switch {
 	case open == nil:
@@ -113,14 +121,14 @@ func (p *pollFollower) follow(e *event.Event, at event.Time) {
 	default:
 		open.Outcome = Unknown
 	}
-	if moving && p.open() == nil {
+	if moving && p.openPolled() == nil {
 		r := Resize{StartEvent: e.Position, From: p.size, Target: target}
 		if e.Status == event.Resizing { // stopping overwrites the time of the start
 			r.Start = e.Began
 		}
 		p.noteCause(p.add(e, at, r), e)
 	}
-	p.previous = e
+	p.hasPrevious, p.previousError = true, e.Result
 }
 
 func (r *polledResize) goesOn(e *event.Event, target event.Size) bool {
@@ -130,12 +138,14 @@ func (r *polledResize) goesOn(e *event.Event, target event.Size) bool {
 // endedBetweenPolls reports whether a snapshot shows a new transition that changed the size, or failed to.
 func (p *pollFollower) endedBetweenPolls(e *event.Event, at event.Time, before event.Size) bool {
 	isNew := e.Status == event.Steady && e.Began.Milli() == at.Milli() && before.Total.Known() && p.size.Total.Known()
-	failed := p.previous != nil && e.Result.Code != "" && p.size.ShortOf(p.target).Int() > 0
+	failed := p.hasPrevious && e.Result.Code != "" && p.size.ShortOf(p.target).Int() > 0
 	return isNew && (p.size.Contradicts(before) || failed)
 }
 
 func (p *pollFollower) add(e *event.Event, at event.Time, r Resize) *polledResize {
-	r.Outcome, r.Polled, r.Autoscale = InProgress, true, e.Autoscale
+	r.Outcome = InProgress
+	r.Polled = true
+	r.Autoscale = e.Autoscale
 	p.polled = append(p.polled, polledResize{
 		Resize: r, shownAt: e.Began, shownBy: e.Position, lastAt: at, stopped: e.Status == event.Stopping,
 	})
@@ -146,7 +156,7 @@ func (p *pollFollower) add(e *event.Event, at event.Time, r Resize) *polledResiz
 func (p *pollFollower) noteCause(r *polledResize, e *event.Event) {
 	remark := p.history.Remarks[r.Remark]
 	remark.Deallocation = cmp.Or(remark.Deallocation, r.deallocationIn(e))
-	isLeftOver := p.previous != nil && p.previous.Result == e.Result
+	isLeftOver := p.previousError == e.Result
 	if e.Result.Code != "" && !isLeftOver {
 		remark.ErrorCode, remark.Message = e.Result.Code, e.Result.Message
 	}
@@ -154,7 +164,8 @@ func (p *pollFollower) noteCause(r *polledResize, e *event.Event) {
 }
 
 func (r *polledResize) end(p *pollFollower, e *event.Event) {
-	r.End, r.To, r.CompleteEvent = e.Began, p.size, e.Position
+	r.End, r.CompleteEvent = e.Began, e.Position
+	r.To = p.size
 	r.Outcome = Succeeded
 	if e.Result.Code != "" {
 		r.Outcome = Failed

@@ -2,22 +2,27 @@ package history
 
 import (
 	"cmp"
-	"slices"
 
 	"tidemark/eventstore/event"
 	"tidemark/projections/coverage"
 )
 
+// pollState is what dating a poll needs to know of those before.
+type pollState struct {
+	// reply is the last snapshot of the latest transition that a poll was dated from.
+	reply event.Event
+	// evaluated is the time of the last evaluation that one mentioned, and polledAt that of the last poll.
+	evaluated, polledAt event.Time
+}
+
 // datePolls moves each snapshot to the time from which it holds, and adds the moments of
 // its own time and of the readings and evaluations that it carries.
 func (f *fold) datePolls() {
-	var previous *event.Event
-	var evaluated event.Time
-	var polledAt []event.Time
+	previous, reply := &f.polls.reply, &f.polls.reply
 	for _, index := range f.snapshots {
 		e, eventIndex := f.eventAt(index), f.moments[index].event
 		switch {
-		case previous != nil && previous.At.Milli() == e.At.Milli():
+		case previous.At.Milli() == e.At.Milli():
 			f.moments[index].moveTo(e.Newest())
 			if showSame(previous, e) {
 				f.moments[index].step = stepSeen
@@ -26,27 +31,41 @@ func (f *fold) datePolls() {
 			f.addMoment(e.Seen, stepSeen, eventIndex)
 		}
 		previous = e
+		if e.Began != 0 || e.At != e.Seen || e.At.Milli() == reply.At.Milli() {
+			reply = e
+		}
 		x := extraOf(e)
 		if len(x.Readings) > 0 {
 			f.addMoment(e.Seen, stepReading, eventIndex)
 		}
-		if run := x.Evaluation.At; run != 0 && run != evaluated {
-			evaluated = run
+		if run := x.Evaluation.At; run != 0 && run != f.polls.evaluated {
+			f.polls.evaluated = run
 			f.addMoment(run, stepEvaluate, eventIndex)
 		}
-
-		since := cmp.Or(e.Began, e.At)
-		f.confirmed = appendSpan(f.confirmed, wholeMillis(since, e.Newest()))
-		f.existed = appendSpan(f.existed, wholeMillis(min(since, cmp.Or(x.Created, since)), e.Newest()))
-		if e.Seen != 0 {
-			polledAt = append(polledAt, e.Seen)
-		}
+		f.confirmed = appendSpan(f.confirmed, wholeMillis(cmp.Or(e.Began, e.At), e.Newest()))
+		f.existed = appendSpan(f.existed, wholeMillis(existedSince(e), e.Newest()))
 	}
-	slices.Sort(polledAt)
-	for i := 1; i < len(polledAt); i++ {
-		if polledAt[i].Sub(polledAt[i-1]) <= closePolls {
-			f.confirmed = appendSpan(f.confirmed, wholeMillis(polledAt[i-1], polledAt[i]))
+	f.polls.reply = *reply
+}
+
+// existedSince returns how far back a snapshot shows its pool to have been there.
+func existedSince(e *event.Event) event.Time {
+	since := cmp.Or(e.Began, e.At)
+	return min(since, cmp.Or(extraOf(e).Created, since))
+}
+
+// confirmClosePolls takes the sorted timeline, which has a moment at the time of each poll.
+func (f *fold) confirmClosePolls() {
+	for i := 0; i < len(f.moments) && len(f.snapshots) > 0; i++ {
+		m := &f.moments[i]
+		seen := f.events[m.event].Seen
+		if seen.Milli() != m.milli {
+			continue
 		}
+		if f.polls.polledAt != 0 && seen.Sub(f.polls.polledAt) <= closePolls {
+			f.confirmed = appendSpan(f.confirmed, wholeMillis(f.polls.polledAt, seen))
+		}
+		f.polls.polledAt = max(f.polls.polledAt, seen)
 	}
 }
 

@@ -22,7 +22,9 @@ const (
 )
 
 // OutcomeNames spells the outcomes.
-var OutcomeNames = []string{Succeeded: "succeeded", Failed: "failed", Superseded: "superseded", Unknown: "unknown", InProgress: "in_progress"}
+var OutcomeNames = []string{
+	Succeeded: "succeeded", Failed: "failed", Superseded: "superseded", Unknown: "unknown", InProgress: "in_progress",
+}
 
 func (o Outcome) String() string { return OutcomeNames[o] }
 
@@ -125,7 +127,8 @@ func (f *fold) startedBy(e *event.Event, at event.Time, outcome Outcome) Resize 
 func (f *fold) complete(r *Resize, index int32) {
 	e := &f.events[index]
 	*r = Resize{}
-	r.At, r.Start, r.End = e.Began, e.Began, e.At
+	r.At = e.Began
+	r.Start, r.End = e.Began, e.At
 	r.Target, r.To = e.Target, e.Current
 	r.CompleteEvent, r.Autoscale = e.Position, e.Autoscale
 	var errorCode string

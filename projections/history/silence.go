@@ -34,8 +34,9 @@ func (c *cadence) add(at event.Time) {
 		return
 	}
 	if c.last != 0 {
-		c.intervals[c.count%len(c.intervals)] = at.Sub(c.last)
-		c.count++
+		copy(c.intervals[1:], c.intervals[:])
+		c.intervals[0] = at.Sub(c.last)
+		c.count = min(c.count+1, len(c.intervals))
 	}
 	c.last = at
 }
@@ -43,9 +44,8 @@ func (c *cadence) add(at event.Time) {
 // usual returns the median interval, or 0 if there is none.
 func (c *cadence) usual() event.Duration {
 	sorted := c.intervals
-	n := min(c.count, len(sorted))
-	slices.Sort(sorted[:n])
-	return sorted[n/2]
+	slices.Sort(sorted[:c.count])
+	return sorted[c.count/2]
 }
 
 // patience is how long a pool with this cadence may be silent.
@@ -72,13 +72,17 @@ func (s *sweeper) judge(until event.Time, next *event.Event) verdict {
 	if sameLife {
 		doubted.Until = until
 	}
+	logged := s.scope.Log.Covered.Covers(silence)
+	if next != nil && (!logged || s.state.Status == event.Deleting) {
+		s.unloggedUntil = silence.Until
+	}
 	if s.counted.Total != 0 {
 		s.doubt(reason{Span: doubted.Span, bounds: bounds{}.with(s.counted)})
 	}
 	switch {
 	case s.Definitions[s.state.Definition].Configured || s.state.Status == event.Failed:
 		return v
-	case sameLife && (s.scope.Log.Covered.Covers(silence) || s.reachesBack(silence, next)):
+	case sameLife && (logged || s.reachesBack(silence, next)):
 		return v
 	case listed && v.deletedAt.Sub(silence.Since) <= closePolls:
 		return v
@@ -141,7 +145,13 @@ func (s *sweeper) judgeDeletion(v *verdict, silence coverage.Span, next *event.E
 		before = event.Forever
 	}
 	lists := s.scope.ListsIn(silence.Since, min(before, v.deletedAt))
-	if len(lists) == 0 || s.existedAt(lists[0].At, next) {
+	if len(lists) == 0 {
+		return false
+	}
+	if next != nil {
+		s.lackedAt = append(s.lackedAt, lists[0].At)
+	}
+	if s.existedAt(lists[0].At, next) {
 		return false
 	}
 	v.deletedAt, v.deletedBy = lists[0].At, lists[0].Event

@@ -17,37 +17,54 @@ type sweeper struct {
 	// confirmed is when polls and allocations show what the pool did, and existed when they show that it was there.
 	confirmed, existed coverage.Spans
 
-	state State
-	life
-	// endWasInferred says that the pool's last deletion was not reported by its service.
-	endWasInferred bool
-	unsettled      unsettled
-	reasons        []reason
+	sweepState
+	unsettled unsettled
+	reasons   []reason
+	// doubtsEarlier says that a reason began in the period before.
+	doubtsEarlier bool
 
 	// at and position are those of the moment in hand.
 	at       event.Time
 	position int64
-	// observedAt and observedBy are those of the last observation, and sizedAt and sizedBy those of the last with a size.
-	observedAt, sizedAt event.Time
-	observedBy, sizedBy int64
 	// observedBefore is the last time of an observation before observedAt.
 	observedBefore event.Time
-	// open has the index plus one of the spell of each kind that has not ended.
-	open [spellKinds]int
+	// open has the index plus one of the episode of each kind that has not ended.
+	open [episodeKinds]int
 	// cores counts the cores that a job holds on each machine. It is nil without allocations.
 	cores     map[string]int64
 	coresHeld int64
 }
 
+// sweepState is the part of a sweeper that goes from one period to the next.
+type sweepState struct {
+	state State
+	life
+	// endWasInferred says that the pool's last deletion was not reported by its service.
+	endWasInferred bool
+	// observedAt and observedBy are those of the last observation, and sizedAt and sizedBy those of the last with a size.
+	observedAt, sizedAt event.Time
+	observedBy, sizedBy int64
+	// A later poll could change the verdict on some silences: the last that no log covered, which ended at unloggedUntil,
+	// and those with the lists at lackedAt, which lacked the pool.
+	unloggedUntil event.Time
+	lackedAt      []event.Time
+}
+
 var zeroSize = event.Split(event.CountOf(0), event.CountOf(0))
 
 func (f *fold) sweep() {
-	s := sweeper{
+	s := &f.swept
+	*s = sweeper{
 		History: f.history, scope: f.scope, reasons: f.reasons[:0],
 		confirmed: coverage.Union(f.confirmed), existed: coverage.Union(f.existed),
 	}
 	reused := cap(s.Points) > 0 // then its spare room serves the next fold
-	s.Definitions = noDefinitions
+	if f.opening != nil {
+		s.sweepState = f.opening.sweep
+		s.lackedAt = slices.Clone(s.lackedAt)
+		s.at = s.observedAt
+		s.findOpenEpisodes()
+	}
 	s.Points = slices.Grow(s.Points, len(f.moments)+1)
 	s.newsAt = slices.Grow(s.newsAt, len(f.moments)-len(f.snapshots))
 
@@ -72,6 +89,11 @@ func (f *fold) sweep() {
 		s.setPending(&f.events[f.pending])
 	}
 	f.reasons = s.reasons
+	if f.endsPeriod {
+		s.ClosedAt = s.observedAt
+		s.addDoubts(s.reasons, coverage.Span{Until: event.Forever})
+		return
+	}
 	s.conclude()
 	if !reused && cap(s.Points) > 2*len(s.Points) {
 		s.Points, s.newsAt = slices.Clone(s.Points), slices.Clone(s.newsAt)
@@ -94,7 +116,7 @@ func (s *sweeper) take(m *moment, e *event.Event) (observed bool) {
 	case s.commit() || news:
 		s.FirstEventAt, s.LastEventAt = cmp.Or(s.FirstEventAt, s.at), s.at
 		s.newsAt = append(s.newsAt, s.at)
-	case observed && m.step != stepReading:
+	case observed && (len(s.repeatsAt) == 0 || s.repeatsAt[len(s.repeatsAt)-1] != s.at):
 		s.repeatsAt = append(s.repeatsAt, s.at)
 	}
 	if observed {
@@ -114,7 +136,8 @@ func (s *sweeper) conclude() {
 	s.settle(s.observedAt, event.Size{}, false)
 	s.addDoubts(s.reasons, coverage.Span{Until: s.observedAt})
 	s.unsettled, s.unsettled.since = open, s.observedAt
-	s.reasons, s.confirmed, s.existed, s.cores = nil, nil, nil, nil
+	s.reasons, s.cores = nil, nil
+	s.confirmed, s.existed = nil, nil
 
 	s.judgedAt = max(s.scope.Newest, s.observedAt)
 	s.scope = s.scope.AsOf(s.judgedAt)
@@ -241,7 +264,7 @@ func (s *sweeper) checkExplained(e *event.Event, size event.Count) {
 	if e.Kind != event.ResizeStart && !sameTransition {
 		return
 	}
-	s.Spells = append(s.Spells, Spell{
+	s.Episodes = append(s.Episodes, Episode{
 		Kind: UnexplainedChange, Since: s.at, Until: s.at, Events: []int64{s.sizedBy, s.position}, From: before, To: size,
 	})
 }
@@ -382,6 +405,9 @@ func (s *sweeper) reading(e *event.Event) bool {
 		s.boundCount(sum.Total())
 	}
 	n := len(s.Readings)
+	if n > 0 && slices.Equal(s.Readings[n-1].Parts, parts) {
+		next.Parts = s.Readings[n-1].Parts // most readings repeat the last, and need no memory of their own
+	}
 	s.Readings = append(s.Readings, next)
 	return n == 0 || s.Readings[n-1].Sum() != sum
 }

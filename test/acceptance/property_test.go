@@ -84,7 +84,7 @@ func TestAnswersDoNotDependOnWhatIsKeptInMemory(t *testing.T) {
 	lines := lossyLog(1, 72*time.Hour)
 	for _, kept := range []int{0, len(lines) / 10, len(lines) / 3, len(lines) - 1} {
 		site, whole := harness.New(t), harness.New(t)
-		site.Reader = projections.NewReader(site.Store, projections.Config{KeepEvents: int64(kept)})
+		site.Reader = projections.NewReader(site.Store, projections.Config{CacheBytes: 160 * int64(kept), Periods: harness.ShortPeriods})
 		for part := range slices.Chunk(lines, len(lines)/3) {
 			site.Load(textOf(part), ingest.Options{})
 			whole.Load(textOf(part), ingest.Options{})

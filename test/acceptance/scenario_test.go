@@ -29,8 +29,8 @@ import (
 //	ask TABLE [--FLAG VALUE]   expects the columns on the first line, and the rows after it
 //
 // A line to load is JSON, or the shorthand that expand reads; with "every=SPAN until=TIME" it is repeated. A time of day
-// is on the first of March 2026, a Sunday, and 9@10:00 is on the ninth. Unless a scenario says "in order", it also runs with each load reversed and
-// repeated, and then after a rebuild.
+// is on the first of March 2026, a Sunday, and 9@10:00 is on the ninth. Unless a scenario says "in order",
+// it also runs with each load reversed and repeated, and then after a rebuild.
 func TestScenarios(t *testing.T) {
 	files, _ := filepath.Glob("../../testdata/scenarios/*.txt")
 	if len(files) == 0 {
@@ -222,7 +222,8 @@ func expand(tb testing.TB, line string) (record, polledAt string) {
 		operation = "PoolResizeStartEvent"
 	case "complete":
 		operation = "PoolResizeCompleteEvent"
-		body += fmt.Sprintf(`,"startTime":%q,"endTime":%q,"resultCode":%q`, named["from"], cmp.Or(named["to"], at), cmp.Or(named["result"], "Success"))
+		body += fmt.Sprintf(`,"startTime":%q,"endTime":%q,"resultCode":%q`,
+			named["from"], cmp.Or(named["to"], at), cmp.Or(named["result"], "Success"))
 	case "create":
 		operation = "PoolCreateEvent"
 		body += fmt.Sprintf(`,"vmSize":%q,"resizeTimeout":%q`, named["vm"], named["timeout"])
@@ -233,9 +234,11 @@ func expand(tb testing.TB, line string) (record, polledAt string) {
 		body += fmt.Sprintf(`,"startTime":%q,"endTime":%q`, cmp.Or(named["from"], at), at)
 	case "evaluate":
 		operation = "PoolAutoScaleEvent"
-		body += fmt.Sprintf(`,"timestamp":%q,"results":"$TargetDedicatedNodes=%s;$TargetLowPriorityNodes=0","error":{"code":%q}`, at, named["target"], named["error"])
+		body += fmt.Sprintf(`,"timestamp":%q,"results":"$TargetDedicatedNodes=%s;$TargetLowPriorityNodes=0","error":{"code":%q}`,
+			at, named["target"], named["error"])
 	case "steady", "resizing", "stopping":
-		body += fmt.Sprintf(`,"url":"https://%s.%s.batch.azure.com/pools/%s","state":"active","allocationState":%q,"allocationStateTransitionTime":%q,"vmSize":%q,"resizeErrors":[{"code":%q}]}`,
+		body += fmt.Sprintf(`,"url":"https://%s.%s.batch.azure.com/pools/%s","state":"active","allocationState":%q,`+
+			`"allocationStateTransitionTime":%q,"vmSize":%q,"resizeErrors":[{"code":%q}]}`,
 			account, cmp.Or(named["region"], "westus"), pool, kind, cmp.Or(named["since"], at), named["vm"], named["error"])
 		return body, at
 	case "nodes":

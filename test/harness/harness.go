@@ -13,9 +13,11 @@ import (
 	"time"
 
 	"tidemark/eventstore"
+	"tidemark/eventstore/event"
 	"tidemark/ingest"
 	"tidemark/projections"
 	"tidemark/projections/output"
+	"tidemark/projections/period"
 	"tidemark/projections/table"
 	"tidemark/projections/tables"
 )
@@ -28,6 +30,9 @@ type Site struct {
 	Pipeline *ingest.Pipeline
 	Reader   *projections.Reader
 }
+
+// ShortPeriods gives even the few events of a test stored periods.
+var ShortPeriods = period.Lengths{Events: 24, Step: 4, Lag: 10 * event.Minute}
 
 // New returns a site with an empty store.
 func New(tb testing.TB) *Site { return At(tb, filepath.Join(tb.TempDir(), "test.db")) }
@@ -63,8 +68,8 @@ func (s *Site) open() {
 	s.Store, err = eventstore.OpenOrCreate(s.Path)
 	Must(s, err)
 	s.Pipeline = ingest.NewPipeline(s.Store)
-	// Keeping histories, as a server does, makes every test also one of the cache.
-	s.Reader = projections.NewReader(s.Store, projections.Config{KeepEvents: 1 << 20})
+	// Keeping histories, as a server does, makes every test also one of the cache and of stored periods.
+	s.Reader = projections.NewReader(s.Store, projections.Config{CacheBytes: 128 << 20, Periods: ShortPeriods})
 }
 
 // Close closes the store, if it is open.
@@ -88,6 +93,7 @@ func (s *Site) load(options ingest.Options, read func(*ingest.Load) error) inges
 	readErr := read(load)
 	summary, err := load.Finish()
 	Must(s, cmp.Or(err, readErr))
+	Must(s, s.Reader.CatchUp(s.Context()))
 	return summary
 }
 

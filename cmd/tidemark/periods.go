@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"sync"
+
+	"tidemark/eventstore"
+	"tidemark/projections"
+	"tidemark/projections/follow"
+)
+
+func newReader(store *eventstore.Store) *projections.Reader {
+	return projections.NewReader(store, projections.Config{})
+}
+
+// storePeriods is for after a write. A failure does not fail the command, since the write stands and answers stay right.
+func (a *app) storePeriods(ctx context.Context, store *eventstore.Store) {
+	err := newReader(store).CatchUp(ctx)
+	if err != nil && ctx.Err() == nil {
+		a.sayPeriodsLag(err)
+	}
+}
+
+// keepPeriods stores the periods after every commit, by any process, until stop is called.
+func (a *app) keepPeriods(ctx context.Context, store *eventstore.Store, reader *projections.Reader) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() {
+		periods := follow.Consumer{Name: "periods", CatchUp: reader.CatchUp}
+		err := follow.Run(ctx, store, []follow.Consumer{periods}, func(_ string, err error) { a.sayPeriodsLag(err) })
+		if err != nil && ctx.Err() == nil {
+			a.sayPeriodsLag(err)
+		}
+	})
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+func (a *app) sayPeriodsLag(cause error) {
+	a.say("tidemark: the stored periods are behind the log, so answers are right but slower: %v", cause)
+}

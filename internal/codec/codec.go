@@ -1,0 +1,141 @@
+// Package codec writes and reads compact binary values with one description of each, so that the two directions cannot drift apart.
+//
+// A description is a function that passes pointers to a value's parts to the functions here.
+package codec
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"math/bits"
+)
+
+// Codec is being either written or read.
+type Codec struct {
+	data         []byte
+	reading, bad bool
+}
+
+// ErrMalformed reports bytes that Encode did not write with the same description.
+var ErrMalformed = errors.New("malformed stored value")
+
+// Encode returns the value that describe describes.
+func Encode(describe func(*Codec)) []byte {
+	var c Codec
+	describe(&c)
+	return c.data
+}
+
+// Decode fills the value that describe describes.
+func Decode(data []byte, describe func(*Codec)) error {
+	c := Codec{data: data, reading: true}
+	describe(&c)
+	if c.bad || len(c.data) > 0 {
+		return ErrMalformed
+	}
+	return nil
+}
+
+// Reading reports whether values are being filled.
+func (c *Codec) Reading() bool { return c.reading }
+
+// Fail marks what is being read as malformed.
+func (c *Codec) Fail() { c.data, c.bad = nil, true }
+
+type integer interface {
+	~int | ~int32 | ~int64 | ~uint8 | ~uint32 | ~uint64
+}
+
+// Int describes an integer, which takes less room the nearer it is to 0.
+func Int[T integer](c *Codec, value *T) {
+	if c.reading {
+		*value = T(c.readInt())
+	} else {
+		c.data = binary.AppendVarint(c.data, int64(*value))
+	}
+}
+
+func (c *Codec) readInt() int64 {
+	value, size := binary.Varint(c.data)
+	if size <= 0 {
+		c.Fail()
+		return 0
+	}
+	c.data = c.data[size:]
+	return value
+}
+
+// Delta describes an integer by its difference from base.
+func Delta[T integer](c *Codec, value *T, base T) {
+	if c.reading {
+		*value = base + T(c.readInt())
+	} else {
+		c.data = binary.AppendVarint(c.data, int64(*value-base))
+	}
+}
+
+// Bool describes a boolean.
+func Bool(c *Codec, value *bool) {
+	var n int
+	if *value {
+		n = 1
+	}
+	Int(c, &n)
+	if c.reading {
+		*value = n != 0
+	}
+}
+
+// Present describes whether something follows, and reports that.
+func Present(c *Codec, present bool) bool {
+	Bool(c, &present)
+	return present
+}
+
+// length describes the length of something whose elements take at least a byte each.
+func (c *Codec) length(n int) int {
+	Int(c, &n)
+	if c.reading && (n < 0 || n > len(c.data)) {
+		c.Fail()
+		return 0
+	}
+	return n
+}
+
+// Text describes a string.
+func Text[T ~string](c *Codec, value *T) {
+	n := c.length(len(*value))
+	if c.reading {
+		*value, c.data = T(c.data[:n]), c.data[n:]
+	} else {
+		c.data = append(c.data, *value...)
+	}
+}
+
+// List describes a slice. describe gets each element with the one before it, or with the zero value.
+func List[S ~[]T, T any](c *Codec, list *S, describe func(element, previous *T)) {
+	n := c.length(len(*list))
+	if c.reading && n > 0 {
+		*list = make(S, n)
+	}
+	previous := new(T)
+	for i := range n {
+		describe(&(*list)[i], previous)
+		previous = &(*list)[i]
+	}
+}
+
+// Rising describes integers that lie close together.
+func Rising[T integer](c *Codec, list *[]T) {
+	List(c, list, func(element, previous *T) { Delta(c, element, *previous) })
+}
+
+// Float describes a number, exactly.
+func Float(c *Codec, value *float64) {
+	// Reversed, the zeros at the end of a round number's mantissa take no room.
+	reversed := bits.Reverse64(math.Float64bits(*value))
+	Int(c, &reversed)
+	if c.reading {
+		*value = math.Float64frombits(bits.Reverse64(reversed))
+	}
+}

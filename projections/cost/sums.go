@@ -1,0 +1,120 @@
+// Package cost adds up a pool's node time, and prices it.
+//
+// Sums know nothing of prices, so those of a day can be stored and serve every price list.
+package cost
+
+import (
+	"tidemark/eventstore/event"
+	"tidemark/internal/codec"
+	"tidemark/projections/coverage"
+)
+
+// Sum is node-microseconds, or money times microseconds. It is null until something is added.
+type Sum struct {
+	Value float64
+	Known bool
+}
+
+// Add makes the sum known.
+func (s *Sum) Add(value float64) { s.Value, s.Known = s.Value+value, true }
+
+func (s *Sum) addCount(count event.Count, span float64) {
+	if count.Known() {
+		s.Add(float64(count.Int()) * span)
+	}
+}
+
+func (s *Sum) addScaled(other Sum, factor float64) {
+	if other.Known {
+		s.Add(other.Value * factor)
+	}
+}
+
+// Plus returns the sum of the two, which is known if either is.
+func (s Sum) Plus(other Sum) Sum {
+	s.addScaled(other, 1)
+	return s
+}
+
+// Minus returns the difference of the two, which is known if either is.
+func (s Sum) Minus(other Sum) Sum {
+	s.addScaled(other, -1)
+	return s
+}
+
+// Hourly returns the sum in hours, or in money. Rounding never makes it negative.
+func (s Sum) Hourly() (value float64, known bool) {
+	return max(0, s.Value) / float64(event.Hour), s.Known
+}
+
+// The indexes of Sums.Time, after those of the node states.
+const (
+	Nodes = int(event.NodeStates) + iota
+	Assumed
+	// Below and Above are how far the bounds lie from Nodes.
+	Below
+	Above
+	Dedicated
+	Spot
+	Short
+	measures
+)
+
+// Billable is the time of nodes of one priority or, once it is priced, their cost.
+type Billable struct {
+	// Billed leaves out pre-empted and deallocated nodes. Below and Above are how far the bounds lie from it.
+	Billed, Below, Above, Idle, Unusable Sum
+}
+
+func (b *Billable) parts() [5]*Sum {
+	return [...]*Sum{&b.Billed, &b.Below, &b.Above, &b.Idle, &b.Unusable}
+}
+
+func (b *Billable) addScaled(other *Billable, factor float64) {
+	theirs := other.parts()
+	for i, part := range b.parts() {
+		part.addScaled(*theirs[i], factor)
+	}
+}
+
+// Sums is what a pool used in some time.
+type Sums struct {
+	Time [measures]Sum
+	// ByPriority is indexed by event.Dedicated and event.Spot.
+	ByPriority [event.Spot + 1]Billable
+	Peak       event.Count
+	// Uncovered is when the pool was there and nothing bounds its size, in any order.
+	Uncovered []coverage.Span
+}
+
+// Merge adds other sums.
+func (s *Sums) Merge(other *Sums) {
+	for i := range s.Time {
+		s.Time[i].addScaled(other.Time[i], 1)
+	}
+	for priority := event.Dedicated; priority <= event.Spot; priority++ {
+		s.ByPriority[priority].addScaled(&other.ByPriority[priority], 1)
+	}
+	s.Peak = max(s.Peak, other.Peak)
+	s.Uncovered = append(s.Uncovered, other.Uncovered...)
+}
+
+// Describe is for package codec.
+func (s *Sums) Describe(c *codec.Codec) {
+	describe := func(sum *Sum) {
+		codec.Bool(c, &sum.Known)
+		if sum.Known {
+			codec.Float(c, &sum.Value)
+		}
+	}
+	for i := range s.Time {
+		describe(&s.Time[i])
+	}
+	for priority := event.Dedicated; priority <= event.Spot; priority++ {
+		for _, part := range s.ByPriority[priority].parts() {
+			describe(part)
+		}
+	}
+	codec.Int(c, &s.Peak)
+	coverage.DescribeSpans(c, &s.Uncovered)
+}

@@ -1,0 +1,177 @@
+package cost
+
+import (
+	"tidemark/eventstore/event"
+	"tidemark/projections/coverage"
+	"tidemark/projections/history"
+)
+
+// ReadingLasts is how long a count of node states holds by default if no other follows. Hourly polls leave no gaps,
+// and one poll does not make a month of idle cost.
+const ReadingLasts = event.Hour
+
+// Walk says how to add up a history.
+type Walk struct {
+	Window       coverage.Span
+	ReadingLasts event.Duration
+	// SumsAt returns where to add the time from at on, under a definition, and until when that holds.
+	// The sums need only last until the next call.
+	SumsAt func(d *history.Definition, at event.Time) (sums *Sums, until event.Time)
+	// OnSize, if not nil, gets each stretch of a size that is added.
+	OnSize func(since, until event.Time, size int64)
+}
+
+// Add adds up the part of a history that lies in the window.
+func (w Walk) Add(h *history.History) {
+	w.Window.Since = max(w.Window.Since, h.Since)
+	if h.ClosedAt != 0 {
+		w.Window.Until = min(w.Window.Until, h.ClosedAt)
+	}
+	walker := walker{Walk: w, History: h, reading: max(0, h.ReadingAt(w.Window.Since))}
+	walker.addPoints()
+	doubts := h.DoubtsFrom(w.Window.Since)
+	for i := 0; i < len(doubts) && doubts[i].Since < w.Window.Until; i++ {
+		walker.addDoubt(&doubts[i])
+	}
+}
+
+// walker adds up one history, in stretches that SumsAt gives.
+type walker struct {
+	Walk
+	*history.History
+	// sums serve for one definition, in one stretch.
+	sums       *Sums
+	definition int32
+	stretch    coverage.Span
+	// reading indexes the first that may still hold.
+	reading int
+}
+
+// enter makes the stretch in hand the one with a definition at a time.
+func (w *walker) enter(definition int32, at event.Time) {
+	if definition != w.definition || at < w.stretch.Since || at >= w.stretch.Until {
+		w.definition, w.stretch.Since = definition, at
+		w.sums, w.stretch.Until = w.SumsAt(&w.Definitions[definition], at)
+	}
+}
+
+func (w *walker) addPoints() {
+	for i := max(0, w.PointAt(w.Window.Since)); i < len(w.Points) && w.Points[i].At < w.Window.Until; i++ {
+		p := &w.Points[i]
+		hasCounts := p.Current.Total.Known() || len(w.Readings) > 0
+		if !hasCounts || p.Gone() || p.Status == event.Failed || w.Definitions[p.Definition].Configured {
+			continue
+		}
+		until := min(w.Until(i), w.Window.Until)
+		for since := max(p.At, w.Window.Since); since < until; since = w.stretch.Until {
+			w.enter(p.Definition, since)
+			w.addSize(p, since, min(until, w.stretch.Until))
+			w.addReadings(p, since, min(until, w.stretch.Until))
+		}
+	}
+}
+
+// nodesOf returns the part of a size with a priority. Where priorities are not told apart, all count as dedicated.
+func nodesOf(size event.Size, priority event.Priority) int64 {
+	if priority == event.Spot {
+		return size.Spot.Int()
+	}
+	return size.Total.Int() - size.Spot.Int()
+}
+
+func (w *walker) addSize(p *history.Point, since, until event.Time) {
+	s, size := w.sums, p.Current
+	span := float64(until - since)
+	if !size.Total.Known() {
+		return
+	}
+	s.Time[Nodes].addCount(size.Total, span)
+	s.Time[Dedicated].addCount(size.Dedicated, span)
+	s.Time[Spot].addCount(size.Spot, span)
+	if !w.Definitions[p.Definition].Capped {
+		s.Time[Short].addCount(p.Short, span)
+	}
+	s.Peak = max(s.Peak, size.Total)
+	s.ByPriority[event.Dedicated].Billed.Add(float64(nodesOf(size, event.Dedicated)) * span)
+	s.ByPriority[event.Spot].Billed.Add(float64(nodesOf(size, event.Spot)) * span)
+	if w.OnSize != nil {
+		w.OnSize(since, until, size.Total.Int())
+	}
+}
+
+func (w *walker) addReadings(p *history.Point, since, until event.Time) {
+	for ; w.reading < len(w.Readings) && w.Readings[w.reading].At < until; w.reading++ {
+		r := &w.Readings[w.reading]
+		end := min(r.At.Add(w.ReadingLasts), w.ReadingUntil(w.reading))
+		if span := min(end, until) - max(r.At, since); span > 0 {
+			for i := range r.Parts {
+				w.addPart(p, &r.Parts[i], float64(span))
+			}
+		}
+		if end > until {
+			return // it holds for the next point too
+		}
+	}
+}
+
+func (w *walker) addPart(p *history.Point, part *event.Reading, span float64) {
+	for state, count := range part.States {
+		w.sums.Time[state].addCount(count, span)
+	}
+	priority := max(part.Priority, event.Dedicated)
+	billable := &w.sums.ByPriority[priority]
+	billable.Idle.addCount(part.States[event.Idle], span)
+	billable.Unusable.addCount(part.States[event.Unusable], span)
+	// Nodes that are not billed come off the size, but only as far as the size includes them.
+	if free := part.States[event.Preempted].Int() + part.Deallocated.Int(); free > 0 && p.Current.Total.Known() {
+		size := nodesOf(p.Current, priority)
+		free -= max(0, part.States.Total().Int()-size)
+		billable.Billed.Add(-float64(min(max(0, free), size)) * span)
+	}
+}
+
+// addDoubt adds how far the bounds lie from the size that was counted.
+func (w *walker) addDoubt(d *history.Doubt) {
+	var size event.Size
+	point := d.Point
+	if point >= 0 {
+		size = w.Points[point].Current
+	}
+	// Before a pool is first seen, it is taken to be set up as it then is.
+	if point < 0 || w.Points[point].Status == event.Deleted && int(point)+1 < len(w.Points) {
+		point++
+	}
+	definition := w.Points[point].Definition
+	if w.Definitions[definition].Configured {
+		return
+	}
+	span := d.Within(w.Window)
+	for since := span.Since; since < span.Until; since = w.stretch.Until {
+		w.enter(definition, since)
+		w.addBounds(d, size, coverage.Span{Since: since, Until: min(span.Until, w.stretch.Until)})
+	}
+}
+
+func (w *walker) addBounds(d *history.Doubt, size event.Size, span coverage.Span) {
+	s, length := w.sums, float64(span.Length())
+	if d.Uncovered {
+		s.Uncovered = append(s.Uncovered, span)
+	}
+	if d.Low == d.High {
+		return
+	}
+	if d.Assumed {
+		s.Time[Assumed].addCount(size.Total, length)
+	}
+	s.Time[Below].Add(float64(size.Total.Int()-d.Low.Total.Int()) * length)
+	s.Time[Above].Add(float64(d.High.Total.Int()-size.Total.Int()) * length)
+	s.ByPriority[event.Dedicated].addBounds(nodesOf(size, event.Dedicated), d.Low.Dedicated, d.High.Dedicated, length)
+	s.ByPriority[event.Spot].addBounds(nodesOf(size, event.Spot), d.Low.Spot, d.High.Spot, length)
+}
+
+func (b *Billable) addBounds(counted int64, low, high event.Count, length float64) {
+	if high.Int() > 0 {
+		b.Below.Add(float64(counted-low.Int()) * length)
+		b.Above.Add(float64(high.Int()-counted) * length)
+	}
+}

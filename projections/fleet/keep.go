@@ -1,0 +1,208 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"tidemark/eventstore"
+	"tidemark/eventstore/event"
+	"tidemark/projections/coverage"
+	"tidemark/projections/period"
+)
+
+// CatchUp brings the stored periods up to the present. Answers are right without it, and quick with it.
+func (r *Reader) CatchUp(ctx context.Context) error {
+	r.keeping.Lock()
+	defer r.keeping.Unlock()
+	f, err := r.Present()
+	if err != nil {
+		return err
+	}
+	scopes, members, err := f.poolsWithPeriods()
+	if err != nil {
+		return err
+	}
+	var ids []period.ID
+	for _, scope := range scopes {
+		ids = append(ids, scope.id())
+		err := f.keepScope(ctx, scope, members[scope])
+		if isStale(err) { // periods are damaged or missing, or another process is at them
+			err = period.Drop(ctx, r.store, scope.id())
+			if err == nil {
+				err = f.keepScope(ctx, scope, members[scope])
+			}
+		}
+		if err != nil && !errors.Is(err, eventstore.ErrOvertaken) {
+			return err
+		}
+	}
+	r.lacksPeriods.Store(false)
+	return period.DropOthers(ctx, r.store, ids)
+}
+
+// LacksPeriods reports whether a question has met a long history for which CatchUp has not run, as after an upgrade.
+func (r *Reader) LacksPeriods() bool { return r.lacksPeriods.Load() }
+
+// poolsWithPeriods returns the pools that may have some, by their scopes.
+func (f *Fleet) poolsWithPeriods() (scopes []*Scope, members map[*Scope][]*Pool, err error) {
+	pools, err := f.All()
+	members = map[*Scope][]*Pool{}
+	for i := 0; i < len(pools) && err == nil; i++ {
+		p := pools[i]
+		if p.bytes() < f.reader.lengths.MinBytes {
+			continue
+		}
+		var scope *Scope
+		scope, err = f.ScopeOf(p)
+		if err != nil || !f.reader.mayHavePeriods(p, scope) {
+			continue
+		}
+		if members[scope] == nil {
+			scopes = append(scopes, scope)
+		}
+		members[scope] = append(members[scope], p)
+	}
+	return scopes, members, err
+}
+
+// keepScope writes nothing where only a few events have come, all after the last periods.
+func (f *Fleet) keepScope(ctx context.Context, scope *Scope, pools []*Pool) error {
+	scope.forgetStored()
+	defer scope.forgetStored()
+	stored, err := scope.stored()
+	if err != nil || stored.Position > f.view.Position() {
+		return err
+	}
+	var due []*Pool
+	for _, p := range pools {
+		head := stored.Pools[p.id()]
+		if p.weight >= head.DueAt || head.ClosedAt != 0 && head.ClosedAt.Add(event.Millisecond) >= stored.validUntil {
+			due = append(due, p)
+		}
+	}
+	lengths := f.reader.lengths
+	if len(due) == 0 && len(stored.Pools) == len(pools) && len(stored.changes) < 4*lengths.Step {
+		return nil
+	}
+
+	checkpoint, contacts, err := scope.contactsFrom(event.Forever, stored)
+	if err != nil {
+		return err
+	}
+	now := coverage.Of(checkpoint, contacts)
+	scope.remember(now)
+	upTo := now.Newest.Add(-lengths.Lag)
+	update := stored.Update(f.view.Position(), now)
+	update.SetCheckpoints(now.DetailedFrom, coverage.Checkpoints(checkpoint, contacts, lengths.Events, upTo))
+	for _, p := range pools {
+		update.KeepPool(p.id())
+	}
+
+	var mu sync.Mutex
+	err = eachPool(ctx, due, func(p *Pool) error {
+		old, err := stored.Periods(p.id())
+		if err != nil {
+			return err
+		}
+		periods, open, err := lengths.Cut(poolSource{p, scope}, old, stored.outdated, upTo)
+		if err != nil {
+			return err
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		// Where many events stay open, the pool does not come to rest, and trying again soon would only cost their fold.
+		update.SetPool(p.id(), old, periods, p.weight+int64(max(lengths.Step, open/4)))
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return update.Commit(ctx)
+}
+
+// remember keeps coverage that has just been read, unless the scope has more.
+func (s *Scope) remember(read *coverage.Scope) {
+	s.memory.mu.Lock()
+	defer s.memory.mu.Unlock()
+	if s.memory.coverage == nil || read.DetailedFrom < s.memory.coverage.DetailedFrom {
+		s.memory.coverage = read
+	}
+}
+
+// eachPool calls work for each pool, on all cores. A panic in it becomes an error.
+func eachPool(ctx context.Context, pools []*Pool, work func(*Pool) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, p := range pools {
+		group.Go(func() (err error) {
+			defer func() {
+				if cause := recover(); cause != nil {
+					err = fmt.Errorf("panic in pool %q: %v\n%s", p.Spelling(), cause, debug.Stack())
+				}
+			}()
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return work(p)
+		})
+	}
+	return group.Wait()
+}
+
+// poolSource implements period.Source.
+type poolSource struct {
+	pool  *Pool
+	scope *Scope
+}
+
+func (s poolSource) Events(from, to event.Time) ([]event.Event, string, error) {
+	return s.pool.appendEvents(nil, from, to, nil)
+}
+
+func (s poolSource) Coverage(from event.Time) (*coverage.Scope, error) {
+	return s.scope.CoverageFrom(from)
+}
+
+// Verify compares the stored periods that still hold with the log's events. It gives eventstore.ErrIndexDamaged if one differs.
+func (r *Reader) Verify(ctx context.Context) error {
+	f, err := r.Present()
+	if err != nil {
+		return err
+	}
+	scopes, members, err := f.poolsWithPeriods()
+	for i := 0; i < len(scopes) && err == nil; i++ {
+		err = verifyScope(ctx, scopes[i], members[scopes[i]])
+	}
+	return err
+}
+
+func verifyScope(ctx context.Context, scope *Scope, pools []*Pool) error {
+	_, contacts, err := scope.contactsFrom(0, nil)
+	if err != nil {
+		return err
+	}
+	scope.remember(coverage.Of(nil, contacts))
+	for previous := int64(-1); ; {
+		scope.forgetStored()
+		stored, err := scope.stored()
+		if err != nil {
+			return err
+		}
+		err = errors.Join(stored.VerifyCheckpoints(contacts, stored.changedFrom), eachPool(ctx, pools, func(p *Pool) error {
+			return stored.VerifyPool(p.id(), poolSource{p, scope}, stored.validUntil)
+		}))
+		switch {
+		case !errors.Is(err, period.ErrChanged):
+			return err
+		case stored.Position == previous: // nobody has written meanwhile
+			return fmt.Errorf("%w: stored periods are missing", eventstore.ErrIndexDamaged)
+		}
+		previous = stored.Position
+	}
+}

@@ -1,0 +1,149 @@
+package fleet
+
+import (
+	"errors"
+	"slices"
+
+	"tidemark/eventstore"
+	"tidemark/eventstore/event"
+	"tidemark/projections/cost"
+	"tidemark/projections/history"
+	"tidemark/projections/period"
+)
+
+// Part is a stored period, as its history or as its sums.
+type Part struct {
+	History *history.History
+	Days    cost.Days
+}
+
+// mayHavePeriods is false for a pool with few events, and for one with events that its scope knows nothing of.
+func (r *Reader) mayHavePeriods(p *Pool, scope *Scope) bool {
+	isForeign := func(s *eventstore.Stream) bool { return !scope.IsSpelled(s.Account) }
+	return p.bytes() >= r.lengths.MinBytes && !p.Ambiguous && !slices.ContainsFunc(p.streams, isForeign)
+}
+
+func (p *Pool) bytes() (bytes int64) {
+	for _, stream := range p.streams {
+		bytes += stream.Size
+	}
+	return bytes
+}
+
+func (p *Pool) id() period.ID {
+	names := make([]string, len(p.streams))
+	for i, stream := range p.streams {
+		names[i] = stream.Account + "\x01" + stream.Pool
+	}
+	return period.IDOf(names)
+}
+
+// foldPeriods joins the stored periods that are needed to the open one, which it folds unless it is given.
+func (f *Fleet) foldPeriods(p *Pool, scope *Scope, open *Folded, need Need) (*Folded, error) {
+	stored, err := scope.stored()
+	if err != nil {
+		return nil, err
+	}
+	if stored.Pools[p.id()].DueAt == 0 {
+		f.reader.lacksPeriods.Store(true)
+	}
+	if open == nil {
+		open, err = f.foldOpen(p, scope, stored, need)
+	}
+	switch {
+	case err != nil || open.reaches(need.From):
+		return open, err
+	case open.Since >= stored.validUntil:
+		return nil, period.ErrChanged
+	case need.Sums:
+		return withSums(open, stored, need)
+	}
+
+	periods, err := stored.Histories(p.id(), need.From, max(need.From, min(need.To, open.Since)))
+	if err != nil {
+		return nil, err
+	}
+	closedAt := periods[len(periods)-1].ClosedAt
+	switch {
+	case closedAt > open.Since:
+		return nil, period.ErrChanged
+	case need.To < closedAt:
+		return open.with(history.Join(periods)), nil
+	case closedAt < open.Since: // the window ends just where a period does
+		need.To++
+		return f.foldPeriods(p, scope, open, need)
+	}
+	joined := open.with(history.Join(append(periods, open.History)))
+	if f.mayKeep() {
+		f.reader.cache.put(joined)
+	}
+	return joined, nil
+}
+
+// foldOpen folds the events after the last period that still holds.
+func (f *Fleet) foldOpen(p *Pool, scope *Scope, stored *stored, need Need) (*Folded, error) {
+	before, step := stored.validUntil, event.Duration(0)
+	for {
+		last, err := stored.LastBefore(p.id(), before)
+		if err != nil {
+			return nil, err
+		}
+		if last == nil {
+			return f.foldWhole(p, scope, need)
+		}
+		folded, err := foldAfter(p, scope, last)
+		if err == nil && f.mayKeep() {
+			f.reader.cache.put(folded)
+		}
+		if !errors.Is(err, history.ErrReachesBack) {
+			return folded, err
+		}
+		// Steps grow, so that an event which reaches far back costs only a few folds.
+		before = last.Until.Add(-step)
+		step = max(event.Day, 4*step)
+	}
+}
+
+func foldAfter(p *Pool, scope *Scope, last *period.Period) (*Folded, error) {
+	opening, err := last.Closing()
+	if err != nil {
+		return nil, err
+	}
+	folded := &Folded{Pool: p, Name: last.Name, History: new(history.History), scopes: scope.shard}
+	folded.Coverage, err = scope.CoverageFrom(last.CoverageFrom())
+	if err != nil {
+		return nil, err
+	}
+	return folded, p.withEventsFrom(last.Next(), nil, func(events []event.Event, _ string) error {
+		return folded.FoldOpen(opening, events, folded.Coverage)
+	})
+}
+
+// withSums reads the histories only of the periods at the edges of the window.
+func withSums(open *Folded, stored *stored, need Need) (*Folded, error) {
+	last := min(need.To+1, open.Since)
+	periods, err := stored.Days(open.id(), need.From, max(need.From, last))
+	if err != nil {
+		return nil, err
+	}
+	if periods[len(periods)-1].Until > open.Since {
+		return nil, period.ErrChanged
+	}
+	folded := *open
+	for _, p := range periods {
+		if p.Since >= need.From && p.Until <= need.To {
+			folded.Before = append(folded.Before, Part{Days: p.Days})
+			continue
+		}
+		edge, err := stored.Histories(open.id(), p.Until, p.Until)
+		if err != nil {
+			return nil, err
+		}
+		if p.Until > need.To {
+			folded.History = edge[0]
+		} else {
+			folded.Before = append(folded.Before, Part{History: edge[0]})
+		}
+	}
+	return &folded, nil
+}

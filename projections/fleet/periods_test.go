@@ -1,0 +1,337 @@
+package fleet_test
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"tidemark/eventstore"
+	"tidemark/eventstore/event"
+	"tidemark/projections/cost"
+	"tidemark/projections/coverage"
+	"tidemark/projections/finding"
+	"tidemark/projections/fleet"
+	"tidemark/projections/history"
+	"tidemark/projections/period"
+)
+
+var (
+	simulations = flag.Uint64("simulations", 4, "how many seeds TestSimulationOfPeriods runs")
+	firstSeed   = flag.Uint64("seed", 1, "the first of them")
+)
+
+var (
+	// short makes many periods of few events, and never makes a Reader that folds each history whole.
+	short = period.Lengths{Events: 24, Step: 4, Lag: 10 * event.Minute}
+	never = period.Lengths{MinBytes: math.MaxInt64}
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newStore(t *testing.T) *eventstore.Store {
+	store, err := eventstore.OpenOrCreate(filepath.Join(t.TempDir(), "test.db"))
+	must(t, err)
+	t.Cleanup(func() { must(t, store.Close()) })
+	return store
+}
+
+func load(t *testing.T, store *eventstore.Store, events []subjectEvent) eventstore.Stored {
+	batch := eventstore.NewBatch("test")
+	for i := range events {
+		batch.Add(&event.Subject{System: event.Batch, Account: "main", Pool: events[i].pool}, &events[i].Event, []byte("{}"), 1)
+	}
+	receipt := store.Append(&eventstore.ImportWriter{}, batch)
+	store.Flush()
+	stored, err := receipt.Wait()
+	must(t, err)
+	return stored
+}
+
+// spell gives all that a history says of a window, without its indexes.
+func spell(h *history.History, window coverage.Span) (lines []string) {
+	add := func(at event.Time, format string, args ...any) {
+		if at >= window.Since && at <= window.Until {
+			lines = append(lines, fmt.Sprintf("%s "+format, append([]any{at}, args...)...))
+		}
+	}
+	for i := max(0, h.PointAt(window.Since)); i < len(h.Points); i++ {
+		p := h.Points[i]
+		definition := h.Definitions[p.Definition]
+		p.Definition = 0
+		add(max(p.At, window.Since), "point %+v %s", p, definition.VMSize)
+	}
+	for _, r := range h.Resizes {
+		remark, definition := h.Remarks[r.Remark], h.Definitions[r.Definition]
+		r.Remark, r.Definition = 0, 0
+		add(r.At, "resize %+v %v %s", r, remark, definition.VMSize)
+	}
+	for _, r := range h.Readings {
+		add(r.At, "reading %d %v", r.Event, r.Parts)
+	}
+	for _, d := range h.Doubts {
+		d.Point = 0
+		add(d.Since, "doubt %+v", d)
+	}
+	past := h.UpTo(window.Until)
+	for _, s := range past.Episodes {
+		add(cmp.Or(s.Until, window.Until), "episode %d %s %v %v", s.Kind, s.Since, s.Events, s.Error)
+	}
+	hasReading := len(past.Points) > 0 && past.CurrentReading(window.Until) != nil
+	return append(lines, fmt.Sprint(past.FirstEventAt, past.LastEventAt, past.LastSeenAt, hasReading))
+}
+
+func sumsOf(f *fleet.Folded, window coverage.Span) string {
+	var sums cost.Sums
+	walk := cost.Walk{Window: window, ReadingLasts: cost.ReadingLasts}
+	walk.SumsAt = func(*history.Definition, event.Time) (*cost.Sums, event.Time) { return &sums, event.Forever }
+	for _, part := range f.Before {
+		if part.History != nil {
+			walk.Add(part.History)
+		}
+		for i := range part.Days {
+			sums.Merge(&part.Days[i].Sums)
+		}
+	}
+	walk.Add(f.History)
+	sums.Uncovered = coverage.Union(sums.Uncovered)
+	return fmt.Sprintf("%+v", sums)
+}
+
+// Thresholds are low, so that most kinds are often open.
+var thresholds = &finding.Thresholds{
+	ResizeTimeout: event.Minute, ShortFor: 20 * event.Minute, EvaluationInterval: 5 * event.Minute, FlapWindow: 3 * event.Hour,
+	IdleFor: 20 * event.Minute, ReadingLasts: event.Hour, PreparingFor: 10 * event.Minute,
+	Failures: 2, StalledIntervals: 2, Growths: 1, Reversals: 2, SlowFactor: 2, SlowSamples: 2,
+}
+
+func spellFindings(found []finding.Finding) (lines []string) {
+	for _, f := range found {
+		lines = append(lines, fmt.Sprint(f.Name, f.Since, f.Message, f.Events))
+	}
+	return lines
+}
+
+func same(t *testing.T, what string, got, want []string) {
+	t.Helper()
+	for i := range max(len(got), len(want)) {
+		if i >= len(got) || i >= len(want) || got[i] != want[i] {
+			t.Fatalf("%s, line %d:\n got: %q\nwant: %q", what, i, got[i:min(i+1, len(got))], want[i:min(i+1, len(want))])
+		}
+	}
+}
+
+// comparison asks a Reader with periods and one without the same things.
+type comparison struct {
+	*testing.T
+	random          *rand.Rand
+	periodic, whole *fleet.Reader
+	// partial counts the answers that did without the earliest events.
+	partial int
+}
+
+func (c *comparison) poolsAt(reader *fleet.Reader, position int64) (*fleet.Fleet, []*fleet.Pool) {
+	f, err := reader.Present()
+	must(c.T, err)
+	if position < f.View().Position() {
+		view, err := f.View().AtPosition(position)
+		must(c.T, err)
+		f, err = f.At(view)
+		must(c.T, err)
+	}
+	pools, err := f.All()
+	must(c.T, err)
+	return f, pools
+}
+
+func (c *comparison) compareAt(position int64, newest event.Time) {
+	periodic, pools := c.poolsAt(c.periodic, position)
+	whole, wholePools := c.poolsAt(c.whole, position)
+	someTime := func() event.Time { return chaosStart + event.Time(c.random.Int64N(int64(newest-chaosStart)+1)) }
+	for i, p := range pools {
+		fold := func(need fleet.Need) (got, want *fleet.Folded) {
+			got, err := periodic.Fold(p, need)
+			must(c.T, err)
+			want, err = whole.Fold(wholePools[i], need)
+			must(c.T, err)
+			return got, want
+		}
+		what := fmt.Sprintf("pool %s at position %d", p.Key(), position)
+		for _, from := range []event.Time{event.Forever, someTime()} {
+			got, want := fold(fleet.Need{Depth: history.Everything, From: from, To: event.Forever})
+			if got.Since != 0 {
+				c.partial++
+			}
+			open, _ := finding.FindOpen(finding.Pool{History: want.History}, finding.Kinds, thresholds, newest)
+			if found, enough := finding.FindOpen(finding.Pool{History: got.History}, finding.Kinds, thresholds, newest); enough {
+				same(c.T, what+", open findings", spellFindings(found), spellFindings(open))
+			}
+		}
+		a, b := someTime(), someTime()
+		for _, window := range []coverage.Span{{Since: min(a, b), Until: max(a, b)}, {Since: a, Until: a}, {Until: newest.Add(event.Week)}} {
+			need := fleet.Need{Depth: history.Everything, From: window.Since, To: window.Until, AsOf: window.Until, Sums: true}
+			got, want := fold(need)
+			same(c.T, fmt.Sprint(what, ", sums of ", window), []string{sumsOf(got, window)}, []string{sumsOf(want, window)})
+			need.Sums = false
+			got, want = fold(need)
+			same(c.T, fmt.Sprint(what, ", ", window), spell(got.History, window), spell(want.History, window))
+		}
+	}
+}
+
+// Loads come late and in any order, some are retracted, and the periods are often behind. Every view must equal one fold of all its events.
+func TestSimulationOfPeriods(t *testing.T) {
+	for seed := *firstSeed; seed < *firstSeed+*simulations; seed++ {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			random, store := rand.New(rand.NewPCG(seed, 0)), newStore(t)
+			events := chaosEvents(random, 900)
+			newest := events[len(events)-1].Newest()
+			var loads [][]subjectEvent
+			for len(events) > 0 {
+				n := min(len(events), 1+random.IntN([]int{3, 30, 300}[random.IntN(3)]))
+				loads, events = append(loads, events[:n]), events[n:]
+			}
+			for range len(loads) / 6 {
+				i, j := random.IntN(len(loads)), random.IntN(len(loads))
+				loads[i], loads[j] = loads[j], loads[i]
+			}
+
+			c := &comparison{T: t, random: random, whole: fleet.NewReader(store, 0, never)}
+			c.periodic = fleet.NewReader(store, int64(seed%2)<<20, short)
+			keeper := fleet.NewReader(store, 0, short)
+			var imports []int64
+			for _, events := range loads {
+				stored := load(t, store, events)
+				imports = append(imports, stored.Import)
+				if i := random.IntN(len(imports)); random.IntN(8) == 0 {
+					_, err := store.Retract(t.Context(), imports[i], "wrong")
+					must(t, err)
+					imports = slices.Delete(imports, i, i+1)
+				}
+				if random.IntN(3) > 0 {
+					must(t, keeper.CatchUp(t.Context()))
+				}
+				c.compareAt([]int64{math.MaxInt64, random.Int64N(stored.Position + 1)}[random.IntN(4)/3], newest)
+			}
+			must(t, keeper.CatchUp(t.Context()))
+			must(t, keeper.Verify(t.Context()))
+			c.periodic = fleet.NewReader(store, 0, short)
+			c.compareAt(math.MaxInt64, newest)
+			if c.partial == 0 {
+				t.Error("no answer used a stored period")
+			}
+		})
+	}
+}
+
+// steadyPolls are those of a pool that never changes.
+func steadyPolls(count int) (events []subjectEvent) {
+	for i := range event.Duration(count) {
+		events = append(events, subjectEvent{"a", event.Event{
+			Kind: event.Snapshot, At: chaosStart, Began: chaosStart, Seen: chaosStart.Add(i * 5 * event.Minute),
+			Status: event.Steady, Current: nodes(2), Target: nodes(2),
+		}})
+	}
+	return events
+}
+
+func storedValues(t *testing.T, store *eventstore.Store, prefix string) (values []eventstore.Derived) {
+	names, err := store.DerivedSeries(prefix)
+	must(t, err)
+	for _, name := range names {
+		series, err := store.DerivedFrom(name, 0, event.Forever)
+		must(t, err)
+		values = append(values, series...)
+	}
+	return values
+}
+
+func TestALateEventAndItsRetractionCostOnlyThePeriodsAroundThem(t *testing.T) {
+	store := newStore(t)
+	reader := fleet.NewReader(store, 0, short)
+	events := steadyPolls(2400)
+	late := events[1000]
+	load(t, store, slices.Delete(events, 1000, 1001))
+	must(t, reader.CatchUp(t.Context()))
+
+	expectFewRewritten := func(position int64) {
+		must(t, reader.CatchUp(t.Context()))
+		all := storedValues(t, store, "history/")
+		total := len(all)
+		rewritten := len(slices.DeleteFunc(all, func(d eventstore.Derived) bool { return d.Position != position }))
+		if total < 90 || rewritten == 0 || rewritten > 3 {
+			t.Errorf("%d of %d periods were written again", rewritten, total)
+		}
+	}
+	stored := load(t, store, []subjectEvent{late})
+	expectFewRewritten(stored.Position)
+	retraction, err := store.Retract(t.Context(), stored.Import, "wrong")
+	must(t, err)
+	expectFewRewritten(retraction.Position)
+}
+
+func TestVerifyFindsAPeriodThatDiffersFromTheLogOrIsMissing(t *testing.T) {
+	for name, tamper := range map[string]func(days []eventstore.Derived) eventstore.DerivedUpdate{
+		"differs": func(days []eventstore.Derived) eventstore.DerivedUpdate {
+			days[3].Body = days[4].Body
+			return eventstore.DerivedUpdate{Put: days[3:4]}
+		},
+		"is missing": func(days []eventstore.Derived) eventstore.DerivedUpdate {
+			return eventstore.DerivedUpdate{Delete: []eventstore.DerivedRange{{Series: days[3].Series, From: days[3].At, To: days[3].At}}}
+		},
+	} {
+		store := newStore(t)
+		reader := fleet.NewReader(store, 0, short)
+		events := steadyPolls(240)
+		load(t, store, events)
+		must(t, reader.CatchUp(t.Context()))
+		update := tamper(storedValues(t, store, "days/"))
+		must(t, store.UpdateDerived(t.Context(), &update))
+		if err := reader.Verify(t.Context()); !errors.Is(err, eventstore.ErrIndexDamaged) {
+			t.Errorf("a period %s, and Verify gives %v", name, err)
+		}
+
+		c := &comparison{T: t, random: rand.New(rand.NewPCG(1, 1)), periodic: reader, whole: fleet.NewReader(store, 0, never)}
+		c.compareAt(math.MaxInt64, events[len(events)-1].Newest())
+		must(t, store.Rebuild(t.Context()))
+		must(t, reader.CatchUp(t.Context()))
+		must(t, reader.Verify(t.Context()))
+	}
+}
+
+func TestTheCacheStaysWithinItsBytes(t *testing.T) {
+	store := newStore(t)
+	load(t, store, chaosEvents(rand.New(rand.NewPCG(3, 0)), 900))
+	keptWithin := func(bytes int64) (kept int64) {
+		f, err := fleet.NewReader(store, bytes, never).Present()
+		must(t, err)
+		pools, err := f.All()
+		must(t, err)
+		need := fleet.Need{Depth: history.Everything, To: event.Forever}
+		for _, p := range pools {
+			first, err := f.Fold(p, need)
+			must(t, err)
+			second, err := f.Fold(p, need)
+			must(t, err)
+			if first.History == second.History {
+				kept += first.Bytes()
+			}
+		}
+		return kept
+	}
+	all := keptWithin(1 << 30)
+	if kept := keptWithin(all - 1); kept == 0 || kept >= all {
+		t.Errorf("%d bytes are kept within %d", kept, all-1)
+	}
+}
