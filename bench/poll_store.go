@@ -23,6 +23,8 @@ type pollStore struct {
 	path  string
 	// server is set between serve and stop.
 	server *server
+	// busiest is set by the first call of busiestPool.
+	busiest string
 	// lateImports has the imports of the late events that are not retracted yet.
 	lateImports []int
 	// oldPollsRetracted counts the calls of retractOldPoll.
@@ -105,8 +107,7 @@ func (s *pollStore) laterExport() cost {
 func (s *pollStore) lateEvent() cost {
 	end := s.first.Add(time.Duration(len(s.lateImports))*pollEvery + pollEvery/2)
 	size := simulate.Nodes{Dedicated: 999}
-	name := s.bench.poolsOf(s.path, "*")[0].Pool
-	resize := simulate.Resize{Pool: &simulate.Pool{Name: name}, Start: end.Add(-time.Minute), End: end, Target: size, To: size}
+	resize := simulate.Resize{Pool: &simulate.Pool{Name: s.busiestPool()}, Start: end.Add(-time.Minute), End: end, Target: size, To: size}
 
 	var reply strings.Builder
 	cmd := s.command("ingest", "-", "--account", s.bench.account, "--format", "json")
@@ -118,6 +119,16 @@ func (s *pollStore) lateEvent() cost {
 	check(json.Unmarshal([]byte(reply.String()), &summary))
 	s.lateImports = append(s.lateImports, summary.Import)
 	return took
+}
+
+// busiestPool names the pool with the most resizes. A late event changes its history only up to the next of them.
+func (s *pollStore) busiestPool() string {
+	if s.busiest == "" {
+		var pools []pool
+		check(json.Unmarshal(must(s.command("pools", "--sort", "-resizes", "--format", "json").Output()), &pools))
+		s.busiest = pools[0].Pool
+	}
+	return s.busiest
 }
 
 // retractLateEvent withdraws one that lateEvent has added.

@@ -16,7 +16,8 @@ func TestPyarrowReadsEveryTableInEveryFormat(t *testing.T) {
 	for _, table := range tables.All {
 		args = append(args, table.Name)
 	}
-	if out := python(t, dir, "read_arrow.py", args...); strings.Count(out, "agree\n") != 2*len(tables.All) {
+	out := python(t, dir, "read_arrow.py", args...)
+	if strings.Count(out, "agree\n") != 2*len(tables.All) {
 		t.Error(out)
 	}
 }

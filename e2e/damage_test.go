@@ -21,8 +21,10 @@ func sqlite(t *testing.T, dir, script string) string {
 
 func TestABitFlippedOnDiskIsReportedAndTheRestGetsOut(t *testing.T) {
 	dir := loaded(t, fleetLines(7, 8000, 10))
-	all, path := len(ask(t, dir, "events")), filepath.Join(dir, "tidemark.db")
-	stretch := sqlite(t, dir, `import sys; sys.stdout.buffer.write(db.execute("SELECT substr(records, 1000, 32) FROM log WHERE seq = 3").fetchone()[0])`)
+	all := len(ask(t, dir, "events"))
+	path := filepath.Join(dir, "tidemark.db")
+	stretch := sqlite(t, dir, `import sys
+sys.stdout.buffer.write(db.execute("SELECT substr(records, 1000, 32) FROM log WHERE seq = 3").fetchone()[0])`)
 	file, err := os.ReadFile(path)
 	must(t, err)
 	file[bytes.Index(file, []byte(stretch))] ^= 1
@@ -43,7 +45,8 @@ func TestABitFlippedOnDiskIsReportedAndTheRestGetsOut(t *testing.T) {
 	saved, err := os.ReadFile(filepath.Join(dir, "saved.csv"))
 	must(t, err)
 	harness.Same(t, "events saved", []string{fmt.Sprint(len(harness.ParseCSV(t, string(saved))))}, []string{fmt.Sprint(all - lost)})
-	if said, _ := attempt(t, dir, binary, "pools"); !strings.Contains(said, "damaged") {
+	said, _ := attempt(t, dir, binary, "pools")
+	if !strings.Contains(said, "damaged") {
 		t.Errorf("a later answer is silent about it: %s", said)
 	}
 }

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"tidemark/test/harness"
-
 	"golang.org/x/sys/unix"
+
+	"tidemark/test/harness"
 )
 
 // TestEachWriteFailsInTurn runs each command again and again under testdata/failwrite.c, which
@@ -29,7 +29,8 @@ func TestEachWriteFailsInTurn(t *testing.T) {
 				t.Parallel()
 				for n := 1; ; n++ {
 					s := ready.copied(t)
-					said, status := attempt(t, s.dir, "env", append([]string{"LD_PRELOAD=" + shim, fmt.Sprint("FAIL_AT=", n), "FAIL=" + mode, binary}, work.args...)...)
+					faulty := []string{"LD_PRELOAD=" + shim, fmt.Sprint("FAIL_AT=", n), "FAIL=" + mode, binary}
+					said, status := attempt(t, s.dir, "env", append(faulty, work.args...)...)
 					if !strings.Contains(said, "injected") {
 						if n == 1 {
 							t.Fatal("no write failed")
@@ -39,7 +40,8 @@ func TestEachWriteFailsInTurn(t *testing.T) {
 					if status != 0 && (status != 1 || !strings.Contains(said, "disk")) {
 						t.Fatalf("write %d: status %d: %s", n, status, said)
 					}
-					if work.check(s, status == 0); t.Failed() {
+					work.check(s, status == 0)
+					if t.Failed() {
 						t.Fatalf("after write %d failed: %s", n, said)
 					}
 				}
@@ -60,19 +62,22 @@ func TestWorkGoesOnOnceThereIsRoom(t *testing.T) {
 	}
 	must(t, os.WriteFile(filepath.Join(s.dir, "out.csv"), []byte("old"), 0o600))
 	cramped("resizes", "-o", "out.csv")
-	if kept, _ := os.ReadFile(filepath.Join(s.dir, "out.csv")); string(kept) != "old" {
+	kept, _ := os.ReadFile(filepath.Join(s.dir, "out.csv"))
+	if string(kept) != "old" {
 		t.Error("-o left half a file")
 	}
 	cramped("export", "lake")
 	cramped("backup", "copy.db")
 	cramped("ingest", "rest.jsonl")
-	if left, _ := filepath.Glob(filepath.Join(s.dir, "*[cC]opy*")); len(left) > 0 {
+	left, _ := filepath.Glob(filepath.Join(s.dir, "*[cC]opy*"))
+	if len(left) > 0 {
 		t.Errorf("the backup left %s", left)
 	}
 
 	// Neither a client nor a live source may be told that something is stored.
 	must(t, os.Mkdir(filepath.Join(s.dir, "watched"), 0o700))
-	server, halves := serve(t, s.dir, "--watch", "watched", "--interval", "20ms"), slices.Collect(slices.Chunk(s.rest, len(s.rest)/2+1))
+	server := serve(t, s.dir, "--watch", "watched", "--interval", "20ms")
+	halves := slices.Collect(slices.Chunk(s.rest, len(s.rest)/2+1))
 	setRoom := func(bytes uint64) {
 		must(t, unix.Prlimit(server.cmd.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
 	}

@@ -14,6 +14,8 @@ var (
 	// example is a block that is marked to be run, with a text that it must print.
 	example = regexp.MustCompile("(?s)<!-- prints: ([^\n]*) -->\n```(sh|python|sql)\n(.*?)```")
 	link    = regexp.MustCompile(`\]\(([^):#]+)[)#]`)
+
+	interpreters = map[string]string{"sh": "bash -euo pipefail", "python": "python", "sql": "duckdb"}
 )
 
 // TestTheDocs runs each page's examples in order, on a demo store with a server, and follows its links.
@@ -28,7 +30,8 @@ func TestTheDocs(t *testing.T) {
 		text, err := os.ReadFile(page)
 		must(t, err)
 		for _, target := range link.FindAllStringSubmatch(string(text), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), target[1])); err != nil {
+			_, err := os.Stat(filepath.Join(filepath.Dir(page), target[1]))
+			if err != nil {
 				t.Errorf("%s: %v", page, err)
 			}
 		}
@@ -42,10 +45,11 @@ func TestTheDocs(t *testing.T) {
 			must(t, os.WriteFile(filepath.Join(dir, "PT1H.json"), textOf(t, fleetLines(1, 20, 2)), 0o600))
 			server := serve(t, dir)
 			for _, match := range examples {
-				want, language, code := match[1], match[2], strings.ReplaceAll(match[3], "http://127.0.0.1:8080", server.address)
+				want, language := match[1], match[2]
+				code := strings.ReplaceAll(match[3], "http://127.0.0.1:8080", server.address)
 				languages[language] = true
-				interpreter := map[string]string{"sh": "bash -euo pipefail", "python": "python", "sql": "duckdb"}[language]
-				if said := output(t, dir, "bash", "-c", interpreter+` -c "$0"`, code); !strings.Contains(said, want) {
+				said := output(t, dir, "bash", "-c", interpreters[language]+` -c "$0"`, code)
+				if !strings.Contains(said, want) {
 					t.Errorf("%s\nprints no %q:\n%s", code, want, said)
 				}
 			}

@@ -37,7 +37,8 @@ func output(t *testing.T, dir, program string, args ...string) string {
 	t.Helper()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Dir = dir
+	cmd.Stderr = &stderr
 	cmd.Env = append(os.Environ(), "PATH="+strings.Join([]string{filepath.Dir(binary), conda, os.Getenv("PATH")}, ":"),
 		"JAVA_HOME="+filepath.Join(tools, "conda", "lib", "jvm"), "TIDEMARK_DB=")
 	out, err := cmd.Output()
@@ -58,7 +59,8 @@ func python(t *testing.T, dir, script string, args ...string) string {
 }
 
 func fleetLines(seed uint64, events, pools int) []simulate.Line {
-	fleet := simulate.Fleet{Seed: seed, Events: events, Pools: pools, Start: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), Span: 80 * 24 * time.Hour}
+	from := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	fleet := simulate.Fleet{Seed: seed, Events: events, Pools: pools, Start: from, Span: 80 * 24 * time.Hour}
 	return simulate.Lines(fleet.Resizes(), seed)
 }
 
@@ -107,7 +109,8 @@ func start(t *testing.T, cmd *exec.Cmd, awaitAddress bool) *process {
 			p.mu.Lock()
 			p.printed.WriteString(lines.Text() + "\n")
 			p.mu.Unlock()
-			if address := printedAddress.FindString(lines.Text()); address != "" && len(addresses) == 0 {
+			address := printedAddress.FindString(lines.Text())
+			if address != "" && len(addresses) == 0 {
 				addresses <- address
 			}
 		}

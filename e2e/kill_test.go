@@ -30,7 +30,8 @@ func TestKills(t *testing.T) {
 	const perScene = 10 // of each kind
 	for seed, left := *killSeed, *kills; left > 0 && !t.Failed(); seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			random, base := rand.New(rand.NewPCG(seed, 0)), newScene(t, seed, 12_000)
+			random := rand.New(rand.NewPCG(seed, 0))
+			base := newScene(t, seed, 12_000)
 			each := min(perScene, 1+left/(len(works)+1))
 			for _, work := range works {
 				ready := base.prepared(t, work.prepare)
@@ -42,8 +43,10 @@ func TestKills(t *testing.T) {
 						s := ready.copied(t)
 						p := start(t, command(s.dir, work.args...), false)
 						time.Sleep(time.Duration(random.Int64N(int64(span))))
-						if p.stop(syscall.SIGKILL); !p.cmd.ProcessState.Exited() {
-							killed, left = killed+1, left-1
+						p.stop(syscall.SIGKILL)
+						if !p.cmd.ProcessState.Exited() {
+							killed++
+							left--
 						}
 						work.check(s, p.cmd.ProcessState.Success())
 					})
@@ -61,7 +64,9 @@ func TestKills(t *testing.T) {
 func (s *scene) killServer(random *rand.Rand) {
 	parts := slices.Collect(slices.Chunk(s.rest, 100))
 	acknowledged := make([]bool, len(parts))
-	server, fatal, delay := serve(s.T, s.dir), random.IntN(len(parts)), time.Duration(random.IntN(3000))*time.Microsecond
+	server := serve(s.T, s.dir)
+	fatal := random.IntN(len(parts))
+	delay := time.Duration(random.IntN(3000)) * time.Microsecond
 	var clients errgroup.Group
 	clients.SetLimit(4)
 	for i, part := range parts {
@@ -93,11 +98,13 @@ func TestCtrlCSaysHowFarItGot(t *testing.T) {
 	cmd := command(s.dir, "ingest", "-")
 	stdin, err := cmd.StdinPipe() // stays open, so only the signal can end the load
 	must(t, err)
-	p, before := start(t, cmd, false), len(ask(t, s.dir, "events"))
+	p := start(t, cmd, false)
+	before := len(ask(t, s.dir, "events"))
 	_, err = stdin.Write(textOf(t, s.rest[:1]))
 	must(t, err)
 	harness.Eventually(t, "the first line", func() bool { return len(ask(t, s.dir, "events")) > before })
-	if p.stop(syscall.SIGINT); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(p.output(), "interrupted after storing 1 event") {
+	p.stop(syscall.SIGINT)
+	if cmd.ProcessState.ExitCode() != 1 || !strings.Contains(p.output(), "interrupted after storing 1 event") {
 		t.Errorf("%s: %s", cmd.ProcessState, p.output())
 	}
 	works[0].check(s, false)

@@ -14,7 +14,8 @@ import (
 
 func TestThreeEnginesReadTwoStoresAsOne(t *testing.T) {
 	dir := loaded(t, fleetLines(4, 20_000, 120))
-	must(t, os.WriteFile(filepath.Join(dir, "polls.json"), []byte(`{"poolId":"polled","dedicated":{"idle":1}} {"id":"undated","currentDedicated":0,"targetDedicated":1}`), 0o600))
+	const polls = `{"poolId":"polled","dedicated":{"idle":1}} {"id":"undated","currentDedicated":0,"targetDedicated":1}`
+	must(t, os.WriteFile(filepath.Join(dir, "polls.json"), []byte(polls), 0o600))
 	for store, accounts := range map[string]string{"one.db": "batch[01]", "two.db": "batch[^01]"} {
 		tidemark(t, dir, "--db", store, "ingest", "log.jsonl", "--only-account", accounts)
 	}
@@ -37,7 +38,8 @@ func TestThreeEnginesReadTwoStoresAsOne(t *testing.T) {
 	must(t, json.Unmarshal([]byte(printed[len(printed)-1]), &engines))
 	for _, engine := range []string{"duckdb", "pyarrow", "spark"} {
 		for name, value := range want {
-			if got := engines[engine][name]; value == 0 || math.Abs(got-value) > 1e-3 {
+			got := engines[engine][name]
+			if value == 0 || math.Abs(got-value) > 1e-3 {
 				t.Errorf("%s has %f for %s, want %f", engine, got, name, value)
 			}
 		}

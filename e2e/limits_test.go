@@ -61,14 +61,16 @@ func TestPastALimitTheRefusalNamesItWithin2GB(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		must(t, os.WriteFile(filepath.Join(dir, "input"), []byte(test.input), 0o600))
-		if said, status := capped(dir, "ingest", "input"); status != 3 || !strings.Contains(said, test.want) || strings.Count(said, "\n") > 25 {
+		said, status := capped(dir, "ingest", "input")
+		if status != 3 || !strings.Contains(said, test.want) || strings.Count(said, "\n") > 25 {
 			t.Errorf("%s: status %d, want 3 and %q in few lines:\n%.2000s", test.name, status, test.want, said)
 		}
 	}
 
 	dir := loaded(t, fleetLines(1, 100, 2))
 	for _, table := range []string{"sizes", "totals"} {
-		if said, status := capped(dir, table, "--step", "1s", "--from", "2017-01-01", "--to", "2027-01-01"); status != 2 || !strings.Contains(said, "the limit is 1000000") {
+		said, status := capped(dir, table, "--step", "1s", "--from", "2017-01-01", "--to", "2027-01-01")
+		if status != 2 || !strings.Contains(said, "the limit is 1000000") {
 			t.Errorf("%s: status %d: %s", table, status, said)
 		}
 	}

@@ -67,7 +67,8 @@ func expectSameAs(t *testing.T, dir string, lines []simulate.Line, secret string
 	tidemark(t, dir, "verify")
 	files, _ := filepath.Glob(filepath.Join(dir, "tidemark.db*"))
 	for _, file := range files {
-		if content, _ := os.ReadFile(file); bytes.Contains(content, []byte(secret)) {
+		content, _ := os.ReadFile(file)
+		if bytes.Contains(content, []byte(secret)) {
 			t.Errorf("%s holds the secret", file)
 		}
 	}
@@ -83,7 +84,8 @@ func distinct(lines []simulate.Line) int {
 
 func TestEventHubsThroughKillsAndAnOutage(t *testing.T) {
 	t.Parallel()
-	dir, lines := t.TempDir(), fleetLines(2, 60_000, 80)
+	dir := t.TempDir()
+	lines := fleetLines(2, 60_000, 80)
 	broker, err := kafkatest.Start(t.TempDir(), 3)
 	must(t, err)
 	defer func() { broker.Stop() }()
@@ -112,11 +114,14 @@ func TestEventHubsThroughKillsAndAnOutage(t *testing.T) {
 	}
 	harness.Eventually(t, "catching up", caughtUp)
 	said := server.get(t, "/metrics") + server.get(t, "/api/v1/status")
-	if server.stop(syscall.SIGTERM); strings.Contains(said+server.output(), kafkatest.Key) || !strings.Contains(server.output(), "works again") {
+	server.stop(syscall.SIGTERM)
+	if strings.Contains(said+server.output(), kafkatest.Key) || !strings.Contains(server.output(), "works again") {
 		t.Error(said, server.output())
 	}
 	expectSameAs(t, dir, lines, kafkatest.Key)
-	if rejections, imports := ask(t, dir, "rejections"), ask(t, dir, "imports"); len(rejections) != 1 || !strings.Contains(rejections[0]["source"], "@") || len(imports) > 2 {
+	rejections := ask(t, dir, "rejections")
+	imports := ask(t, dir, "imports")
+	if len(rejections) != 1 || !strings.Contains(rejections[0]["source"], "@") || len(imports) > 2 {
 		t.Errorf("rejections %v, imports %v", rejections, imports)
 	}
 
@@ -149,20 +154,22 @@ func TestBlobsThroughKillsAndAnOutage(t *testing.T) {
 	must(t, free.Close())
 	storage := &azurite{dir: t.TempDir(), port: port}
 	storage.resume(t)
-	connection := fmt.Sprintf("DefaultEndpointsProtocol=http;AccountName=logs;AccountKey=%s;BlobEndpoint=%s/logs", azuriteKey, storage.address)
+	connection := "DefaultEndpointsProtocol=http;AccountName=logs;AccountKey=" + azuriteKey + ";BlobEndpoint=" + storage.address + "/logs"
 	client, err := container.NewClientFromConnectionString(connection, "insights-logs-servicelog", nil)
 	must(t, err)
 	_, err = client.Create(t.Context(), nil)
 	must(t, err)
 
 	// Each hour's blob gets its first part now, up to the middle of a line, and the rest later.
-	dir, lines := t.TempDir(), fleetLines(3, 12_000, 30)
+	dir := t.TempDir()
+	lines := fleetLines(3, 12_000, 30)
 	hours := slices.Collect(slices.Chunk(lines[200:], 100))
 	writeParts := func(first bool) {
 		var writing errgroup.Group
 		writing.SetLimit(4)
 		for hour, chunk := range hours {
-			text, blob := textOf(t, chunk), client.NewAppendBlobClient(fmt.Sprintf("resourceId=/A/y=2026/h=%03d/PT1H.json", hour))
+			text := textOf(t, chunk)
+			blob := client.NewAppendBlobClient(fmt.Sprintf("resourceId=/A/y=2026/h=%03d/PT1H.json", hour))
 			writing.Go(func() (err error) {
 				part := text[len(text)/2:]
 				if first {
@@ -200,7 +207,8 @@ func TestBlobsThroughKillsAndAnOutage(t *testing.T) {
 	harness.Eventually(t, "catching up", func() bool { return server.status(t).Position == distinct(lines) })
 	server.stop(syscall.SIGTERM)
 	expectSameAs(t, dir, lines, azuriteKey)
-	if rejections := ask(t, dir, "rejections"); len(rejections) > 0 {
+	rejections := ask(t, dir, "rejections")
+	if len(rejections) > 0 {
 		t.Errorf("half-written lines were rejected: %v", rejections)
 	}
 
@@ -212,7 +220,8 @@ func TestBlobsThroughKillsAndAnOutage(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(dir, "sas.txt"), []byte(token), 0o600))
 	backfill := []string{"ingest", "--blob", location, "--blob-secret-file", "sas.txt", "--format", "json"}
 	tidemark(t, dir, backfill...)
-	if again := tidemark(t, dir, backfill...); !strings.HasPrefix(again, `{"accepted":0,"duplicates":0,`) {
+	again := tidemark(t, dir, backfill...)
+	if !strings.HasPrefix(again, `{"accepted":0,"duplicates":0,`) {
 		t.Error(again)
 	}
 	expectSameAs(t, dir, lines, "sig=")
@@ -220,7 +229,8 @@ func TestBlobsThroughKillsAndAnOutage(t *testing.T) {
 	storage.stop(syscall.SIGKILL)
 	failing := exec.Command(binary, backfill...)
 	failing.Dir = dir
-	if said, err := failing.CombinedOutput(); err == nil || bytes.Contains(said, []byte("sig=")) {
+	said, err := failing.CombinedOutput()
+	if err == nil || bytes.Contains(said, []byte("sig=")) {
 		t.Errorf("%v: %s", err, said)
 	}
 }

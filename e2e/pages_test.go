@@ -16,7 +16,8 @@ func TestAnOperatorWalksThePagesInChromium(t *testing.T) {
 		must(t, os.WriteFile(filepath.Join(empty, token), []byte(token+"\n"), 0o600))
 	}
 	guarded := serve(t, empty, "--read-token-file", "look", "--write-token-file", "load")
-	if out := output(t, demo, "node", filepath.Join(root, "e2e", "walk.js"), serve(t, demo).address, guarded.address); !strings.Contains(out, "walked") {
+	out := output(t, demo, "node", filepath.Join(root, "e2e", "walk.js"), serve(t, demo).address, guarded.address)
+	if !strings.Contains(out, "walked") {
 		t.Error(out)
 	}
 }

@@ -32,19 +32,23 @@ func TestAFreshCloneInstallsAndPacks(t *testing.T) {
 			"3 events accepted": {"ingest", "--db", from + ".db", filepath.Join(root, "testdata", "inputs", "batch.jsonl")},
 			"resizes":           {"__complete", "res"},
 		} {
-			if said := output(t, elsewhere, program, args...); !strings.Contains(said, want) {
+			said := output(t, elsewhere, program, args...)
+			if !strings.Contains(said, want) {
 				t.Errorf("%s %s: %s", from, args, said)
 			}
 		}
 		server := start(t, exec.Command(program, "serve", "--listen", "127.0.0.1:0", "--db", filepath.Join(elsewhere, from+".db")), true)
-		if page, rows := server.get(t, "/"), server.get(t, "/api/v1/pools"); !strings.Contains(page, "app.js") || !strings.Contains(rows, "größe") {
+		page := server.get(t, "/")
+		rows := server.get(t, "/api/v1/pools")
+		if !strings.Contains(page, "app.js") || !strings.Contains(rows, "größe") {
 			t.Errorf("%s serves %s%s", from, page, rows)
 		}
 	}
 }
 
 func TestABuildWithoutCgoSaysWhy(t *testing.T) {
-	if said, status := attempt(t, root, "env", "CGO_ENABLED=0", "go", "build", "./eventstore"); status == 0 || !strings.Contains(said, "needs cgo for SQLite") {
+	said, status := attempt(t, root, "env", "CGO_ENABLED=0", "go", "build", "./eventstore")
+	if status == 0 || !strings.Contains(said, "needs cgo for SQLite") {
 		t.Errorf("status %d: %s", status, said)
 	}
 }

@@ -72,7 +72,8 @@ type scene struct {
 func newScene(t *testing.T, seed uint64, events int) *scene {
 	lines := fleetLines(seed, events, 20)
 	s := &scene{T: t, dir: loaded(t, lines[:len(lines)/4]), rest: lines[len(lines)/4:], full: answers(t, loaded(t, lines))}
-	s.part, s.restAlone = answers(t, s.dir), answers(t, loaded(t, s.rest))
+	s.part = answers(t, s.dir)
+	s.restAlone = answers(t, loaded(t, s.rest))
 	must(t, os.WriteFile(filepath.Join(s.dir, "rest.jsonl"), textOf(t, s.rest), 0o600))
 	return s
 }
@@ -80,7 +81,8 @@ func newScene(t *testing.T, seed uint64, events int) *scene {
 // copied returns the same scene in a folder of its own.
 func (s scene) copied(t *testing.T) *scene {
 	from := s.dir
-	s.T, s.dir = t, t.TempDir()
+	s.T = t
+	s.dir = t.TempDir()
 	must(t, os.CopyFS(s.dir, os.DirFS(from)))
 	return &s
 }
@@ -102,12 +104,14 @@ var works = []struct {
 	check   func(s *scene, acknowledged bool)
 }{
 	{args: []string{"ingest", "rest.jsonl"}, check: func(s *scene, acknowledged bool) {
-		if answers(s.T, s.dir); !acknowledged {
+		answers(s.T, s.dir) // the store must verify as the fault left it
+		if !acknowledged {
 			tidemark(s.T, s.dir, "ingest", "rest.jsonl")
 		}
 		s.expect("after the load", s.full)
 	}},
-	{args: []string{"ingest", "rest.jsonl", "--db", "copy/tidemark.db"}, check: func(s *scene, acknowledged bool) { // into a new store
+	// This one loads into a new store.
+	{args: []string{"ingest", "rest.jsonl", "--db", "copy/tidemark.db"}, check: func(s *scene, acknowledged bool) {
 		dir := filepath.Join(s.dir, "copy")
 		if !acknowledged {
 			tidemark(s.T, dir, "ingest", "../rest.jsonl")
@@ -116,7 +120,8 @@ var works = []struct {
 	}},
 	{args: []string{"rebuild"}, check: func(s *scene, _ bool) { s.expect("after the rebuild", s.part) }},
 	{args: []string{"retract", "2", "--reason", "test"}, prepare: []string{"ingest", "rest.jsonl"}, check: func(s *scene, acknowledged bool) {
-		if s.expect("all or nothing is retracted", s.part, s.full); !acknowledged {
+		s.expect("all or nothing is retracted", s.part, s.full)
+		if !acknowledged {
 			attempt(s.T, s.dir, binary, "retract", "2", "--reason", "test")
 		}
 		s.expect("after the retraction", s.part)
@@ -132,13 +137,15 @@ var works = []struct {
 		if !acknowledged {
 			tidemark(s.T, s.dir, "export", "lake")
 		}
-		if got := filesIn(s.T, filepath.Join(s.dir, "lake")); len(got) == 0 || !maps.Equal(got, want) {
+		got := filesIn(s.T, filepath.Join(s.dir, "lake"))
+		if len(got) == 0 || !maps.Equal(got, want) {
 			s.Errorf("the lake has %d files, and differs from a fresh one with %d", len(got), len(want))
 		}
 		s.expect("after the export", s.part)
 	}},
 	{args: []string{"backup", "copy/tidemark.db"}, check: func(s *scene, acknowledged bool) {
-		if _, err := os.Stat(filepath.Join(s.dir, "copy", "tidemark.db")); err == nil || acknowledged {
+		_, err := os.Stat(filepath.Join(s.dir, "copy", "tidemark.db"))
+		if err == nil || acknowledged {
 			harness.Same(s, "the copy", answers(s.T, filepath.Join(s.dir, "copy")), s.part)
 		}
 	}},

@@ -19,7 +19,8 @@ func TestTwoLoadsAndAServerShareAStore(t *testing.T) {
 		all.Go(command(s.dir, "ingest", "rest.jsonl").Run)
 	}
 	for part := range slices.Chunk(s.rest, 3000) {
-		if server.get(t, "/api/v1/state"); !post(server.address, textOf(t, part)) {
+		server.get(t, "/api/v1/state")
+		if !post(server.address, textOf(t, part)) {
 			t.Error("a post failed")
 		}
 	}
@@ -41,7 +42,8 @@ func TestStalledClientsDoNotPinTheWAL(t *testing.T) {
 	halfSent, unsent := io.Pipe()
 	defer unsent.CloseWithError(io.ErrUnexpectedEOF)
 	go func() {
-		if reply, err := http.Post(server.address+"/api/v1/events", "", halfSent); err == nil {
+		reply, err := http.Post(server.address+"/api/v1/events", "", halfSent)
+		if err == nil {
 			reply.Body.Close()
 		}
 	}()

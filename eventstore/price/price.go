@@ -67,7 +67,8 @@ func (l List) Hourly(node Node, at event.Time) (price float64, until event.Time,
 		}
 		order := slices.Compare(rank[:], bestRank[:])
 		if best == nil || order > 0 || order == 0 && r.From > best.From {
-			best, bestRank = r, rank
+			best = r
+			bestRank = rank
 		}
 	}
 	if best == nil {

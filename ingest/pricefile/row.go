@@ -119,7 +119,8 @@ func (r *row) accelerator() (name string, count int64, err error) {
 	number := r.pattern(roleAccelerators)
 	if number == "" && wholeNumber.MatchString(name) {
 		// A column called "GPUs" can hold either.
-		name, number = "", name
+		number = name
+		name = ""
 	}
 	if number == "" {
 		return price.NormalAccelerator(name), 0, nil

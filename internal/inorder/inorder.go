@@ -7,8 +7,7 @@ import (
 	"iter"
 	"runtime"
 	"runtime/debug"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 )
 
 // Map calls work for each item in parallel, and use for each result in the order of the items.
@@ -21,8 +20,8 @@ func Map[Item, Result any](ctx context.Context, items iter.Seq[Item], work func(
 		// panicked has the cause and the stack of a panic in work.
 		panicked string
 	}
-	var running errgroup.Group
-	defer running.Wait() //nolint:errcheck // errors travel as outcomes
+	var running sync.WaitGroup
+	defer running.Wait()
 
 	window := 2 * runtime.GOMAXPROCS(0)
 	var waiting []chan outcome
@@ -38,12 +37,13 @@ func Map[Item, Result any](ctx context.Context, items iter.Seq[Item], work func(
 		return use(oldest.result)
 	}
 	for item := range items {
-		if err := ctx.Err(); err != nil {
+		err := ctx.Err()
+		if err != nil {
 			return err
 		}
 		done := make(chan outcome, 1)
 		waiting = append(waiting, done)
-		running.Go(func() error {
+		running.Go(func() {
 			defer func() {
 				cause := recover()
 				if cause != nil {
@@ -52,16 +52,17 @@ func Map[Item, Result any](ctx context.Context, items iter.Seq[Item], work func(
 			}()
 			result, err := work(item)
 			done <- outcome{result: result, err: err}
-			return nil
 		})
 		if len(waiting) > window {
-			if err := useOldest(); err != nil {
+			err := useOldest()
+			if err != nil {
 				return err
 			}
 		}
 	}
 	for len(waiting) > 0 {
-		if err := useOldest(); err != nil {
+		err := useOldest()
+		if err != nil {
 			return err
 		}
 	}

@@ -13,24 +13,33 @@ func Stable[T any](list []T, milli func(*T) int64, compare func(a, b *T) int) {
 	if insertionSort(list, compare, 2*len(list)+16) {
 		return
 	}
-	// Sorting plain integers is several times faster. Each is a time, then the index of its item.
-	indexBits := bits.Len(uint(len(list)))
-	keys := make([]uint64, len(list))
-	first, last := milli(&list[0]), milli(&list[0])
-	for i := range list {
-		first, last = min(first, milli(&list[i])), max(last, milli(&list[i]))
+	sortByTime(list, milli)
+	// Only items of about the same time are still out of order.
+	if !insertionSort(list, compare, 8*len(list)) {
+		sort.SliceStable(list, func(a, b int) bool { return compare(&list[a], &list[b]) < 0 })
 	}
-	coarser := max(0, bits.Len64(uint64(last-first))+indexBits-64)
+}
+
+// sortByTime sorts integers that each hold a time and an index, which is several times faster than comparing items.
+// If both do not fit into 64 bits, the times lose their lowest bits.
+func sortByTime[T any](list []T, milli func(*T) int64) {
+	first := milli(&list[0])
+	last := first
 	for i := range list {
-		keys[i] = uint64(milli(&list[i])-first)>>coarser<<indexBits | uint64(i)
+		first = min(first, milli(&list[i]))
+		last = max(last, milli(&list[i]))
+	}
+	indexBits := bits.Len(uint(len(list)))
+	lostBits := max(0, bits.Len64(uint64(last-first))+indexBits-64)
+	keys := make([]uint64, len(list))
+	for i := range list {
+		elapsed := uint64(milli(&list[i])-first) >> lostBits
+		keys[i] = elapsed<<indexBits | uint64(i)
 	}
 	slices.Sort(keys)
 	unsorted := slices.Clone(list)
 	for i, key := range keys {
 		list[i] = unsorted[key&(1<<indexBits-1)]
-	}
-	if !insertionSort(list, compare, 8*len(list)) { // for the ties
-		sort.SliceStable(list, func(a, b int) bool { return compare(&list[a], &list[b]) < 0 })
 	}
 }
 
@@ -39,7 +48,8 @@ func insertionSort[T any](list []T, compare func(a, b *T) int, swaps int) (sorte
 	for i := 1; i < len(list); i++ {
 		for j := i; j > 0 && compare(&list[j-1], &list[j]) > 0; j-- {
 			list[j-1], list[j] = list[j], list[j-1]
-			if swaps--; swaps < 0 {
+			swaps--
+			if swaps < 0 {
 				return false
 			}
 		}

@@ -13,7 +13,8 @@ func Percentiles(values []int64, percents ...int) []int64 {
 	done := 0 // nothing before it is larger than anything after
 	for i, percent := range percents {
 		n := (len(values)*percent+99)/100 - 1
-		found[i], done = selectNth(values[done:], n-done), n
+		found[i] = selectNth(values[done:], n-done)
+		done = n
 	}
 	return found
 }
@@ -23,23 +24,26 @@ func Percentiles(values []int64, percents ...int) []int64 {
 func selectNth(values []int64, n int) int64 {
 	// Input that defeats the pivots runs out of tries, and is sorted.
 	for tries := 2 * bits.Len(uint(len(values))); len(values) > 8 && tries > 0; tries-- {
-		a, b, c := values[0], values[len(values)/2], values[len(values)-1]
-		pivot := max(min(a, b), min(max(a, b), c))
+		pivot := medianOf(values[0], values[len(values)/2], values[len(values)-1])
 		below := moveBelow(values, pivot)
 		if n < below {
 			values = values[:below]
 			continue
 		}
 		if below == 0 { // the pivot is the least value, perhaps of many
-			if below = moveBelow(values, pivot+1); n < below {
+			below = moveBelow(values, pivot+1)
+			if n < below {
 				return pivot
 			}
 		}
-		values, n = values[below:], n-below
+		values = values[below:]
+		n -= below
 	}
 	slices.Sort(values)
 	return values[n]
 }
+
+func medianOf(a, b, c int64) int64 { return max(min(a, b), min(max(a, b), c)) }
 
 // moveBelow moves the values under limit to the front, and counts them. Its loop has no branch to mispredict.
 func moveBelow(values []int64, limit int64) (below int) {

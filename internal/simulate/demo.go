@@ -64,7 +64,8 @@ func WriteDemo(dir string, now time.Time) error {
 	d.synapse()
 	d.hpc()
 	for path, text := range d.files {
-		if err := writeFile(filepath.Join(dir, path), text.String()); err != nil {
+		err := writeFile(filepath.Join(dir, path), text.String())
+		if err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -41,7 +42,9 @@ func (a *actor) resize(offset time.Duration, target Nodes) *Resize {
 // fallShort is resize for an attempt that gets only some of its nodes.
 func (a *actor) fallShort(offset time.Duration, target, got Nodes, failure string) {
 	r := a.resize(offset, target)
-	r.To, r.Error, a.size = got, failure, got
+	r.To = got
+	r.Error = failure
+	a.size = got
 }
 
 // workdays follows a load that peaks each afternoon, from one offset to another.
@@ -59,9 +62,11 @@ func (a *actor) during(at time.Time, from, to time.Duration) bool {
 	return at.After(a.start.Add(from)) && at.Before(a.start.Add(to))
 }
 
+// move takes up to n of the running nodes into another state.
 func move(states map[string]int, to string, n int) {
 	n = min(n, states["running"])
-	states["running"], states[to] = states["running"]-n, states[to]+n
+	states["running"] -= n
+	states[to] += n
 }
 
 const quotaMessage = "The account's core quota for this VM series has been reached"
@@ -105,8 +110,11 @@ var stories = []struct {
 				offset := night*day + hour*time.Hour
 				if offset == 2*day+2*time.Hour {
 					a.fallShort(offset, Nodes{Dedicated: 100}, Nodes{Dedicated: 10}, "")
-				} else if r := a.resize(offset, Nodes{Dedicated: 24 + a.random.IntN(12)}); offset == 5*day+14*time.Hour {
-					r.End = r.Start.Add(14 * time.Minute)
+				} else {
+					r := a.resize(offset, Nodes{Dedicated: 24 + a.random.IntN(12)})
+					if offset == 5*day+14*time.Hour {
+						r.End = r.Start.Add(14 * time.Minute)
+					}
 				}
 				a.resize(offset+5*time.Hour, Nodes{})
 			}
@@ -114,13 +122,15 @@ var stories = []struct {
 	}},
 	{"research", "ci-runners", "standard_d8s_v5", true, func(a *actor) {
 		a.workdays(time.Hour, 5*day+9*time.Hour, 2*time.Hour, Nodes{Dedicated: 16})
-		a.resizes[7].StartLost, a.resizes[20].CompleteLost = true, true
+		a.resizes[7].StartLost = true
+		a.resizes[20].CompleteLost = true
 		for turn := range 14 {
 			a.resize(5*day+10*time.Hour+time.Duration(turn)*8*time.Minute, Nodes{Dedicated: 3 + 12*(turn%2)})
 		}
 		a.workdays(5*day+13*time.Hour, week+day, 2*time.Hour, Nodes{Dedicated: 16})
 		at := a.start.Add(2*day + 8*time.Hour)
-		a.log("PoolAutoScaleEvent", at, fmt.Sprintf(`,"timestamp":%q,"error":{"code":"InsufficientSampleData","message":"Too few samples of $ActiveTasks"}`, iso(at)))
+		const failure = `{"code":"InsufficientSampleData","message":"Too few samples of $ActiveTasks"}`
+		a.log("PoolAutoScaleEvent", at, fmt.Sprintf(`,"timestamp":%q,"error":%s`, iso(at), failure))
 		at = at.Add(45 * time.Minute)
 		a.log("PoolAutoScaleEvent", at, fmt.Sprintf(`,"timestamp":%q,"results":"$NodeDeallocationOption=requeue"`, iso(at)))
 	}},
@@ -174,7 +184,8 @@ func (d *demo) pollAccount(at time.Time, file, host string, pools []*actor) {
 
 // blob is the storage account's file for an hour.
 func (a *actor) blob(at time.Time) string {
-	return "insights-logs-servicelog/" + strings.ToUpper(a.Account[strings.LastIndexByte(a.Account, '/')+1:]) + at.Format("/y=2006/m=01/d=02/h=15/m=00/") + "PT1H.json"
+	account := strings.ToUpper(path.Base(a.Account))
+	return "insights-logs-servicelog/" + account + at.Format("/y=2006/m=01/d=02/h=15/m=00/") + "PT1H.json"
 }
 
 func (a *actor) log(operation string, at time.Time, members string) {
@@ -187,7 +198,8 @@ func (a *actor) nodeCounts(at time.Time, r Resize) string {
 	if at.Before(r.End) {
 		size = r.From
 	}
-	dedicated, spot := map[string]int{"running": size.Dedicated}, map[string]int{"running": size.Spot}
+	dedicated := map[string]int{"running": size.Dedicated}
+	spot := map[string]int{"running": size.Spot}
 	if a.trouble != nil {
 		a.trouble(at, dedicated, spot)
 	}

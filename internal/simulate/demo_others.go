@@ -9,7 +9,8 @@ import (
 func (d *demo) aml() {
 	const file = "aml-cluster-events.csv"
 	workspace := strings.ToLower(Subscription + "/resourceGroups/ml/providers/Microsoft.MachineLearningServices/workspaces/vision")
-	d.write(file, "TimeGenerated [UTC],ClusterName,VmSize,VmPriority,MinimumNodeCount,MaximumNodeCount,AllocationState,AllocationStateTransitionTime,"+
+	d.write(file, "TimeGenerated [UTC],ClusterName,VmSize,VmPriority,MinimumNodeCount,MaximumNodeCount,"+
+		"AllocationState,AllocationStateTransitionTime,"+
 		"CurrentNodeCount,TargetNodeCount,PreparingNodeCount,RunningNodeCount,IdleNodeCount,_ResourceId")
 	row := func(at, since time.Time, state string, current, target, preparing, running int) {
 		if at.Before(d.now) {
@@ -18,7 +19,8 @@ func (d *demo) aml() {
 		}
 	}
 	for n := range 8 {
-		nodes, start := 4+n*3%5, d.start.Add(time.Duration(n)*day+7*time.Hour)
+		nodes := 4 + n*3%5
+		start := d.start.Add(time.Duration(n)*day + 7*time.Hour)
 		grown := start.Add(time.Duration(200+17*n) * time.Second)
 		done := start.Add(time.Duration(5+n%3) * time.Hour)
 		row(start.Add(10*time.Second), start, "Resizing", 0, nodes, 0, 0)
@@ -52,12 +54,16 @@ func (d *demo) vertex() {
 }
 
 func (d *demo) synapse() {
-	reply := func(at time.Time, settings string) {
-		d.write("synapse-pools.jsonl", `{"id":"%s/resourceGroups/data/providers/Microsoft.Synapse/workspaces/lake/bigDataPools/nightly-etl","properties":`+
-			`{"nodeSize":"Medium","nodeSizeFamily":"MemoryOptimized","provisioningState":"Succeeded","lastSucceededTimestamp":%q,%s}}`, Subscription, iso(at), settings)
-	}
-	reply(d.start, `"nodeCount":0,"autoScale":{"enabled":true,"minNodeCount":3,"maxNodeCount":20},"autoPause":{"enabled":true,"delayInMinutes":15}`)
-	reply(d.start.Add(3*day+10*time.Hour), `"nodeCount":12,"autoScale":{"enabled":false},"autoPause":{"enabled":true,"delayInMinutes":5}`)
+	const (
+		id    = Subscription + "/resourceGroups/data/providers/Microsoft.Synapse/workspaces/lake/bigDataPools/nightly-etl"
+		reply = `{"id":%q,"properties":{"nodeSize":"Medium","nodeSizeFamily":"MemoryOptimized","provisioningState":"Succeeded",` +
+			`"lastSucceededTimestamp":%q,%s,"autoPause":{"enabled":true,"delayInMinutes":%d}}}`
+		scaling = `"nodeCount":0,"autoScale":{"enabled":true,"minNodeCount":3,"maxNodeCount":20}`
+		fixed   = `"nodeCount":12,"autoScale":{"enabled":false}`
+		file    = "synapse-pools.jsonl"
+	)
+	d.write(file, reply, id, iso(d.start), scaling, 15)
+	d.write(file, reply, id, iso(d.start.Add(3*day+10*time.Hour)), fixed, 5)
 }
 
 // hpc writes the polls of a job whose owner sets a cap beyond its range.
@@ -71,7 +77,8 @@ func (d *demo) hpc() {
 		if age > day {
 			target = 512
 		}
-		d.write(file, `{"Id":4711,"State":"Running","UnitType":"Core","MinCores":16,"MaxCores":256,"TargetResourceCount":%d,"CurrentAllocation":%d}`,
-			target, min(96, 16+16*int(age/(3*time.Hour))))
+		const reply = `{"Id":4711,"State":"Running","UnitType":"Core","MinCores":16,"MaxCores":256,` +
+			`"TargetResourceCount":%d,"CurrentAllocation":%d}`
+		d.write(file, reply, target, min(96, 16+16*int(age/(3*time.Hour))))
 	})
 }

@@ -10,7 +10,8 @@ import (
 func pollFile(at time.Time) string { return "polls/" + at.UTC().Format("20060102T150405Z") + ".json" }
 
 func writeFile(path, text string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	err := os.MkdirAll(filepath.Dir(path), 0o700)
+	if err != nil {
 		return err
 	}
 	return os.WriteFile(path, []byte(text), 0o600)

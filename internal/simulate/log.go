@@ -75,13 +75,15 @@ const (
 func (f Fleet) Resizes() []Resize {
 	random := rand.New(rand.NewPCG(f.Seed, 1))
 	// A few pools are far busier than the rest.
-	activity, total := make([]float64, f.Pools), 0.0
+	activity := make([]float64, f.Pools)
+	total := 0.0
 	for i := range activity {
 		activity[i] = math.Exp(1.2 * random.NormFloat64())
 		total += activity[i]
 	}
 	work := []string{"render", "assembly", "pricing", "transcode", "ci", "solver", "scoring"}
 	resizes := make([]Resize, 0, f.Events/2+1)
+	// owed carries the rounding of one pool's count to the next.
 	owed := 0.0
 	for i, share := range activity {
 		account := random.IntN(1 + f.Pools/40)
@@ -93,19 +95,33 @@ func (f Fleet) Resizes() []Resize {
 		owed += share / total * float64(f.Events) / 2
 		count := int(math.Round(owed))
 		owed -= float64(count)
+		resizes = f.appendResizes(resizes, random, pool, count)
+	}
+	return resizes
+}
 
-		limit, now, size := 2<<random.IntN(9), f.Start, Nodes{}
-		for range count {
-			now = now.Add(15*time.Second + time.Duration(random.ExpFloat64()*float64(f.Span)/float64(count+1))).Truncate(time.Millisecond)
-			r := Resize{Pool: pool, Start: now, From: size, Target: Nodes{random.IntN(limit + 1), random.IntN(limit+1) * random.IntN(2)}}
-			r.To, r.End = r.Target, now.Add(8*time.Second+time.Duration(math.Exp(0.55*random.NormFloat64())*float64(90*time.Second))).Truncate(time.Millisecond)
-			if wanted := r.Target.Dedicated - size.Dedicated; wanted > 0 && random.Float64() < failedShare {
-				r.To.Dedicated, r.End, r.Error = size.Dedicated+random.IntN(wanted), now.Add(15*time.Minute), TimeoutMessage
-			}
-			fate := random.Float64()
-			r.StartLost, r.CompleteLost = fate < lostShare, fate > 1-lostShare
-			resizes, now, size = append(resizes, r), r.End, r.To
+// appendResizes adds so many resizes of one pool, each beginning where the last ended.
+func (f Fleet) appendResizes(resizes []Resize, random *rand.Rand, pool *Pool, count int) []Resize {
+	limit := 2 << random.IntN(9)
+	last := Resize{End: f.Start}
+	for range count {
+		pause := 15*time.Second + time.Duration(random.ExpFloat64()*float64(f.Span)/float64(count+1))
+		r := Resize{Pool: pool, Start: last.End.Add(pause).Truncate(time.Millisecond), From: last.To}
+		r.Target = Nodes{Dedicated: random.IntN(limit + 1), Spot: random.IntN(limit+1) * random.IntN(2)}
+		r.To = r.Target
+		took := 8*time.Second + time.Duration(math.Exp(0.55*random.NormFloat64())*float64(90*time.Second))
+		wanted := r.Target.Dedicated - r.From.Dedicated
+		if wanted > 0 && random.Float64() < failedShare {
+			took = resizeTimeout
+			r.To.Dedicated = r.From.Dedicated + random.IntN(wanted)
+			r.Error = TimeoutMessage
 		}
+		r.End = r.Start.Add(took).Truncate(time.Millisecond)
+		fate := random.Float64()
+		r.StartLost = fate < lostShare
+		r.CompleteLost = fate > 1-lostShare
+		resizes = append(resizes, r)
+		last = r
 	}
 	return resizes
 }
@@ -162,7 +178,8 @@ func (r *Resize) Deallocation() string {
 
 // Body returns the event without its envelope.
 func (l Line) Body() string {
-	current, outcome := l.From, ""
+	current := l.From
+	outcome := ""
 	if l.Complete {
 		code := "Success"
 		if l.Error != "" {
@@ -190,7 +207,8 @@ func (l Line) String() string {
 func Envelope(account, operation string, at time.Time, body string) string {
 	tenant := fnv.New128a()
 	tenant.Write([]byte(account))
-	return fmt.Sprintf(`{ "Tenant": "%x", "time": "%s", "resourceId": "%s", "category": "ServiceLog", "operationName": "%s", "operationVersion": "2017-06-01", "properties": %s}`,
+	return fmt.Sprintf(`{ "Tenant": "%x", "time": "%s", "resourceId": "%s", "category": "ServiceLog", `+
+		`"operationName": "%s", "operationVersion": "2017-06-01", "properties": %s}`,
 		tenant.Sum(nil), at.UTC().Format("2006-01-02T15:04:05.0000000Z"), strings.ToUpper(account), operation, body)
 }
 
