@@ -12,7 +12,7 @@ FUZZTIME ?= 1m
 KILLS ?= 1000
 SEED ?= $(shell date +%s)
 
-.PHONY: build install dist demo test e2e lint soak fuzz bench reference clean chromium
+.PHONY: build install dist demo test race e2e lint soak fuzz bench reference clean chromium
 
 build:
 	go build -o bin/tidemark ./cmd/tidemark
@@ -34,6 +34,9 @@ demo: build
 test:
 	go test ./...
 
+race:
+	go test -race ./...
+
 e2e: build chromium $(TOOLS)/conda/ready e2e/node_modules
 	go test -tags e2e -count=1 -timeout 30m ./e2e
 
@@ -51,16 +54,16 @@ soak: build
 
 # A find is written to the package's testdata/fuzz, where "make test" runs it from then on.
 fuzz:
-	go test ./ingest -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME)
-	go test ./eventstore/event -run '^$$' -fuzz FuzzDecode -fuzztime $(FUZZTIME)
-	go test ./eventstore/event -run '^$$' -fuzz FuzzParseTime -fuzztime $(FUZZTIME)
-	go test ./eventstore -run '^$$' -fuzz FuzzUnpack -fuzztime $(FUZZTIME)
-	go test ./ingest/pricefile -run '^$$' -fuzz FuzzPrices -fuzztime $(FUZZTIME)
+	for package in $$(go list ./...); do \
+		for target in $$(go test $$package -list '^Fuzz' | grep '^Fuzz'); do \
+			go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
+		done; \
+	done
 
 reference:
 	go test ./cmd/tidemark -run '^TestReference$$' -update
 
-# For example: make bench BENCH='-only load,warm -pools 5000'
+# For example: make bench BENCH='-only load,polls -pools 5000 -days 10'. BENCH=-h lists the parts and the flags.
 bench: build chromium $(TOOLS)/conda/ready e2e/node_modules
 	go run ./bench $(BENCH)
 
