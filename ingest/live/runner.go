@@ -114,7 +114,7 @@ func (r *Runner) Follow(ctx context.Context, persistence Persistence) error {
 		if ctx.Err() != nil {
 			return nil // being told to stop is no failure
 		}
-		if IsFatal(err) {
+		if isFatal(err) {
 			r.closeFeed()
 			if persistence == EndWithStore {
 				return r.exitError(err)

@@ -109,8 +109,8 @@ type panicError struct{ value any }
 
 func (e panicError) Error() string { return fmt.Sprint("panic: ", e.value) }
 
-// IsFatal reports whether an error has to end the attempt, since it is a panic or a failure of the store.
-func IsFatal(err error) bool {
+// isFatal tells a panic or a failure of the store from an outage of the source.
+func isFatal(err error) bool {
 	return errors.As(err, &storeError{}) || errors.As(err, &panicError{})
 }
 

@@ -60,16 +60,13 @@ func (s *scanner) load(ctx context.Context, objects []Object) (unreadable, err e
 	err = s.attempt.Load(ctx, func(load *ingest.Load) error {
 		open := func(object Object) (*openObject, error) {
 			o := &openObject{Object: object}
-			o.err = s.attempt.CatchPanic(func() error { return s.open(ctx, o) })
+			o.err = s.open(ctx, o)
 			return o, nil
 		}
 		read := func(o *openObject) error {
 			err := o.err
 			if err == nil {
 				err = s.read(load, o, newMarks)
-			}
-			if live.IsFatal(err) {
-				return err
 			}
 			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				unreadable = cmp.Or(unreadable, fmt.Errorf("%s: %w", o.Name, err))
