@@ -62,7 +62,7 @@ func (v *View) changedPositions(other int64) (withdrawn, added Ranges, err error
 	return withdrawn, Ranges{{min(other, v.Position()) + 1, max(other, v.Position())}}, nil
 }
 
-// RowsBetween returns, in order, the numbers of the rows that may hold an event whose At is in [from, to). It reads none of them.
+// RowsBetween returns, in order, the numbers of the rows that may hold an event whose Newest is in [from, to). It reads none of them.
 func (v *View) RowsBetween(from, to event.Time) ([]int64, error) {
 	return readIndex(v.store, func() ([]int64, error) { return index.RowsBetween(v.store.reads, v.Rows(), from, to) })
 }

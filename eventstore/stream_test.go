@@ -147,7 +147,7 @@ func expectRows(t *testing.T, v *View, logged []event.Event, from, to event.Time
 	t.Helper()
 	var positions []int64
 	for _, e := range logged {
-		if e.At >= from && e.At < to {
+		if e.Newest() >= from && e.Newest() < to {
 			positions = append(positions, e.Position)
 		}
 	}

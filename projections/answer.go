@@ -26,10 +26,10 @@ func (a *Answer[Row]) Each(ctx context.Context, visit func(*Row)) error {
 			visit(&rows[i])
 		}
 	})
-	if err != nil || a.Done == nil {
+	if err != nil {
 		return err
 	}
-	return a.Done()
+	return a.Finish()
 }
 
 // Notes returns what the asker should know beside the rows. It is complete once those are computed.

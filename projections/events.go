@@ -22,6 +22,8 @@ type EventsQuestion struct {
 	Import    int64
 	// Standing and Withdrawn select those events; retractions count as withdrawn. With neither, the standing ones are given.
 	Standing, Withdrawn bool
+	// ByPollTime has the window select a poll by its own time, and not by the transition that it shows.
+	ByPollTime bool
 	// OmitRecords leaves out the stored texts, which are most of the work.
 	OmitRecords bool
 }
@@ -80,7 +82,7 @@ func isDamage(err error) bool {
 	return errors.As(err, &one) || errors.As(err, &many)
 }
 
-// logRowsToRead narrows the log down by the positions, or by the events of a few pools.
+// logRowsToRead narrows the log down by the positions, by the events of a few pools, or by the window.
 func (e *eventReader) logRowsToRead() ([]int64, error) {
 	log := e.query.Log
 	if e.question.Positions != nil {
@@ -94,6 +96,9 @@ func (e *eventReader) logRowsToRead() ([]int64, error) {
 		if !isDamage(err) && !errors.Is(err, errTooManyEvents) {
 			return nil, err
 		}
+	}
+	if e.question.ByPollTime && e.question.From != 0 && !e.question.Withdrawn {
+		return log.RowsBetween(e.question.From, e.question.To)
 	}
 	return slices.Collect(log.RowsFrom(1)), nil
 }
@@ -116,7 +121,7 @@ func (e *eventReader) positionsOfPools() ([]int64, error) {
 		}
 		err := p.WithEvents(e.query.selects, func(events []event.Event, _ string) error {
 			for i := range events {
-				if e.question.inWindow(events[i].At) {
+				if e.question.inWindow(&events[i]) {
 					positions = append(positions, events[i].Position)
 				}
 			}
@@ -129,7 +134,11 @@ func (e *eventReader) positionsOfPools() ([]int64, error) {
 	return positions, nil
 }
 
-func (q *EventsQuestion) inWindow(t event.Time) bool {
+func (q *EventsQuestion) inWindow(e *event.Event) bool {
+	t := e.At
+	if q.ByPollTime {
+		t = e.Newest()
+	}
 	if t == 0 {
 		return q.From == 0 && q.To == event.Forever
 	}
@@ -143,7 +152,7 @@ func (e *eventReader) wants(r *eventstore.Record) bool {
 	switch {
 	case withdrawn && !q.Withdrawn, !withdrawn && !q.Standing:
 		return false
-	case !q.inWindow(r.At):
+	case !q.inWindow(&r.Event):
 		return false
 	case q.Import != 0 && r.Import != q.Import:
 		return false

@@ -38,7 +38,7 @@ type cursor struct {
 	Table  string             `json:"q"`
 	Params url.Values         `json:"a,omitempty"`
 	Anchor projections.Anchor `json:"v"`
-	Place  table.Place        `json:"p"`
+	Place  table.PageCursor   `json:"p"`
 	Limit  int                `json:"l"`
 }
 

@@ -22,6 +22,8 @@ var Systems = []System{Batch, AML, Vertex, Synapse, HPC}
 type Traits struct {
 	// HasNodeStates says that a poll can count a pool's nodes by state.
 	HasNodeStates bool
+	// HasOnePriority says that all nodes of a pool have the priority of its definition, so that a reading may leave it out.
+	HasOnePriority bool
 	// UnitVaries says that each pool chooses what its size counts, so that a definition without a unit does not mean nodes.
 	UnitVaries bool
 	// AccountIsCluster says that the system's word "cluster" means the account. Elsewhere it means the pool.
@@ -38,7 +40,7 @@ func (s System) Traits() Traits {
 	case Batch:
 		return Traits{HasNodeStates: true, AccountIsHost: true}
 	case AML:
-		return Traits{HasNodeStates: true}
+		return Traits{HasNodeStates: true, HasOnePriority: true}
 	case Vertex:
 		return Traits{ResourcePath: "/persistentresources/"}
 	case HPC:

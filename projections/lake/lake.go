@@ -1,9 +1,11 @@
 // Package lake exports a store's tables as Hive-partitioned Parquet. Several stores can share one lake,
 // since each writes and removes only files that carry its own id.
+//
+// The manifest has a digest of each file's rows, and a file is replaced only if that changes. Of the tables that have
+// a row for every poll, a later export reads only the months that the events since the last one belong to.
 package lake
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,23 +17,26 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"tidemark/eventstore"
 	"tidemark/projections"
 	"tidemark/projections/tables"
 )
 
-// exported is a table of the lake, and the column by whose month it is partitioned.
+// exported is a table of the lake.
 type exported struct {
 	*tables.Table
-	timeColumn string
+	// monthColumn is the one by whose month the rows are partitioned. Without it, the table is one file.
+	monthColumn string
+	// perEvent says that a row lies in the month of its own event, and that other events can change only its labels.
+	// In the other tables, a new event can change any month.
+	perEvent bool
 }
 
 var exportedTables = []exported{
-	{tables.Events, "at"},
-	{tables.Resizes, "started_at"},
-	{tables.Sizes, "since"},
-	{tables.Nodes, "at"},
-	{tables.Findings, "since"},
+	{Table: tables.Events, monthColumn: "at", perEvent: true},
+	{Table: tables.Nodes, monthColumn: "at", perEvent: true},
+	{Table: tables.Resizes, monthColumn: "started_at"},
+	{Table: tables.Sizes, monthColumn: "since"},
+	{Table: tables.Findings, monthColumn: "since"},
 	{Table: tables.Pools},
 	{Table: tables.Coverage},
 }
@@ -49,10 +54,13 @@ var ErrEmpty = errors.New("the store is empty")
 
 // export is one run.
 type export struct {
-	ctx  context.Context //nolint:containedctx // it lives for one call of Export
-	view *projections.View
-	dir  string
-	id   string
+	view    *projections.View
+	dir     string
+	storeID string
+	// old is the manifest that the run found, and next the one that it will leave.
+	old, next manifest
+	// drafted has the paths of the files whose drafts are ready.
+	drafted []string
 }
 
 // Export brings the store's files under dir up to date. version names the program, whose rules may change the rows.
@@ -63,112 +71,112 @@ func Export(ctx context.Context, reader *projections.Reader, dir, version string
 	}
 	// Findings are judged as of the last load, so that the same log always gives the same files.
 	view.Now = view.Log.RecordedAt()
-	e := &export{ctx: ctx, view: view, dir: dir}
 	checkpoint, err := view.Log.Checkpoint()
 	if err != nil {
 		return Result{}, err
 	}
-	if e.id, err = view.Log.StoreID(); err != nil || e.id == "" {
-		return Result{}, cmp.Or(err, ErrEmpty)
-	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	storeID, err := view.Log.StoreID()
+	if err != nil {
 		return Result{}, err
 	}
-	lock := flock.New(filepath.Join(dir, "."+e.id+".lock"))
-	if locked, err := lock.TryLock(); !locked {
-		return Result{}, cmp.Or(err, errors.New("another export of this store is writing there"))
+	if storeID == "" {
+		return Result{}, ErrEmpty
+	}
+	lock, err := lockLake(dir, storeID)
+	if err != nil {
+		return Result{}, err
 	}
 	defer lock.Close()
-	return e.run(checkpoint, version)
+	e := &export{view: view, dir: dir, storeID: storeID}
+	e.next = manifest{
+		Store:      storeID,
+		Version:    version,
+		Layout:     layout,
+		Position:   checkpoint.Position,
+		Checkpoint: checkpoint,
+		Files:      map[string]file{},
+	}
+	return e.run(ctx)
 }
 
-func (e *export) run(checkpoint eventstore.Checkpoint, version string) (Result, error) {
-	result := Result{Position: checkpoint.Position}
-	old, err := e.readManifest()
+func lockLake(dir, storeID string) (*flock.Flock, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(dir, "."+storeID+".lock"))
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		return nil, errors.New("another export of this store is writing there")
+	}
+	return lock, err
+}
+
+func (e *export) run(ctx context.Context) (Result, error) {
+	var err error
+	e.old, err = e.readManifest()
 	if err != nil {
-		return result, err
+		return Result{}, err
 	}
-	intact := func(path string) bool {
-		info, err := os.Stat(filepath.Join(e.dir, path))
-		return err == nil && info.Size() == old.Files[path].Bytes
+	isLost := func(path string) bool { return !e.isIntact(path) }
+	if e.followsOld() && e.old.Checkpoint == e.next.Checkpoint && !slices.ContainsFunc(e.old.paths(), isLost) {
+		return Result{Position: e.next.Position, Unchanged: len(e.old.Files)}, nil
 	}
-	if old.Complete && old.Checkpoint == checkpoint && old.Version == version && !slices.ContainsFunc(old.paths(), func(path string) bool { return !intact(path) }) {
-		result.Unchanged = len(old.Files)
-		return result, nil
+	changed, err := e.changedMonths()
+	if err != nil {
+		return Result{}, err
 	}
 
 	e.removeDrafts()
 	defer e.removeDrafts()
-	next := manifest{Store: e.id, Version: version, Position: checkpoint.Position, Checkpoint: checkpoint, Files: map[string]file{}}
-	var changed []string
 	for _, t := range exportedTables {
-		// If nothing is there to compare with, the digests come with the writing.
-		var wanted []string
-		if len(old.Files) > 0 {
-			digests, err := e.digests(t)
-			if err != nil {
-				return result, err
-			}
-			for part, f := range digests {
-				if path := e.pathOf(t, part); old.Files[path].Digest == f.Digest && intact(path) {
-					next.Files[path] = old.Files[path]
-				} else {
-					wanted = append(wanted, part)
-				}
-			}
-			if wanted == nil {
-				continue
-			}
+		if err := e.draftTable(ctx, t, changed); err != nil {
+			return Result{}, fmt.Errorf("export %s: %w", t.Name, err)
 		}
-		written, err := e.writeDrafts(t, wanted)
-		if err != nil {
-			return result, fmt.Errorf("export %s: %w", t.Name, err)
-		}
-		maps.Copy(next.Files, written)
-		changed = slices.AppendSeq(changed, maps.Keys(written))
 	}
-	result.Written, result.Unchanged = len(changed), len(next.Files)-len(changed)
-	result.Removed, err = e.publish(old, next, changed)
-	return result, err
+	stale := slices.DeleteFunc(e.old.paths(), e.next.has)
+	if err := e.publish(stale); err != nil {
+		return Result{}, err
+	}
+	return Result{Position: e.next.Position, Written: len(e.drafted), Unchanged: len(e.next.Files) - len(e.drafted), Removed: len(stale)}, nil
 }
 
-// publish moves the drafts into place and removes what is stale. It first notes every file that
-// it may touch as unknown, so that after a crash the next run owns them and writes them again.
-func (e *export) publish(old, next manifest, changed []string) (removed int, err error) {
-	interim := next
-	interim.Files = maps.Clone(next.Files)
-	stale := slices.DeleteFunc(old.paths(), func(path string) bool { return next.Files[path].Digest != "" })
-	for _, path := range slices.Concat(changed, stale) {
+// publish moves the drafts into place and removes the stale files. It first lists every file that it may touch
+// as unknown, so that after a crash the next run owns them and writes them again.
+func (e *export) publish(stale []string) error {
+	interim := e.next
+	interim.Files = maps.Clone(e.next.Files)
+	for _, path := range slices.Concat(e.drafted, stale) {
 		interim.Files[path] = file{}
 	}
 	if err := e.writeManifest(interim); err != nil {
-		return 0, err
+		return err
 	}
-	folders := map[string]bool{}
-	for _, path := range changed {
-		path = filepath.Join(e.dir, path)
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			return 0, err
+	for _, path := range e.drafted {
+		if err := moveDurably(e.draftOf(path), filepath.Join(e.dir, path)); err != nil {
+			return err
 		}
-		if err := os.Rename(e.draftOf(path), path); err != nil {
-			return 0, err
-		}
-		folders[filepath.Dir(path)] = true
 	}
 	for _, path := range stale {
 		path = filepath.Join(e.dir, path)
-		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return 0, err
+		err := os.Remove(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
-		_ = os.Remove(filepath.Dir(path)) // this fails, as it should, if anything else is in it
+		_ = os.Remove(filepath.Dir(path)) // this fails, as it should, if anything else is in the folder
 	}
-	for folder := range folders {
-		if err := syncFolder(folder); err != nil {
-			return 0, err
-		}
+	e.next.Complete = true
+	return e.writeManifest(e.next)
+}
+
+func moveDurably(from, to string) error {
+	folder := filepath.Dir(to)
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return err
 	}
-	next.Complete = true
-	return len(stale), e.writeManifest(next)
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	return syncFolder(folder)
 }
 
 func syncFolder(path string) error {

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -51,13 +50,15 @@ func contents(t *testing.T, dir string) (files []string) {
 }
 
 func complete(pool, month string) string {
-	return fmt.Sprintf(`{"id":%q,"currentDedicatedNodes":1,"targetDedicatedNodes":1,"startTime":"%s-05T10:00:00Z","endTime":"%[2]s-05T10:01:00Z","resultCode":"Success"}`, pool, month)
+	return fmt.Sprintf(`{"id":%q,"currentDedicatedNodes":1,"targetDedicatedNodes":1,`+
+		`"startTime":"%s-05T10:00:00Z","endTime":"%[2]s-05T10:01:00Z","resultCode":"Success"}`, pool, month)
 }
 
-func TestExportingAgainEqualsExportingAfresh(t *testing.T) {
+func TestALaterExportReplacesOnlyWhatDiffers(t *testing.T) {
 	site, dir := harness.New(t), t.TempDir()
 	var log strings.Builder
-	fleet := simulate.Fleet{Seed: 1, Events: 1500, Pools: 6, Start: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC), Span: 4 * 365 * 24 * time.Hour} // more months than one pass takes
+	const span = 4 * 365 * 24 * time.Hour // more months than one pass takes
+	fleet := simulate.Fleet{Seed: 1, Events: 1500, Pools: 6, Start: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC), Span: span}
 	must(t, simulate.WriteLines(&log, simulate.Lines(fleet.Resizes(), 1)))
 	site.Load(log.String(), ingest.Options{})
 	first := export(site, dir)
@@ -87,12 +88,9 @@ func TestExportingAgainEqualsExportingAfresh(t *testing.T) {
 		{"an undated start", func() { site.Load(`{"id":"new","currentDedicated":0,"targetDedicated":1}`, ingest.Options{}) }, 3, 0},
 	} {
 		step.change()
-		if got := export(site, dir); got.Written != step.written || got.Removed != step.removed {
+		got := expectFresh(t, site, dir, step.name)
+		if got.Written != step.written || got.Removed != step.removed {
 			t.Errorf("after %s: %+v", step.name, got)
-		}
-		afresh := t.TempDir()
-		if export(site, afresh); !slices.Equal(contents(t, dir), contents(t, afresh)) {
-			t.Fatalf("after %s, the lake differs from a fresh one", step.name)
 		}
 	}
 	if _, err := os.Stat(bystander); err != nil {

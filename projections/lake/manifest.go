@@ -15,12 +15,17 @@ import (
 	"github.com/google/renameio/v2"
 
 	"tidemark/eventstore"
+	"tidemark/eventstore/event"
 )
+
+// layout changes with the rules for which file a row is in, and for its digest.
+const layout = 2
 
 // manifest says what one store has written into the lake.
 type manifest struct {
 	Store      string                `json:"store"`
 	Version    string                `json:"version"`
+	Layout     int                   `json:"layout"`
 	Position   int64                 `json:"position"`
 	Checkpoint eventstore.Checkpoint `json:"checkpoint"`
 	// Complete is false while files are being moved into place.
@@ -37,28 +42,50 @@ type file struct {
 
 func (m *manifest) paths() []string { return slices.Sorted(maps.Keys(m.Files)) }
 
-// Readers of a lake pass over names that begin with an underscore or a dot.
-
-func (e *export) manifestPath() string { return filepath.Join(e.dir, "_manifest-"+e.id+".json") }
-
-func (e *export) pathOf(t exported, part string) string {
-	if t.timeColumn == "" {
-		return t.Name + "/" + e.id + ".parquet"
-	}
-	return t.Name + "/month=" + part + "/" + e.id + ".parquet"
+func (m *manifest) has(path string) bool {
+	_, listed := m.Files[path]
+	return listed
 }
 
-// draftOf names the hidden file, at the top of the lake, in which a file is written.
+// followsOld reports whether the last export was finished, and had the same rules as this one.
+func (e *export) followsOld() bool {
+	return e.old.Complete && e.old.Version == e.next.Version && e.old.Layout == e.next.Layout
+}
+
+// isIntact reports whether a file is there, at the size that the old manifest gives.
+func (e *export) isIntact(path string) bool {
+	info, err := os.Stat(filepath.Join(e.dir, path))
+	return err == nil && info.Size() == e.old.Files[path].Bytes
+}
+
+// Readers of a lake pass over names that begin with an underscore or a dot.
+
+func (e *export) manifestPath() string { return filepath.Join(e.dir, "_manifest-"+e.storeID+".json") }
+
+func (e *export) pathOf(t exported, month event.Time) string {
+	if t.monthColumn == "" {
+		return t.Name + "/" + e.storeID + ".parquet"
+	}
+	return t.Name + "/month=" + monthName(month) + "/" + e.storeID + ".parquet"
+}
+
+func monthOfPath(path string) event.Time {
+	_, name, _ := strings.Cut(filepath.Dir(path), "month=")
+	return parseMonth(name)
+}
+
+// draftOf names the hidden file, at the top of the lake, in which the file at path is written.
 func (e *export) draftOf(path string) string {
-	folder, _ := filepath.Rel(e.dir, filepath.Dir(path))
-	return filepath.Join(e.dir, "."+e.id+"-"+strings.ReplaceAll(folder, "/", "-")+".draft")
+	folder := strings.ReplaceAll(filepath.ToSlash(filepath.Dir(path)), "/", "-")
+	return filepath.Join(e.dir, "."+e.storeID+"-"+folder+".draft")
 }
 
 // removeDrafts clears up after this run, or one that was killed.
 func (e *export) removeDrafts() {
 	entries, _ := os.ReadDir(e.dir)
 	for _, entry := range entries {
-		if name := entry.Name(); strings.HasPrefix(name, "."+e.id+"-") && strings.HasSuffix(name, ".draft") {
+		name := entry.Name()
+		if strings.HasPrefix(name, "."+e.storeID+"-") && strings.HasSuffix(name, ".draft") {
 			_ = os.Remove(filepath.Join(e.dir, name)) // the next run tries again
 		}
 	}
@@ -69,20 +96,22 @@ func (e *export) readManifest() (m manifest, err error) {
 	text, err := os.ReadFile(e.manifestPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return m, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return m, err
 	}
 	if err := json.Unmarshal(text, &m); err != nil {
-		return m, fmt.Errorf("%s is damaged; remove it and the files named %s.parquet: %w", e.manifestPath(), e.id, err)
+		return m, fmt.Errorf("%s is damaged; remove it and the files named %s.parquet: %w", e.manifestPath(), e.storeID, err)
 	}
-	own := regexp.MustCompile(`^[a-z]+/(month=[\w-]+/)?` + e.id + `\.parquet$`)
+	own := regexp.MustCompile(`^[a-z]+/(month=[\w-]+/)?` + e.storeID + `\.parquet$`)
 	maps.DeleteFunc(m.Files, func(path string, _ file) bool { return !own.MatchString(path) })
 	return m, nil
 }
 
 func (e *export) writeManifest(m manifest) error {
 	text, _ := json.MarshalIndent(m, "", "  ") // these types always marshal
-	if err := renameio.WriteFile(e.manifestPath(), append(text, '\n'), 0o666, renameio.WithTempDir(e.dir)); err != nil {
+	err := renameio.WriteFile(e.manifestPath(), append(text, '\n'), 0o666, renameio.WithTempDir(e.dir))
+	if err != nil {
 		return err
 	}
 	return syncFolder(e.dir)

@@ -95,12 +95,12 @@ func (f *Format) Extension() string { return f.extensions[0] }
 // Written says what Write wrote.
 type Written struct {
 	Rows int64
-	Next *table.Place
+	Next *table.PageCursor
 }
 
 // Write writes a page of rows, or all if limit is 0. It writes nothing before the first batch is
 // computed. After a table.IncompleteError the output is well-formed; after any other it is cut short.
-func (f *Format) Write(ctx context.Context, w io.Writer, rows *table.Rows, from table.Place, limit int) (Written, error) {
+func (f *Format) Write(ctx context.Context, w io.Writer, rows *table.Rows, from table.PageCursor, limit int) (Written, error) {
 	out, err := f.NewWriter(w, rows)
 	if err != nil {
 		return Written{}, err

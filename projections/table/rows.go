@@ -3,70 +3,30 @@ package table
 import (
 	"context"
 	"errors"
-	"iter"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
 
 	"tidemark/eventstore/event"
-	"tidemark/internal/inorder"
 )
 
-// Source is the rows of an answer, in units that can be computed apart, such as one per pool.
-type Source[R any] struct {
-	Units int
-	// Weight estimates the work of a unit, in events. If it is nil, each unit is a task of its own.
-	Weight func(unit int) int64
-	// Append adds a unit's rows to dst. It is called from several goroutines.
-	Append func(dst []R, unit int) ([]R, error)
-	// BatchRows, if set, replaces the default number of rows in a record batch.
-	BatchRows int
-	// Done, if set, may return an error that does not invalidate the rows that were given.
-	Done func() error
-}
-
-// Of returns a source of rows that are already computed.
-func Of[R any](rows []R) Source[R] {
-	return Source[R]{Units: 1, Append: func(dst []R, _ int) ([]R, error) { return append(dst, rows...), nil }}
-}
-
-// After returns the source with one more unit before its own.
-func (s Source[R]) After(first func(dst []R) ([]R, error)) Source[R] {
-	joined := s
-	joined.Units++
-	joined.Weight = func(unit int) int64 {
-		if unit == 0 || s.Weight == nil {
-			return TaskWeight
-		}
-		return s.Weight(unit - 1)
-	}
-	joined.Append = func(dst []R, unit int) ([]R, error) {
-		if unit == 0 {
-			return first(dst)
-		}
-		return s.Append(dst, unit-1)
-	}
-	return joined
-}
-
-// Place is where in a source a page begins. It means the same whenever the source is made from the same view.
-type Place struct {
+// PageCursor is where in a source a page begins. It means the same whenever the source is made from the same view.
+type PageCursor struct {
 	Unit int `json:"u,omitempty"`
 	Row  int `json:"r,omitempty"`
 }
 
 // Rows is an answer that has yet to be computed.
 type Rows struct {
-	Fields []Field
-	Schema *arrow.Schema
-	stream func(ctx context.Context, from Place, limit int, emit func(arrow.Record) error) (*Place, error)
-	split  func(ctx context.Context, column string, partOf func(event.Time) string, emit func(part string, record arrow.Record) error) error
+	Fields  []Field
+	Schema  *arrow.Schema
+	batcher batcher
 }
 
-// Page emits up to limit rows, or all if limit is 0, and returns where the next page begins, if there is one.
-// Releasing a batch lets its memory serve a later one.
-func (r *Rows) Page(ctx context.Context, from Place, limit int, emit func(arrow.Record) error) (next *Place, err error) {
-	return r.stream(ctx, from, limit, emit)
+// batcher is a typedRows of any type.
+type batcher interface {
+	page(ctx context.Context, from PageCursor, limit int, emit func(arrow.Record) error) (*PageCursor, error)
+	split(ctx context.Context, split Split, emit func(event.Time, arrow.Record) error) error
 }
 
 // IncompleteError reports that every row which could be computed was emitted, and that some could not.
@@ -79,13 +39,9 @@ func (e *IncompleteError) Unwrap() error { return e.Cause }
 
 const (
 	defaultBatchRows = 8 << 10
-	// TaskWeight makes a task long enough to be worth a goroutine.
-	TaskWeight = 32 << 10
 	// batchWeight ends a batch of few rows, each of which may keep a whole history in memory.
 	batchWeight = 12 * TaskWeight
 )
-
-var errPageFull = errors.New("the page is full")
 
 // Fields describes columns.
 func Fields[R any](columns []Column[R]) []Field {
@@ -98,135 +54,110 @@ func Fields[R any](columns []Column[R]) []Field {
 
 // New joins columns and a source.
 func New[R any](columns []Column[R], source Source[R]) *Rows {
-	fields := Fields(columns)
-	s := &streamer[R]{columns: columns, source: source, schema: Schema(fields)}
-	if s.source.BatchRows == 0 {
-		s.source.BatchRows = defaultBatchRows
+	if source.BatchRows == 0 {
+		source.BatchRows = defaultBatchRows
 	}
-	return &Rows{Fields: fields, Schema: s.schema, stream: s.stream, split: s.split}
+	fields := Fields(columns)
+	schema := Schema(fields)
+	return &Rows{Fields: fields, Schema: schema, batcher: &typedRows[R]{columns: columns, source: source, schema: schema}}
 }
 
-type streamer[R any] struct {
+// Page emits up to limit rows, or all if limit is 0, and returns where the next page begins, if there is one.
+// Releasing a batch lets its memory serve a later one.
+func (r *Rows) Page(ctx context.Context, from PageCursor, limit int, emit func(arrow.Record) error) (next *PageCursor, err error) {
+	return r.batcher.page(ctx, from, limit, emit)
+}
+
+type typedRows[R any] struct {
 	columns []Column[R]
 	source  Source[R]
 	schema  *arrow.Schema
 }
 
-// task is a run of units and, once computed, their rows. ends has the number of rows after each unit.
-type task[R any] struct {
-	first  int
-	weight int64
-	rows   []R
-	ends   []int
-}
-
-// spans cuts the units from first on into runs that are each worth a goroutine.
-func spans(first, units int, weight func(int) int64) iter.Seq[[2]int] {
-	return func(yield func([2]int) bool) {
-		for first < units {
-			end := first + 1
-			if weight != nil {
-				for sum := weight(first); end < units && sum < TaskWeight; end++ {
-					sum += weight(end)
-				}
-			}
-			if !yield([2]int{first, end}) {
-				return
-			}
-			first = end
-		}
-	}
-}
-
-func (s Source[R]) compute(span [2]int) (t task[R], err error) {
-	t = task[R]{first: span[0], ends: make([]int, 0, span[1]-span[0])}
-	for unit := span[0]; unit < span[1] && err == nil; unit++ {
-		t.rows, err = s.Append(t.rows, unit)
-		if t.ends = append(t.ends, len(t.rows)); s.Weight != nil {
-			t.weight += s.Weight(unit)
-		}
-	}
-	return t, err
-}
-
-// Each computes a source on all cores, and passes its rows on in order.
-func Each[R any](ctx context.Context, source Source[R], use func([]R)) error {
-	return inorder.Map(ctx, spans(0, source.Units, source.Weight), source.compute, func(t task[R]) error {
-		use(t.rows)
-		return nil
-	})
-}
-
-// placeOf returns the place of a task's row.
-func (t *task[R]) placeOf(row int) *Place {
-	place := Place{Unit: t.first, Row: row}
-	for _, end := range t.ends {
-		if end <= row {
-			place = Place{Unit: place.Unit + 1, Row: row - end}
-		}
-	}
-	return &place
-}
-
-func (s *streamer[R]) record(rows []R) arrow.Record {
-	arrays := make([]arrow.Array, len(s.columns))
-	for i := range s.columns {
-		arrays[i] = s.columns[i].build(rows)
+func (t *typedRows[R]) record(rows []R) arrow.Record {
+	arrays := make([]arrow.Array, len(t.columns))
+	for i := range t.columns {
+		arrays[i] = t.columns[i].build(rows)
 		defer arrays[i].Release()
 	}
-	return array.NewRecord(s.schema, arrays, int64(len(rows)))
+	return array.NewRecord(t.schema, arrays, int64(len(rows)))
 }
 
-func (s *streamer[R]) stream(ctx context.Context, from Place, limit int, emit func(arrow.Record) error) (next *Place, err error) {
-	var batch []R
-	var weight int64
-	flush := func() error {
-		if len(batch) == 0 {
-			return nil
-		}
-		record := s.record(batch)
-		clear(batch)
-		batch, weight = batch[:0], 0
-		return emit(record)
-	}
-	given := 0
-	err = inorder.Map(ctx, spans(from.Unit, s.source.Units, s.source.Weight), s.source.compute, func(t task[R]) error {
-		row, end := 0, len(t.rows)
-		if t.first == from.Unit {
-			row = min(from.Row, end)
-		}
-		if limit > 0 && given+end-row > limit {
-			end = row + limit - given
-			next = t.placeOf(end)
-		}
-		given += end - row
-		for row < end {
-			n := min(end-row, s.source.BatchRows-len(batch))
-			batch, row = append(batch, t.rows[row:row+n]...), row+n
-			if len(batch) == s.source.BatchRows {
-				if err := flush(); err != nil {
-					return err
-				}
-			}
-		}
-		if next != nil {
-			return errPageFull
-		}
-		if weight += t.weight; weight > batchWeight {
-			return flush()
-		}
-		return nil
-	})
+var errPageFull = errors.New("the page is full")
+
+// pager gathers the rows of one page into batches.
+type pager[R any] struct {
+	*typedRows[R]
+	from  PageCursor
+	limit int
+	emit  func(arrow.Record) error
+
+	given int
+	next  *PageCursor
+	batch []R
+	// weight is that of the tasks in the batch.
+	weight int64
+}
+
+func (t *typedRows[R]) page(ctx context.Context, from PageCursor, limit int, emit func(arrow.Record) error) (*PageCursor, error) {
+	p := pager[R]{typedRows: t, from: from, limit: limit, emit: emit}
+	err := t.source.eachTask(ctx, from.Unit, p.addTask)
 	if err != nil && !errors.Is(err, errPageFull) {
 		return nil, err
 	}
-	if err := flush(); err != nil {
+	if err := p.flush(); err != nil {
 		return nil, err
 	}
-	if s.source.Done != nil {
-		if err := s.source.Done(); err != nil {
-			return next, &IncompleteError{err}
+	if err := t.source.Finish(); err != nil {
+		return p.next, &IncompleteError{err}
+	}
+	return p.next, nil
+}
+
+func (p *pager[R]) addTask(t task[R]) error {
+	first, end := 0, len(t.rows)
+	if t.first == p.from.Unit {
+		first = min(p.from.Row, end)
+	}
+	if p.limit > 0 && p.given+end-first > p.limit {
+		end = first + p.limit - p.given
+		p.next = t.cursorAt(end)
+	}
+	if err := p.addRows(t.rows[first:end]); err != nil {
+		return err
+	}
+	if p.next != nil {
+		return errPageFull
+	}
+	p.weight += t.weight
+	if p.weight > batchWeight {
+		return p.flush()
+	}
+	return nil
+}
+
+func (p *pager[R]) addRows(rows []R) error {
+	p.given += len(rows)
+	for len(rows) > 0 {
+		n := min(len(rows), p.source.BatchRows-len(p.batch))
+		p.batch = append(p.batch, rows[:n]...)
+		rows = rows[n:]
+		if len(p.batch) == p.source.BatchRows {
+			if err := p.flush(); err != nil {
+				return err
+			}
 		}
 	}
-	return next, nil
+	return nil
+}
+
+func (p *pager[R]) flush() error {
+	if len(p.batch) == 0 {
+		return nil
+	}
+	record := p.record(p.batch)
+	clear(p.batch)
+	p.batch = p.batch[:0]
+	p.weight = 0
+	return p.emit(record)
 }

@@ -52,9 +52,9 @@ var standingParam = pairParam("standing", "standing events (the default), withdr
 	"standing", "withdrawn", func(r *Request) [2]*bool { return [2]*bool{&r.standing, &r.withdrawn} })
 
 var recordsParam = pairParam("records", "whether to give the stored records (default: yes)",
-	"yes", "no", func(r *Request) [2]*bool { return [2]*bool{&r.withRecords, &r.OmitRecords} })
+	"yes", "no", func(r *Request) [2]*bool { return [2]*bool{&r.withRecords, &r.withoutRecords} })
 
-func (r *Request) omitsRecords() bool { return r.OmitRecords && !r.withRecords }
+func (r *Request) omitsRecords() bool { return r.withoutRecords && !r.withRecords }
 
 func askEvents(_ context.Context, r *Request) (*projections.Answer[projections.EventRow], error) {
 	return r.View.Events(projections.EventsQuestion{
@@ -64,6 +64,7 @@ func askEvents(_ context.Context, r *Request) (*projections.Answer[projections.E
 		Import:      r.importID,
 		Standing:    r.standing,
 		Withdrawn:   r.withdrawn,
+		ByPollTime:  r.ByPollTime,
 		OmitRecords: r.omitsRecords(),
 	})
 }
@@ -81,7 +82,8 @@ func eventsColumns() []table.Column[projections.EventRow] {
 		"caught_up or retraction"
 	return append(subjectColumns(func(r *row) *event.Subject { return &r.Subject }),
 		table.IDs("position", "its place in the log", func(r *row) int64 { return r.Position }).Shown(),
-		table.Times("at", "when it happened; null for an undated start", func(r *row) event.Time { return r.At }).Shown(),
+		table.Times("at", "when it happened; null for an undated start",
+			func(r *row) event.Time { return r.At }).SplitBy(func(r *row) event.Time { return r.Newest() }).Shown(),
 		table.Times("seen_at", "the poll's own time", func(r *row) event.Time { return r.Seen }),
 		table.Times("recorded_at", "when the log took it", func(r *row) event.Time { return r.RecordedAt }),
 		table.Texts("kind", kinds, func(r *row) string { return r.KindName() }).Shown(),

@@ -25,8 +25,8 @@ type Request struct {
 	Step   event.Duration
 	// Sort is a column, after a minus sign for descending order.
 	Sort string
-	// CutAtMonths is for sizes, and OmitRecords for events.
-	CutAtMonths, OmitRecords bool
+	// CutAtMonths is for sizes, and ByPollTime for events.
+	CutAtMonths, ByPollTime bool
 
 	// now is the time from which a span ago counts.
 	now        event.Time
@@ -40,11 +40,10 @@ type Request struct {
 	severities   []finding.Severity
 	open, closed bool
 
-	positions           eventstore.Ranges
-	importID            int64
-	standing, withdrawn bool
-	// withRecords outranks OmitRecords, where both are given.
-	withRecords bool
+	positions                   eventstore.Ranges
+	importID                    int64
+	standing, withdrawn         bool
+	withRecords, withoutRecords bool
 }
 
 // Parse reads the declared parameters, and takes the view that they ask for.

@@ -157,7 +157,7 @@ func (s *Site) Ask(question string) []Row {
 	answer, err := t.Answer(s.Context(), request)
 	Must(s, err)
 	var out bytes.Buffer
-	_, err = output.CSV.Write(s.Context(), &out, answer.Rows, table.Place{}, 0)
+	_, err = output.CSV.Write(s.Context(), &out, answer.Rows, table.PageCursor{}, 0)
 	Must(s, err)
 	return ParseCSV(s, out.String())
 }

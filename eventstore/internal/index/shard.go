@@ -54,8 +54,8 @@ func idOf(subject *event.Subject, shard Shard) streamID {
 // Placement says where in the index an event belongs.
 type Placement struct {
 	Shard Shard
-	// At and Newest are the event's. Streams are read by Newest.
-	At, Newest event.Time
+	// Newest is the event's, by which streams and rows are read.
+	Newest event.Time
 
 	stream  streamID
 	contact event.Contact
@@ -63,7 +63,7 @@ type Placement struct {
 
 // Place returns the placement of an event.
 func Place(subject *event.Subject, e *event.Event) Placement {
-	p := Placement{At: e.At, Newest: e.Newest(), contact: e.Contact()}
+	p := Placement{Newest: e.Newest(), contact: e.Contact()}
 	family := e.Kind.Family()
 	if family == event.PoolEvents {
 		p.Shard = PoolShard(subject.Pool)
