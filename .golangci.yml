@@ -10,6 +10,7 @@ linters:
     - containedctx
     - errorlint
     - gocritic
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -20,6 +21,9 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    lll:
+      line-length: 140
+      tab-width: 1
     nolintlint:
       require-explanation: true
       require-specific: true
