@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -135,6 +136,9 @@ func (c *cutter) beginPiece() {
 	pc := newPiece(c.source, c.source.given)
 	pc.content = c.content
 	pc.first = !c.begun
+	if c.begun && !c.source.stream {
+		pc.texts = slices.Grow(pc.texts, pieceBytes+pieceBytes/16) // the input is long, so this piece is likely to fill
+	}
 	c.current = pc
 	c.begun = true
 	if !c.source.stream {

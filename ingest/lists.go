@@ -89,16 +89,18 @@ func (m *members) add(subject *event.Subject, pools int, at event.Time, line int
 	scope := event.Subject{System: subject.System, Account: event.ScopeOf(subject.System, subject.Account)}
 	list := m.byScope[scope]
 	if list == nil {
+		const usualPools = 64
 		list = &poolList{scope: scope, began: at, at: at, line: line, names: map[string]bool{}}
 		if m.byScope == nil {
 			m.byScope = map[event.Subject]*poolList{}
+			list.names = make(map[string]bool, usualPools) // most lists have one scope
 		}
 		m.byScope[scope] = list
 		m.lists = append(m.lists, list)
 	}
-	name := strings.ToLower(subject.Pool)
-	m.mixed = m.mixed || list.names[name]
-	list.names[name] = true
+	before := len(list.names)
+	list.names[strings.ToLower(subject.Pool)] = true
+	m.mixed = m.mixed || len(list.names) == before
 	list.pools += pools
 	list.extendTo(at)
 	list.spoiled = list.spoiled || at == 0 || scope.Account == ""

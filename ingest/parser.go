@@ -32,8 +32,7 @@ type parser struct {
 	held []heldEvent
 	// accounts has, for each system, the account of the piece's latest reply that named one.
 	accounts map[event.System]string
-	steps    []step
-	// faulty says that one of steps is a fault.
+	// faulty says that one of the piece's steps is a fault.
 	faulty bool
 	// partial has the notices of replies that are not the whole answer.
 	partial []Notice
@@ -183,7 +182,7 @@ func (p *parser) noteRecord(line int64, err error) {
 	switch {
 	case reply.System != "":
 		p.addStep(step{kind: pollReply, line: line, reply: *reply})
-		if reply.Account != "" {
+		if reply.Account != "" && reply.Account != p.accounts[reply.System] {
 			p.accounts[reply.System] = reply.Account
 		}
 	case err == nil:

@@ -33,6 +33,8 @@ type piece struct {
 type pieceMemory struct {
 	items []item
 	marks []mark
+	// steps are what the parser notes for the lister.
+	steps []step
 	// texts has the items' JSON, and whatever else the batch points to.
 	texts []byte
 }
@@ -62,7 +64,7 @@ func (m *pieceMemory) release() {
 		return // it held a huge record
 	}
 	clear(m.items)
-	*m = pieceMemory{items: m.items[:0], marks: m.marks[:0], texts: m.texts[:0]}
+	*m = pieceMemory{items: m.items[:0], marks: m.marks[:0], steps: m.steps[:0], texts: m.texts[:0]}
 	pieceMemories.Put(m)
 }
 

@@ -1,7 +1,9 @@
 package record
 
 import (
+	"encoding/binary"
 	"slices"
+	"strings"
 )
 
 // keyTree has the orders of keys that a Reader has met. Records repeat the same keys in the same order,
@@ -27,8 +29,10 @@ const (
 type keyNode struct {
 	// lead is the text from the end of the previous value to the start of this key's.
 	lead string
-	// followers are the keys that have come next.
-	followers []*keyNode
+	// head is the start of lead.
+	head leadHead
+	// firstFollower is the first key that has come next, and sibling another that has come in this one's place.
+	firstFollower, sibling *keyNode
 	// isCompact says that lead is a comma and the key as it is stored.
 	isCompact bool
 	keyInfo
@@ -38,16 +42,70 @@ type keyNode struct {
 	inner *keyNode
 	// layout describes an object that ends after this key. It is made when first needed.
 	layout *layout
+	// words has a few of this key's values.
+	words []word
+}
+
+type word struct {
+	spelled, lower string
+}
+
+// lower returns a value in lower case. Most keys take only a few, which a short search finds faster than a Cache.
+func (n *keyNode) lower(text []byte) string {
+	const maxWords = 8
+	for i := range n.words {
+		if n.words[i].spelled == string(text) {
+			return n.words[i].lower
+		}
+	}
+	spelled := string(text)
+	lower := strings.ToLower(spelled)
+	if len(text) <= maxName {
+		n.words = append(n.words[:min(len(n.words), maxWords-1)], word{spelled, lower})
+	}
+	return lower
+}
+
+// headSize holds the longest keys of Azure's logs.
+const headSize = 32
+
+// leadHead is up to headSize bytes in a form that is compared without a call or a loop.
+type leadHead struct {
+	// masks say which bytes of words count.
+	words, masks [headSize / 8]uint64
+}
+
+func headOf(lead string) (head leadHead) {
+	for i, c := range []byte(lead[:min(len(lead), headSize)]) {
+		head.words[i/8] |= uint64(c) << (i % 8 * 8)
+		head.masks[i/8] |= 0xff << (i % 8 * 8)
+	}
+	return head
+}
+
+func (h *leadHead) begins(text *[headSize]byte) bool {
+	return (binary.LittleEndian.Uint64(text[0:])^h.words[0])&h.masks[0]|
+		(binary.LittleEndian.Uint64(text[8:])^h.words[1])&h.masks[1]|
+		(binary.LittleEndian.Uint64(text[16:])^h.words[2])&h.masks[2]|
+		(binary.LittleEndian.Uint64(text[24:])^h.words[3])&h.masks[3] == 0
 }
 
 // follower returns the known key that data begins with, if any.
 func (n *keyNode) follower(data []byte) *keyNode {
-	for _, next := range n.followers {
-		if hasPrefix(data, next.lead) {
-			return next
-		}
+	next := n.firstFollower
+	for next != nil && !hasPrefix(data, next.lead) {
+		next = next.sibling
 	}
-	return nil
+	return next
+}
+
+// addFollower replaces the last follower if there are maxFollowers.
+func (n *keyNode) addFollower(next *keyNode) {
+	link := &n.firstFollower
+	for count := 1; *link != nil && count < maxFollowers; count++ {
+		link = &(*link).sibling
+	}
+	*link = next
 }
 
 // learnKey reads the key that follows previous's value. It returns nil if data does not go on with one.
@@ -74,7 +132,8 @@ func (r *Reader) learnKey(previous *keyNode, data []byte) *keyNode {
 		previous: previous,
 	}
 	node.isCompact = node.lead == ","+node.stored
-	previous.followers = append(previous.followers[:min(len(previous.followers), maxFollowers-1)], node)
+	node.head = headOf(node.lead)
+	previous.addFollower(node)
 	r.keys.size += keyNodeSize + len(node.lead)
 	return node
 }

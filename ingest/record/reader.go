@@ -35,6 +35,7 @@ type Reader struct {
 	forms   []Form
 	keys    keyTree
 	caches  []any
+	recent  recentReplies
 	decoder jx.Decoder
 	// absent is the child of a field that holds no object.
 	absent *Object
@@ -51,9 +52,13 @@ type Reader struct {
 	measuring bool
 	// sawValue is set by every look-up whose answer could differ for another record with the same keys.
 	sawValue bool
-	// lowered is the string that Contains searched last, in lower case.
-	lowered     string
-	loweredFrom value
+	// repeated is the recent reply that the record repeats, if any. root is then only its changing part.
+	repeated *recentReply
+	changing changingPart
+	// unrepeatable says that the same text could give other events, besides their times, in another poll.
+	unrepeatable bool
+	// datedByPoll says that the snapshot has no time but the poll's.
+	datedByPoll bool
 
 	// The record's objects are objects[:objectsUsed]. The rest wait to be used again.
 	objects     []*Object
@@ -78,41 +83,67 @@ func NewReader(forms []Form) *Reader {
 // record of another kind. A state file can give both events and an error for its other pools.
 func (r *Reader) Read(text []byte, given *Given) ([]Found, error) {
 	r.reset()
-	r.text = text
-	if text[0] == '[' {
-		text = slices.Concat([]byte(`{"Properties":`), text, []byte("}")) // as HPC Pack lists its jobs
+	r.given = given
+	if r.measureRepeat(text) == len(text) && r.readRepeat() {
+		return r.found, nil
 	}
-	root, err := r.scanWhole(text, &r.keys.records)
-	if err != nil {
-		return nil, err
-	}
-	r.root = root
-	return r.ReadMeasured(given)
+	return r.readInFull(text)
 }
 
 // Measure scans the object that data begins with, and returns its length.
 // It returns 0 if the object is malformed or cut off, or may be a wrapper around records.
 func (r *Reader) Measure(data []byte) int {
 	r.reset()
-	r.measuring = true
-	root, err := r.scan(data, &r.keys.records, 0)
-	r.measuring = false
-	if err != nil {
-		return 0
+	length := r.measureRepeat(data)
+	if length == 0 {
+		r.measuring = true
+		root, err := r.scan(data, &r.keys.records, 0)
+		r.measuring = false
+		if err != nil {
+			return 0
+		}
+		r.root = root
+		length = len(root.json)
 	}
-	r.root = root
-	r.text = root.json
-	return len(root.json)
+	r.text = data[:length]
+	return length
 }
 
 // ReadMeasured is Read for the object that Measure has just scanned.
 func (r *Reader) ReadMeasured(given *Given) ([]Found, error) {
 	r.given = given
+	switch {
+	case r.repeated == nil:
+		return r.readRoot()
+	case r.readRepeat():
+		return r.found, nil
+	}
+	return r.readInFull(r.text)
+}
+
+func (r *Reader) readInFull(text []byte) ([]Found, error) {
+	r.reset()
+	r.text = text
+	if text[0] == '[' {
+		text = slices.Concat([]byte(`{"Properties":`), text, []byte("}")) // as HPC Pack lists its jobs
+		r.unrepeatable = true
+	}
+	root, err := r.scanWhole(text, &r.keys.records)
+	if err != nil {
+		return nil, err
+	}
+	r.root = root
+	r.unrepeatable = r.unrepeatable || len(root.json) < len(text) // it has space around it
+	return r.readRoot()
+}
+
+func (r *Reader) readRoot() ([]Found, error) {
 	form := r.match(r.root)
 	if form == nil {
 		return nil, ErrUnknown
 	}
 	form.Read(r, r.root)
+	r.remember(form)
 	return r.found, r.err
 }
 
@@ -121,7 +152,10 @@ func (r *Reader) reset() {
 	r.found = r.found[:0]
 	r.err = nil
 	r.isRow = false
-	r.loweredFrom = value{}
+	r.repeated = nil
+	r.changing = changingPart{}
+	r.unrepeatable = false
+	r.datedByPoll = false
 	r.objectsUsed = 0
 	r.families = r.families[:0]
 	r.children = r.children[:0]
@@ -172,7 +206,13 @@ func (r *Reader) Describe() string {
 }
 
 // Given returns what is known of the record from outside it.
-func (r *Reader) Given() *Given { return r.given }
+func (r *Reader) Given() *Given {
+	r.unrepeatable = true
+	return r.given
+}
+
+// GivenPool returns the pool of records that name none.
+func (r *Reader) GivenPool() string { return r.given.Pool }
 
 // Text returns the record as it was received.
 func (r *Reader) Text() []byte { return r.text }
@@ -241,10 +281,15 @@ func (r *Reader) Apart(read func()) {
 
 // PollTime returns the poll's own time. If that is not known it fails the record, which the error calls what.
 func (r *Reader) PollTime(what string) event.Time {
+	r.RequirePollTime(what)
+	return r.Given().At
+}
+
+// RequirePollTime is PollTime for a snapshot that needs the time only as its Seen.
+func (r *Reader) RequirePollTime(what string) {
 	if r.given.At == 0 {
 		r.Check(r.given.NoPollTime(what))
 	}
-	return r.given.At
 }
 
 // Quote makes a value fit for a message: short, and with no control characters.

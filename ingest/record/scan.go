@@ -70,6 +70,7 @@ func (r *Reader) scan(data []byte, key *keyNode, depth int) (*Object, error) {
 	o := r.newObject()
 	at := len("{")
 	for {
+		key, at = o.scanSimpleMembers(data, key, at)
 		next := key.follower(data[at:])
 		if next == nil {
 			end := skipSpace(data, at)
@@ -88,41 +89,108 @@ func (r *Reader) scan(data []byte, key *keyNode, depth int) (*Object, error) {
 		if at == len(data) {
 			return nil, ErrMalformed
 		}
-		if len(o.members) == maxKeys {
+		if len(o.members) >= maxKeys {
 			return nil, errTooManyKeys
 		}
 
 		rest := data[at:]
-		length, kind := 0, bareValue
-		var family int32
+		o.members = append(o.members, member{})
+		m := &o.members[len(o.members)-1]
+		var length int
 		switch first := rest[0]; {
 		case first == '"':
-			length, kind = scanString(rest)
+			length, m.kind = scanString(rest)
 		case first == '{' && key.uses != nil:
 			child, err := r.scan(rest, key.within(), depth+1)
 			if err != nil {
 				return nil, err
 			}
-			length, kind = len(child.json), objectValue
-			family = r.addFamily(child)
+			length, m.kind = len(child.json), objectValue
+			m.family = r.addFamily(child)
 		case first == '[' && key.mayWrap && r.measuring && depth == 0:
 			return nil, errWrapper
 		default:
-			length = scanDigits(rest)
+			length, m.kind = scanDigits(rest), bareValue
 			if length == 0 {
-				length, kind = r.scanOther(rest)
+				length, m.kind = r.scanOther(rest)
 			}
 		}
 		if length == 0 {
 			return nil, ErrMalformed
 		}
-		from, to := at, at+length
-		if kind == plainString {
-			from, to = from+1, to-1
+		m.from, m.to = int32(at), int32(at+length)
+		if m.kind == plainString {
+			m.from++
+			m.to--
 		}
-		o.members = append(o.members, member{from: int32(from), to: int32(to), family: family, kind: kind})
 		at += length
 	}
+}
+
+// scanSimpleMembers adds members for as long as their keys are expected and their values are plain strings,
+// digits or booleans. It returns the last key that it took, and where that key's value ends.
+// It does most of a log's scanning, and calls nothing, so that its variables stay in registers.
+func (o *Object) scanSimpleMembers(data []byte, key *keyNode, at int) (*keyNode, int) {
+	members := o.members[:min(cap(o.members), maxKeys)]
+	count := len(o.members)
+	for count < len(members) && at+headSize+8 <= len(data) {
+		next := key.firstFollower
+		for next != nil && !next.head.begins((*[headSize]byte)(data[at:])) {
+			next = next.sibling
+		}
+		if next == nil || len(next.lead) > headSize {
+			break
+		}
+		from := at + len(next.lead)
+		word := binary.LittleEndian.Uint64(data[from:])
+		if byte(word) == '"' {
+			to := skipPlainText(data, from+1)
+			if to == from+1 || to == len(data) || data[to] != '"' {
+				break
+			}
+			members[count] = member{from: int32(from + 1), to: int32(to), kind: plainString}
+			at = to + 1
+		} else {
+			to := from + shortValueLength(word)
+			if to == from || data[to] != ',' && data[to] != '}' {
+				break
+			}
+			members[count] = member{from: int32(from), to: int32(to), kind: bareValue}
+			at = to
+		}
+		key = next
+		count++
+	}
+	o.members = members[:count]
+	return key, at
+}
+
+// eachByte, times a byte, has that byte in all eight places of a word.
+const eachByte = 0x0101010101010101
+
+// shortValueLength returns the length of the boolean, or of the up to seven digits, that word begins with. Otherwise it returns 0.
+func shortValueLength(word uint64) int {
+	switch {
+	case uint32(word) == 't'|'r'<<8|'u'<<16|'e'<<24:
+		return len("true")
+	case word<<24>>24 == 'f'|'a'<<8|'l'<<16|'s'<<24|'e'<<32:
+		return len("false")
+	case byte(word) == '0':
+		return 1 // no digit may follow
+	}
+	notDigits := ((word ^ '0'*eachByte) + (0x80-10)*eachByte | word) & (0x80 * eachByte)
+	return bits.TrailingZeros64(notDigits|1<<63) / 8
+}
+
+// skipPlainText moves to the next quote, backslash or control character, or to where fewer than eight bytes are left.
+func skipPlainText(data []byte, at int) int {
+	for ; at+8 <= len(data); at += 8 {
+		special := specialBytes(binary.LittleEndian.Uint64(data[at:]))
+		if special != 0 {
+			return at + bits.TrailingZeros64(special)/8
+		}
+	}
+	return at
 }
 
 // scanString returns the length of the string that data begins with, or 0 if it is malformed.
@@ -130,14 +198,7 @@ func scanString(data []byte) (length int, kind valueKind) {
 	kind = plainString
 	at := len(`"`)
 	for {
-		for at+8 <= len(data) {
-			special := specialBytes(binary.LittleEndian.Uint64(data[at:]))
-			if special != 0 {
-				at += bits.TrailingZeros64(special) / 8
-				break
-			}
-			at += 8
-		}
+		at = skipPlainText(data, at)
 		switch {
 		case at == len(data) || data[at] < ' ':
 			return 0, kind
@@ -161,7 +222,6 @@ func scanString(data []byte) (length int, kind valueKind) {
 // specialBytes tests eight bytes at once. It sets the top bit of the first that is a quote, a backslash
 // or a control character, and of none before it.
 func specialBytes(word uint64) uint64 {
-	const eachByte = 0x0101010101010101
 	// With its second bit flipped, a quote (0x22) comes just after the control characters.
 	quoteOrControl := (word ^ 0x02*eachByte) - 0x21*eachByte
 	backslash := (word ^ '\\'*eachByte) - eachByte

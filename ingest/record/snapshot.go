@@ -11,10 +11,19 @@ import (
 // Snapshot starts the event for a reply. since is when what it shows began, if the reply says so;
 // if it does not, the poll's time is needed, and what names the reply in the error.
 func (r *Reader) Snapshot(since event.Time, what string) event.Event {
-	if since == 0 {
-		since = r.PollTime(what)
+	e := event.Event{Kind: event.Snapshot, At: since, Extra: &event.Extra{}}
+	r.DateSnapshot(&e, what)
+	return e
+}
+
+// DateSnapshot gives a snapshot the poll's time as its Seen, and as its At if it has none.
+func (r *Reader) DateSnapshot(e *event.Event, what string) {
+	e.Seen = r.given.At
+	r.datedByPoll = e.At == 0
+	if r.datedByPoll {
+		r.RequirePollTime(what)
+		e.At = e.Seen
 	}
-	return event.Event{Kind: event.Snapshot, At: since, Seen: r.given.At, Extra: &event.Extra{}}
 }
 
 // Settings collects what has no column of its own. A value that is unknown is left out.

@@ -31,7 +31,12 @@ func (o *Object) appendKept(dst []byte) []byte {
 			_, to := o.members[i].jsonSpan()
 			dst = append(dst, o.json[from:to]...)
 		case m.kind == objectValue:
-			dst = v.opened()[0].appendKept(dst)
+			child, from := v.opened()[0], len(dst)
+			dst = child.appendKept(dst)
+			changing := &o.reader.changing
+			if child == changing.object {
+				changing.storedFrom, changing.storedTo = from, len(dst)
+			}
 		default:
 			dst = appendKeptList(dst, v.opened())
 		}

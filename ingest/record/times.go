@@ -42,6 +42,7 @@ func (o *Object) OptionalTime(f *Field) event.Time {
 	t, _ := o.timeInOrder(f, 0, r.given.StatedOrder)
 	r.err, r.Evidence = err, evidence
 	if r.given.isFuture(t) {
+		r.unrepeatable = true // it will not stay in the future
 		return 0
 	}
 	return t
@@ -86,6 +87,7 @@ func (r *Reader) parseTime(text []byte, isLocal bool, near event.Time, order Dat
 	var err error
 	t, zoned, ok := event.ParseISO(text)
 	if !ok {
+		r.unrepeatable = true // it may depend on the order of dates, or show it
 		t, zoned, err = r.parseSpelled(string(text), near, order)
 	}
 	if err == nil && !zoned && isLocal {

@@ -15,21 +15,31 @@ import (
 
 // scalar returns a field's value as text, whatever its JSON type, and marks it as read.
 func (o *Object) scalar(f *Field) ([]byte, value) {
-	v := o.find(f)
+	// Nearly every value is in its field's first member, and needs no tidying.
+	first := int(o.layout.first[f.number]) - 1
+	if first >= 0 && !o.reader.isRow {
+		m := &o.members[first]
+		text := o.json[m.from:m.to]
+		if m.kind <= bareValue && !isPadded(text) {
+			m.read = true
+			o.reader.sawValue = true
+			return text, value{o, first}
+		}
+	}
+	return o.find(f).scalar(f)
+}
+
+func (v value) scalar(f *Field) ([]byte, value) {
 	if v.absent() {
 		return nil, v
 	}
 	m := v.member()
 	if m.kind >= objectValue {
-		o.reader.Failf("%s is an object or a list, not a single value", f.name)
+		v.object.reader.Failf("%s is an object or a list, not a single value", f.name)
 		return nil, value{}
 	}
 	m.read = true
-	text := v.bytes()
-	if isPadded(text) {
-		text = trimmed(text)
-	}
-	return text, v
+	return trimmed(v.bytes()), v
 }
 
 // trimmed takes off the padding of fixed-width exports.
@@ -62,15 +72,12 @@ func validText(text []byte) string {
 }
 
 // Word reads a field that names one of a set of things, in lower case.
-func (o *Object) Word(f *Field) string { return o.lower(o.Bytes(f)) }
-
-var lowerCases = NewCache[string]()
-
-func (o *Object) lower(text []byte) string {
-	if len(text) == 0 {
+func (o *Object) Word(f *Field) string {
+	text, v := o.scalar(f)
+	if v.absent() {
 		return ""
 	}
-	return lowerCases.Get(o, text, func() string { return strings.ToLower(string(text)) })
+	return v.key().lower(text)
 }
 
 // Enum is Word for a field that may also hold an index into names.
@@ -90,12 +97,7 @@ func (o *Object) Contains(f *Field, part string) bool {
 	if v.absent() || !v.isString() || len(v.span()) < len(part) {
 		return false
 	}
-	r := o.reader
-	if r.loweredFrom != v {
-		r.loweredFrom = v
-		r.lowered = o.lower(v.bytes())
-	}
-	return strings.Contains(r.lowered, part)
+	return strings.Contains(v.key().lower(v.bytes()), part)
 }
 
 var accounts = NewCache[string]()
@@ -117,7 +119,7 @@ func (o *Object) Flag(f *Field) event.Flag {
 	case isBlank(text):
 		return 0
 	}
-	switch o.lower(text) {
+	switch o.Word(f) {
 	case "true", "1", "yes":
 		return event.Yes
 	case "false", "0", "no":

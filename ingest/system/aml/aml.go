@@ -61,9 +61,10 @@ func readCompute(r *record.Reader, o *record.Object) {
 	}
 	cluster := compute.ChildOrSelf(record.Properties)
 	e := readCluster(cluster.ChildOrSelf(record.Status), compute)
-	e.Seen = r.Given().At
-	if e.At == 0 || e.Extra.Readings != nil { // readings hold at the time of the poll
-		e.At = cmp.Or(e.At, r.PollTime("an Azure ML reply"))
+	const what = "an Azure ML reply"
+	r.DateSnapshot(&e, what)
+	if e.Extra.Readings != nil {
+		r.RequirePollTime(what) // readings hold at the time of the poll
 	}
 	if e.Extra.Definition.VMSize == "" && kind != "" {
 		e.Extra.Definition.VMSize = cluster.Text(fSize)

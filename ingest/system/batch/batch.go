@@ -45,7 +45,7 @@ func readEmptyList(r *record.Reader, o *record.Object) {
 		r.NoteReply(restSubject(o))
 		r.Reply.NoPools = true
 	}
-	if isListedAs(o, "nodes") && r.Given().Pool != "" {
+	if isListedAs(o, "nodes") && r.GivenPool() != "" {
 		r.EmitNode(restSubject(o), &record.Node{})
 	}
 }

@@ -2,7 +2,6 @@ package batch
 
 import (
 	"cmp"
-	"encoding/binary"
 
 	"tidemark/eventstore/event"
 	"tidemark/ingest/record"
@@ -83,28 +82,21 @@ func readPool(r *record.Reader, pool *record.Object) event.Event {
 	interval := cmp.Or(pool.Duration(fEvaluationInterval, event.Millisecond), auto.Duration(fEvaluationInterval, event.Millisecond))
 	e.Extra.Definition = readDefinition(pool, timeout, interval)
 	if e.Autoscale != event.No { // a pool keeps its formula and last run after autoscale is switched off
-		run := pool.Child(fAutoScaleRun)
-		e.Extra.Evaluation = readEvaluation(run)
-		run.FreeText(fResults) // they repeat the formula's strings
+		r.ReadChanging(pool.Child(fAutoScaleRun), &e, readLastRun)
 		e.Extra.Definition.Formula = cmp.Or(pool.Formula(fAutoScaleFormula), auto.Formula(fFormula))
 	}
 	return e
 }
 
-var settingsByValues = record.NewCache[[]event.Setting]()
+func readLastRun(run *record.Object, e *event.Event) {
+	e.Extra.Evaluation = readEvaluation(run)
+	run.FreeText(fResults) // they repeat the formula's strings
+}
 
 func readDefinition(pool *record.Object, timeout, interval event.Duration) event.Definition {
-	slots := pool.Count(fTaskSlots)
-	key := make([]byte, 0, 3*binary.MaxVarintLen64)
-	for _, n := range []int64{int64(slots), int64(timeout), int64(interval)} {
-		key = binary.AppendVarint(key, n)
-	}
-	settings := settingsByValues.Get(pool, key, func() []event.Setting {
-		var s record.Settings
-		s.Count("task_slots", slots)
-		s.Seconds("resize_timeout_seconds", timeout)
-		s.Seconds("autoscale_interval_seconds", interval)
-		return s.Sorted()
-	})
-	return event.Definition{VMSize: pool.Text(record.VMSize), Timeout: timeout, Interval: interval, Settings: settings}
+	var settings record.Settings
+	settings.Count("task_slots", pool.Count(fTaskSlots))
+	settings.Seconds("resize_timeout_seconds", timeout)
+	settings.Seconds("autoscale_interval_seconds", interval)
+	return event.Definition{VMSize: pool.Text(record.VMSize), Timeout: timeout, Interval: interval, Settings: settings.Sorted()}
 }

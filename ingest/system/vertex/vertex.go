@@ -125,7 +125,7 @@ func isLonePool(o *record.Object) bool { return o.Has(fMachineSpec, fUsedReplica
 // readLonePool reads a pool that was cut out of its resource.
 func readLonePool(r *record.Reader, o *record.Object) {
 	e := readPool(r, o)
-	id := cmp.Or(o.Text(record.ID), r.Given().Pool, defaultPoolID(o))
+	id := cmp.Or(o.Text(record.ID), r.GivenPool(), defaultPoolID(o))
 	r.Emit(event.Subject{System: event.Vertex, Pool: id}, &e, o.Kept())
 }
 
