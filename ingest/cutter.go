@@ -118,8 +118,10 @@ func (c *cutter) mark(between step) {
 
 // add changes the current piece, and cuts it if it is then full. It does nothing once the cutter is closed.
 func (c *cutter) add(change func(*piece)) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	if c.source.blocks { // only then is the input read on a goroutine of its own
+		c.mu.Lock()
+		defer c.mu.Unlock()
+	}
 	if c.closed {
 		return
 	}

@@ -130,7 +130,7 @@ func (p *parser) putOff(r container.Record) {
 		p.waiting = newPiece(p.source, p.given)
 	}
 	p.waiting.addRecord(r)
-	p.addStep(step{kind: fault})
+	p.addStep(&step{kind: fault})
 }
 
 // take adds an event to the batch, or holds it.
@@ -181,25 +181,25 @@ func (p *parser) noteRecord(line int64, err error) {
 	reply := &p.reader.Reply
 	switch {
 	case reply.System != "":
-		p.addStep(step{kind: pollReply, line: line, reply: *reply})
+		p.addStep(&step{kind: pollReply, line: line, reply: *reply})
 		if reply.Account != "" && reply.Account != p.accounts[reply.System] {
 			p.accounts[reply.System] = reply.Account
 		}
 	case err == nil:
-		p.addStep(step{kind: otherRecords})
+		p.addStep(&step{kind: otherRecords})
 	case errors.Is(err, record.ErrUnknown) && p.reader.IsEmpty():
-		p.addStep(step{kind: emptyObject, line: line})
+		p.addStep(&step{kind: emptyObject, line: line})
 	case errors.Is(err, record.ErrUnknown):
-		p.addStep(step{kind: unknownRecords})
+		p.addStep(&step{kind: unknownRecords})
 	}
 }
 
 // addStep lets one step stand for a run of records where it can. In a log, that is the whole piece.
-func (p *parser) addStep(s step) {
+func (p *parser) addStep(s *step) {
 	if len(p.steps) > 0 && s.repeats(&p.steps[len(p.steps)-1]) {
 		return
 	}
-	p.steps = append(p.steps, s)
+	p.steps = append(p.steps, *s)
 	p.faulty = p.faulty || s.kind == fault
 }
 
@@ -212,7 +212,7 @@ func (p *parser) Record(r container.Record) {
 
 // Reject implements container.Sink.
 func (p *parser) Reject(line int64, cause string) {
-	p.addStep(step{kind: fault})
+	p.addStep(&step{kind: fault})
 	noted := p.source.NotedLines
 	if noted > 0 && line <= noted {
 		return
@@ -226,5 +226,5 @@ func (p *parser) Reject(line int64, cause string) {
 // Partial implements container.Sink.
 func (p *parser) Partial(why string) {
 	p.partial = appendNotices(p.partial, partialNotice(p.source.Name, why))
-	p.addStep(step{kind: fault})
+	p.addStep(&step{kind: fault})
 }

@@ -104,7 +104,7 @@ func (pc *piece) parse(mayWait bool) *parser {
 	marks := pc.marks
 	for i, it := range pc.items {
 		for len(marks) > 0 && marks[0].before == i {
-			p.addStep(marks[0].step)
+			p.addStep(&marks[0].step)
 			marks = marks[1:]
 		}
 		p.itemsRead = i + 1
@@ -116,7 +116,7 @@ func (pc *piece) parse(mayWait bool) *parser {
 		p.readOrSplit(container.Record{JSON: it.json, Line: it.line, Context: it.text})
 	}
 	for _, last := range marks {
-		p.addStep(last.step)
+		p.addStep(&last.step)
 	}
 	p.finish()
 	return p

@@ -84,7 +84,7 @@ func (f *smallFile) Record(r container.Record) {
 }
 
 // BeginList implements container.ListSink.
-func (f *smallFile) BeginList(line int64) { f.addStep(step{kind: listBegins, line: line}) }
+func (f *smallFile) BeginList(line int64) { f.addStep(&step{kind: listBegins, line: line}) }
 
 // EndList implements container.ListSink.
-func (f *smallFile) EndList(end container.ListEnd) { f.addStep(step{kind: listEnds, end: end}) }
+func (f *smallFile) EndList(end container.ListEnd) { f.addStep(&step{kind: listEnds, end: end}) }

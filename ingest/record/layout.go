@@ -21,7 +21,7 @@ const (
 	maxKeyTreeSize = 8 << 20
 	maxFollowers   = 16
 	// keyNodeSize and layoutSize are rough, in bytes.
-	keyNodeSize = 256
+	keyNodeSize = 512
 	layoutSize  = 2*maxFields + 128
 )
 
@@ -44,6 +44,8 @@ type keyNode struct {
 	layout *layout
 	// words has a few of this key's values.
 	words []word
+	// lastDate is that of the last time under this key.
+	lastDate date
 }
 
 type word struct {

@@ -254,12 +254,19 @@ func (r *Reader) Emit(subject event.Subject, e *event.Event, stored []byte) {
 		r.Failf("the pool's name or account is longer than the limit of %d bytes", maxName)
 	case len(stored) > maxStored:
 		r.Failf("the event is longer than the limit of 1 MiB")
-	default:
+	case r.given.isFuture(e.Newest()):
 		r.Check(r.given.CheckTime(e.Newest()))
 	}
-	if r.err == nil {
-		r.found = append(r.found, Found{Subject: subject, Event: *e, Record: stored, Unscoped: unscoped})
+	if r.err != nil {
+		return
 	}
+	r.found = slices.Grow(r.found, 1)[:len(r.found)+1]
+	found := &r.found[len(r.found)-1]
+	found.Subject = subject
+	found.Event = *e
+	found.Record = stored
+	found.Node = nil
+	found.Unscoped = unscoped
 }
 
 // EmitNode adds one node of a list.

@@ -135,14 +135,14 @@ func (o *Object) scanSimpleMembers(data []byte, key *keyNode, at int) (*keyNode,
 	count := len(o.members)
 	for count < len(members) && at+headSize+8 <= len(data) {
 		next := key.firstFollower
-		for next != nil && !next.head.begins((*[headSize]byte)(data[at:])) {
+		for next != nil && !next.head.begins((*[headSize]byte)(data[at:at+headSize])) {
 			next = next.sibling
 		}
 		if next == nil || len(next.lead) > headSize {
 			break
 		}
 		from := at + len(next.lead)
-		word := binary.LittleEndian.Uint64(data[from:])
+		word := binary.LittleEndian.Uint64(data[from : from+8])
 		if byte(word) == '"' {
 			to := skipPlainText(data, from+1)
 			if to == from+1 || to == len(data) || data[to] != '"' {
@@ -185,7 +185,7 @@ func shortValueLength(word uint64) int {
 // skipPlainText moves to the next quote, backslash or control character, or to where fewer than eight bytes are left.
 func skipPlainText(data []byte, at int) int {
 	for ; at+8 <= len(data); at += 8 {
-		special := specialBytes(binary.LittleEndian.Uint64(data[at:]))
+		special := specialBytes(binary.LittleEndian.Uint64(data[at : at+8]))
 		if special != 0 {
 			return at + bits.TrailingZeros64(special)/8
 		}

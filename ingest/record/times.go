@@ -72,7 +72,7 @@ func (o *Object) timeInOrder(f *Field, near event.Time, order DateOrder) (event.
 		return 0, nil
 	}
 	isLocal := v.key().isLocal
-	t, ok := parseUTC(text)
+	t, ok := parseUTC(text, &v.key().lastDate)
 	if ok && !isLocal {
 		return t, nil
 	}
@@ -101,28 +101,39 @@ func (r *Reader) parseTime(text []byte, isLocal bool, near event.Time, order Dat
 
 // parseUTC reads 2006-01-02T15:04:05.000Z, in which the T may be a space, and the fraction and the Z may be left out.
 // Nearly every time is spelled so, and the time package takes several times as long over it.
-func parseUTC(text []byte) (event.Time, bool) {
+// last is the date of the time before under the same key, which is usually this one's too.
+func parseUTC(text []byte, last *date) (event.Time, bool) {
 	const whole = len("2006-01-02T15:04:05")
-	if len(text) < whole || text[4] != '-' || text[7] != '-' || text[10] != 'T' && text[10] != ' ' || text[13] != ':' || text[16] != ':' {
+	if len(text) < whole || text[10] != 'T' && text[10] != ' ' || text[13] != ':' || text[16] != ':' {
 		return 0, false
 	}
-	century, inCentury := twoDigits(text[0:]), twoDigits(text[2:])
-	month, day := twoDigits(text[5:]), twoDigits(text[8:])
-	hour, minute, second := twoDigits(text[11:]), twoDigits(text[14:]), twoDigits(text[17:])
-	year := 100*century + inCentury
-	switch {
-	case inCentury > 99 || year < firstYear || year > lastYear:
-		return 0, false
-	case month < 1 || month > 12 || day < 1 || hour > 23 || minute > 59 || second > 59:
-		return 0, false
+	if last.text != dateText(text) {
+		*last = parseDate(dateText(text))
 	}
-	t := time.Date(year, time.Month(month), day, hour, minute, second, 0, time.UTC)
-	const shortestMonth = 28
-	if day > shortestMonth && t.Day() != day {
-		return 0, false
-	}
+	hour := twoDigits(text[11:])
+	minute := twoDigits(text[14:])
+	second := twoDigits(text[17:])
 	fraction, ok := parseFraction(text[whole:])
-	return event.Time(t.UnixMicro()).Add(fraction), ok
+	if !ok || last.start == 0 || hour > 23 || minute > 59 || second > 59 {
+		return 0, false
+	}
+	return last.start.Add(event.Duration(hour*3600+minute*60+second)*event.Second + fraction), true
+}
+
+type dateText [len(time.DateOnly)]byte
+
+// date is a day in UTC. Its start is unknown if its text is no date of the years that events can have.
+type date struct {
+	text  dateText
+	start event.Time
+}
+
+func parseDate(text dateText) date {
+	start, err := time.Parse(time.DateOnly, string(text[:]))
+	if err != nil || start.Year() < firstYear || start.Year() > lastYear {
+		return date{text: text}
+	}
+	return date{text: text, start: event.TimeOf(start)}
 }
 
 // twoDigits returns 100 if text does not begin with two digits.
