@@ -16,7 +16,8 @@ import (
 
 // startsAt is a portal export with one start event at each time.
 func startsAt(zone string, times ...string) string {
-	lines := []string{`"TimeGenerated [` + zone + `]",OperationName,id_s,id_g,currentDedicatedNodes_d,targetDedicatedNodes_d,startTime_s,endTime_s`}
+	const columns = "OperationName,id_s,id_g,currentDedicatedNodes_d,targetDedicatedNodes_d,startTime_s,endTime_s"
+	lines := []string{`"TimeGenerated [` + zone + `]",` + columns}
 	for i, at := range times {
 		lines = append(lines, fmt.Sprintf(`"%s",PoolResizeStartEvent,None,p%d,0,1,,`, at, i))
 	}
@@ -39,7 +40,11 @@ func TestDatesAreSettledOrRefused(t *testing.T) {
 		"by a flag":        {startsAt("UTC", doubtful), ingest.Options{DateOrder: "dmy"}, april3},
 		"by a later month": {input: startsAt("UTC", doubtful, "3/13/2026, 1:00:00 AM"), want: march4},
 		"by a later day":   {input: startsAt("UTC", append(padding, "13/3/2026, 01:00:00")...), want: april3},
-		"by an end time":   {input: startsAt("UTC", doubtful) + `"3/4/2026, 9:50:00 PM",PoolResizeCompleteEvent,z,,1,1,2026-04-03 21:48:00,2026-04-03 21:49:59` + "\n", want: april3},
+		"by an end time": {
+			input: startsAt("UTC", doubtful) +
+				`"3/4/2026, 9:50:00 PM",PoolResizeCompleteEvent,z,,1,1,2026-04-03 21:48:00,2026-04-03 21:49:59` + "\n",
+			want: april3,
+		},
 		"contradicted":     {input: startsAt("UTC", doubtful, "13/3/2026 1:00", "3/13/2026 1:00"), want: "--date-order"},
 		"against the flag": {startsAt("UTC", "13/3/2026 1:00"), ingest.Options{DateOrder: "mdy"}, "the other way round"},
 		"the same both":    {input: startsAt("UTC", "4/4/26 12:05 am"), want: "2026-04-04T00:05:00Z"},
@@ -54,7 +59,8 @@ func TestDatesAreSettledOrRefused(t *testing.T) {
 	} {
 		site := harness.New(t)
 		got := fmt.Sprint(site.Load(test.input, test.options).Rejections)
-		if rows := site.Ask("resizes --pool p0"); len(rows) > 0 {
+		rows := site.Ask("resizes --pool p0")
+		if len(rows) > 0 {
 			got = rows[0]["started_at"]
 		}
 		if !strings.Contains(got, test.want) {
@@ -75,7 +81,11 @@ func writeFiles(t *testing.T, files map[string]string) string {
 }
 
 func TestNoTimeIsInvented(t *testing.T) {
-	dir := writeFiles(t, map[string]string{"20260301T031000Z.json": nodeCounts, "2026-03-01_04-10.json": nodeCounts, "2026-03-01.json": nodeCounts})
+	dir := writeFiles(t, map[string]string{
+		"20260301T031000Z.json": nodeCounts,
+		"2026-03-01_04-10.json": nodeCounts,
+		"2026-03-01.json":       nodeCounts,
+	})
 	site := harness.New(t)
 	if s := site.LoadPath(dir, ingest.Options{}); s.Rejected != 3 || !strings.Contains(s.Rejections[0].Cause, "--at") {
 		t.Errorf("without a time: %+v", s)
@@ -90,7 +100,8 @@ func TestNoTimeIsInvented(t *testing.T) {
 
 	before := time.Now().Truncate(time.Microsecond)
 	site.Pipe(nodeCounts, ingest.Options{Pool: "ignored"})
-	if at := must(time.Parse(time.RFC3339, site.Ask("state --pool web")[0]["nodes_at"])); at.Before(before) || at.After(time.Now()) {
+	at := must(time.Parse(time.RFC3339, site.Ask("state --pool web")[0]["nodes_at"]))
+	if at.Before(before) || at.After(time.Now()) {
 		t.Errorf("a piped poll dates from %s", at)
 	}
 }

@@ -11,7 +11,8 @@ import (
 
 // complete is a bare resize complete event that ends at the given minute.
 func complete(minute int) string {
-	return fmt.Sprintf(`{"id":"web","currentDedicatedNodes":2,"targetDedicatedNodes":2,"startTime":"2026-03-01T10:00:00Z","endTime":"2026-03-01T10:%02d:00Z","resultCode":"Success"}`, minute)
+	return fmt.Sprintf(`{"id":"web","currentDedicatedNodes":2,"targetDedicatedNodes":2,`+
+		`"startTime":"2026-03-01T10:00:00Z","endTime":"2026-03-01T10:%02d:00Z","resultCode":"Success"}`, minute)
 }
 
 func TestABadRecordIsRejectedAndItsNeighboursStored(t *testing.T) {
@@ -33,7 +34,12 @@ func TestABadRecordIsRejectedAndItsNeighboursStored(t *testing.T) {
 		"id is an object or a list":                    edit(`"web"`, `{"password":"hunter2"}`),
 		"longer than the limit of 1024":                edit("web", strings.Repeat("w", 2000)),
 	} {
-		layouts := map[string]string{"lines": "%s\n%s\n%s\n", "windows": "%s\r\n%s\r\n%s", "array": "[%s,\n%s,\n%s]", "records": `{"records":[%s,` + "\n%s,\n%s]}"}
+		layouts := map[string]string{
+			"lines":   "%s\n%s\n%s\n",
+			"windows": "%s\r\n%s\r\n%s",
+			"array":   "[%s,\n%s,\n%s]",
+			"records": `{"records":[%s,` + "\n%s,\n%s]}",
+		}
 		for name, layout := range layouts {
 			t.Run(cause+"/"+name, func(t *testing.T) {
 				t.Parallel()
@@ -70,8 +76,13 @@ func TestRecoveryWithinPrettyPrintedAndJoinedDocuments(t *testing.T) {
 func TestOldSpellingsAreTheSameEvent(t *testing.T) {
 	site := harness.New(t)
 	s := site.Load(`
-{"id":"web","nodeDeallocationOption":"Invalid","currentDedicatedNodes":4,"targetDedicatedNodes":4,"currentLowPriorityNodes":0,"targetLowPriorityNodes":0,"enableAutoScale":false,"startTime":"2026-03-01T10:00:00.5Z","endTime":"2026-03-01T10:01:00Z","resultCode":"Success","resultMessage":"The operation succeeded"}
-{"poolId":"web","nodeDeallocationOption":"invalid","currentDedicated":"4","targetDedicatedComputeNodes":4.0,"ENABLEAUTOSCALE":"False","startTime":"2026-03-01 10:00:00.500","endTime":"2026-03-01T11:01:00+01:00","result":"success","resizeError":"The operation \u0073ucceeded"}`,
+{"id":"web","nodeDeallocationOption":"Invalid","currentDedicatedNodes":4,"targetDedicatedNodes":4,`+
+		`"currentLowPriorityNodes":0,"targetLowPriorityNodes":0,"enableAutoScale":false,`+
+		`"startTime":"2026-03-01T10:00:00.5Z","endTime":"2026-03-01T10:01:00Z",`+
+		`"resultCode":"Success","resultMessage":"The operation succeeded"}
+{"poolId":"web","nodeDeallocationOption":"invalid","currentDedicated":"4","targetDedicatedComputeNodes":4.0,`+
+		`"ENABLEAUTOSCALE":"False","startTime":"2026-03-01 10:00:00.500","endTime":"2026-03-01T11:01:00+01:00",`+
+		`"result":"success","resizeError":"The operation \u0073ucceeded"}`,
 		ingest.Options{})
 	if s.Accepted != 1 || s.Duplicates != 1 {
 		t.Errorf("got %+v", s)

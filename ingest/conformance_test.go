@@ -90,7 +90,9 @@ func utf16(text string, order unicode.Endianness) string {
 
 func asCapture(records []string, codec ocf.CodecName) string {
 	var out bytes.Buffer
-	encoder := must(ocf.NewEncoder(`{"type":"record","name":"EventData","fields":[{"name":"SequenceNumber","type":"long"},{"name":"Body","type":["null","bytes"]}]}`, &out, ocf.WithCodec(codec)))
+	const schema = `{"type":"record","name":"EventData",
+		"fields":[{"name":"SequenceNumber","type":"long"},{"name":"Body","type":["null","bytes"]}]}`
+	encoder := must(ocf.NewEncoder(schema, &out, ocf.WithCodec(codec)))
 	for i, record := range records {
 		_ = encoder.Encode(map[string]any{"SequenceNumber": int64(i), "Body": []byte(`{"records":[` + record + `]}`)})
 	}
@@ -103,7 +105,8 @@ func asTable(records []string) (columns []string, rows [][]any) {
 	var flat []map[string]any
 	for _, record := range records {
 		row := decoded(record).(map[string]any)
-		if body, ok := row["properties"].(map[string]any); ok && row["time"] != nil {
+		body, ok := row["properties"].(map[string]any)
+		if ok && row["time"] != nil {
 			for key, value := range body {
 				row[key+"_s"] = value
 			}
@@ -133,7 +136,8 @@ func asCSV(records []string, separator rune) string {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			if text, ok := cell.(string); ok {
+			text, ok := cell.(string)
+			if ok {
 				cells[i] = text
 			} else if cell != nil {
 				cells[i] = string(must(json.Marshal(cell)))
@@ -197,7 +201,8 @@ func TestEverySystemReadsTheSameFromEveryContainer(t *testing.T) {
 				for _, reader := range []io.Reader{strings.NewReader(pack(records)), iotest.OneByteReader(strings.NewReader(pack(records)))} {
 					load := must(site.Pipeline.Begin(t.Context(), name, filtered))
 					harness.Must(t, load.ReadUpload(name, reader))
-					if s := must(load.Finish()); s.Accepted != 0 || s.Duplicates < first.Accepted || s.Skipped+s.Rejected != 0 {
+					s := must(load.Finish())
+					if s.Accepted != 0 || s.Duplicates < first.Accepted || s.Skipped+s.Rejected != 0 {
 						t.Errorf("%s: %+v", name, s)
 					}
 				}
@@ -214,7 +219,8 @@ func TestNoSecretReachesTheStoreOrAMessage(t *testing.T) {
 				continue // the log's rows are stored whole, and a table of them holds no replies
 			}
 			site := harness.New(t)
-			said := fmt.Sprint(site.Load(text, polled), site.Load(text, ingest.Options{}), site.Load(text[:len(text)*3/4], polled), site.Ask("events"))
+			cut := text[:len(text)*3/4]
+			said := fmt.Sprint(site.Load(text, polled), site.Load(text, ingest.Options{}), site.Load(cut, polled), site.Ask("events"))
 			if strings.Contains(said, "SECRET") {
 				t.Errorf("%s as %s: %s", system, name, said)
 			}
@@ -229,6 +235,7 @@ func TestHPCPackAsXML(t *testing.T) {
 <Job Id="5" State="Running" UnitType="Node" MinNodes="2" MaxNodes="8" TargetResourceCount="4" xmlns="urn:scheduler">
   <Tasks><Task Id="99" ParentJobId="5" UnitType="Core" MinCores="1" MaxCores="1"/></Tasks>
 </Job>`, unicode.LittleEndian), polled)
-	site.Load(`<ArrayOfProperty><Property><Name>Id</Name><Value>6</Value></Property><Property><Name>UnitType</Name><Value>Socket</Value></Property></ArrayOfProperty>`, polled)
+	site.Load(`<ArrayOfProperty><Property><Name>Id</Name><Value>6</Value></Property>`+
+		`<Property><Name>UnitType</Name><Value>Socket</Value></Property></ArrayOfProperty>`, polled)
 	site.Expect("state", "pool unit min max target", "5 nodes 2 8 4", "6 sockets - - -")
 }

@@ -25,7 +25,8 @@ func End(ctx context.Context, store *eventstore.Store, pool event.Subject, at ev
 	}
 	batch := eventstore.NewBatch(origin)
 	batch.Add(&pool, &event.Event{Kind: event.End, At: at, Result: event.Result{Message: reason}}, record, 0)
-	receipt := store.Append(&eventstore.ImportWriter{Origin: origin + " " + pool.Pool, Options: "--reason " + reason, Cancel: ctx.Done()}, batch)
+	writer := &eventstore.ImportWriter{Origin: origin + " " + pool.Pool, Options: "--reason " + reason, Cancel: ctx.Done()}
+	receipt := store.Append(writer, batch)
 	store.Flush()
 	return receipt.Wait()
 }

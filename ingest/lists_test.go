@@ -76,7 +76,8 @@ func page(records ...string) string {
 func asYAML(text string) string { return string(must(yaml.Marshal(decoded(text)))) }
 
 func TestWhatIsACompleteList(t *testing.T) {
-	a, b, job := pool("a"), pool("b"), `{"Id":4,"Owner":"me","State":"Running"}`
+	a, b := pool("a"), pool("b")
+	job := `{"Id":4,"Owner":"me","State":"Running"}`
 	unscoped := `{"id":"a","allocationState":"steady"}`
 	bad := strings.Replace(b, ":2}", ":-2}", 1)
 	resources := `{"persistentResources":` + array(resource("x"), resource("y")) + "}"
@@ -174,7 +175,8 @@ func TestAListNeedsThePollsTime(t *testing.T) {
 }
 
 func TestPagesAreOneList(t *testing.T) {
-	a, b, c := pool("a"), pool("b"), pool("c")
+	a, b := pool("a"), pool("b")
+	c := pool("c")
 	cut := page(a, b)[:len(page(a))+20]
 	for name, test := range map[string]struct {
 		// pages are polled five minutes apart.

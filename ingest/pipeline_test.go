@@ -10,17 +10,19 @@ import (
 	"tidemark/test/harness"
 )
 
-// Records are not copied until they are packed, and the memory that they were read into is used again and again.
+// A batch points into the memory of its piece, which is used again and again.
 func TestEachRecordOfALongInputIsStoredAsReceived(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var records, withRepeats []string
 	for i := range 12_000 {
 		padding := random.IntN(1500)
 		if i%3000 == 100 {
-			padding = 600 << 10 // more than a block
+			padding = 600 << 10 // more than the reader's window
 		}
 		record := strings.Replace(complete(1), `"web"`, fmt.Sprintf(`"p%d","note":"%s"`, i, strings.Repeat(fmt.Sprint(i%10), padding)), 1)
-		if records, withRepeats = append(records, record), append(withRepeats, record); random.IntN(20) == 0 {
+		records = append(records, record)
+		withRepeats = append(withRepeats, record)
+		if random.IntN(20) == 0 {
 			withRepeats = append(withRepeats, records[random.IntN(len(records))])
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"tidemark/ingest/container"
 )
 
-// maxSmallRecords bounds the bytes of a small file's records, which compression or a table's header can multiply.
+// maxSmallRecords bounds the bytes of the records in a group of small files. Compression or a table's header can multiply them.
 const maxSmallRecords = 4 * pieceBytes
 
 // fileBuffers each hold one small file at a time, until it is parsed.
@@ -22,10 +22,11 @@ func (l *Load) parseSmallFiles(group []*listedFile) ([]*listedFile, error) {
 	buffer := fileBuffers.Get().(*bytes.Buffer)
 	defer fileBuffers.Put(buffer)
 	l.failOnPanic(func() {
+		room := maxSmallRecords
 		for _, f := range group {
 			isSmall := f.err == nil && f.info.Mode().IsRegular() && f.likelySize() <= pieceBytes
-			if isSmall && readSmallFile(f.Name, buffer) {
-				l.parseSmallFile(f, buffer.Bytes())
+			if isSmall && room > 0 && readSmallFile(f.Name, buffer) {
+				room = l.parseSmallFile(f, buffer.Bytes(), room)
 			}
 		}
 	})
@@ -44,31 +45,40 @@ func readSmallFile(path string, buffer *bytes.Buffer) bool {
 	return err == nil && size <= pieceBytes
 }
 
-func (l *Load) parseSmallFile(f *listedFile, content []byte) {
+// parseSmallFile leaves the file unparsed if its records take more than room bytes. It returns the room that is left.
+func (l *Load) parseSmallFile(f *listedFile, content []byte, room int) int {
 	s := l.newSource(input{Part: f.Part})
 	pc := newPiece(s, s.given)
 	pc.first = true
-	sink := &smallFile{parser: newParser(pc, canWait)}
+	sink := &smallFile{parser: newParser(pc, canWait), room: room}
 	config := s.containerConfig()
 	if config.MaxBytes == 0 || config.MaxBytes > maxSmallRecords {
 		config.MaxBytes = maxSmallRecords
 	}
 	err := container.ReadBytes(content, config, sink)
 	sink.finish()
-	if sink.size > maxSmallRecords || errors.Is(err, container.ErrTooLarge) {
-		return
+	if sink.room < 0 || errors.Is(err, container.ErrTooLarge) {
+		return 0
 	}
 	f.end = endOfInput(err, sink)
 	f.parsed = sink.parser
 	f.size = len(content)
+	return sink.room
 }
 
 // smallFile parses each record as the container finds it, so that one scan serves both.
 // It is a container.ListSink and a container.Measurer.
 type smallFile struct {
 	*parser
-	// size is the length of the records so far.
-	size int
+	// room is how many more bytes its records may take. Once it is negative, the rest of the file is ignored.
+	room int
+}
+
+// spend takes the room for a record or a step, and reports whether there was enough.
+func (f *smallFile) spend(bytes int) bool {
+	const overhead = maxSmallRecords / pieceItems
+	f.room -= bytes + overhead
+	return f.room >= 0
 }
 
 // Measure implements container.Measurer.
@@ -76,15 +86,22 @@ func (f *smallFile) Measure(data []byte) int { return f.reader.Measure(data) }
 
 // Record implements container.Sink.
 func (f *smallFile) Record(r container.Record) {
-	f.size += len(r.JSON)
-	if f.size <= maxSmallRecords {
+	if f.spend(len(r.JSON)) {
 		f.content.add(r.JSON)
 		f.readOrSplit(r)
 	}
 }
 
 // BeginList implements container.ListSink.
-func (f *smallFile) BeginList(line int64) { f.addStep(&step{kind: listBegins, line: line}) }
+func (f *smallFile) BeginList(line int64) {
+	if f.spend(0) {
+		f.addStep(&step{kind: listBegins, line: line})
+	}
+}
 
 // EndList implements container.ListSink.
-func (f *smallFile) EndList(end container.ListEnd) { f.addStep(&step{kind: listEnds, end: end}) }
+func (f *smallFile) EndList(end container.ListEnd) {
+	if f.spend(0) {
+		f.addStep(&step{kind: listEnds, end: end})
+	}
+}

@@ -97,18 +97,25 @@ func (a *app) load(ctx context.Context, pipeline *ingest.Pipeline, paths []strin
 		return ingest.Summary{}, err
 	}
 	defer a.showProgress(load, paths)()
-	for _, path := range paths {
-		if path == stdinName {
-			err = load.ReadStream("stdin", a.stdin)
-		} else {
-			err = load.ReadPath(path)
-		}
-		if err != nil {
-			break
-		}
-	}
+	err = a.readInputs(load, paths)
 	summary, storeErr := load.Finish()
 	return summary, cmp.Or(storeErr, err)
+}
+
+// readInputs hands the load each run of paths at once, so that the files of a shell's glob are read in parallel.
+func (a *app) readInputs(load *ingest.Load, paths []string) error {
+	at := slices.Index(paths, stdinName)
+	if at < 0 {
+		return load.ReadPath(paths...)
+	}
+	err := load.ReadPath(paths[:at]...)
+	if err == nil {
+		err = load.ReadStream("stdin", a.stdin)
+	}
+	if err != nil {
+		return err
+	}
+	return a.readInputs(load, paths[at+1:])
 }
 
 // originOf names an import, briefly even if a shell has expanded a glob.

@@ -29,21 +29,25 @@ func readAvro(input io.Reader, sink Sink) error {
 	if file.Error != nil || err != nil {
 		return &Fault{1, errBadAvro}
 	}
-	codec := string(header.Meta["avro.codec"])
-	if record, ok := schema.(*avro.RecordSchema); !ok || !slices.ContainsFunc(record.Fields(), func(f *avro.Field) bool { return f.Name() == "Body" }) {
+	if !hasBody(schema) {
 		return &UnknownError{"an Avro file that is not from Event Hubs Capture"}
-	} else if codec != "" && codec != "null" && codec != "deflate" {
+	}
+	codec := string(header.Meta["avro.codec"])
+	if codec != "" && codec != "null" && codec != "deflate" {
 		return &UnknownError{fmt.Sprintf("an Avro file with the codec %.20q, which Event Hubs Capture does not write", codec)}
 	}
 
 	numbered := &numberedSink{Sink: sink}
 	for {
-		if file.Peek(); errors.Is(file.Error, io.EOF) {
+		file.Peek()
+		if errors.Is(file.Error, io.EOF) {
 			return nil
 		}
-		count, block := file.ReadLong(), file.ReadBytes()
+		count := file.ReadLong()
+		block := file.ReadBytes()
 		var sync [16]byte
-		if file.Read(sync[:]); file.Error != nil || sync != header.Sync {
+		file.Read(sync[:])
+		if file.Error != nil || sync != header.Sync {
 			return &Fault{numbered.line + 1, errBadAvro}
 		}
 		var data io.Reader = bytes.NewReader(block)
@@ -65,6 +69,11 @@ func readAvro(input io.Reader, sink Sink) error {
 			}
 		}
 	}
+}
+
+func hasBody(schema avro.Schema) bool {
+	record, isRecord := schema.(*avro.RecordSchema)
+	return isRecord && slices.ContainsFunc(record.Fields(), func(f *avro.Field) bool { return f.Name() == "Body" })
 }
 
 // numberedSink gives everything in one message the same line.

@@ -23,14 +23,17 @@ const maxTitleLines = 50
 // findHeader returns the first line of head that names several known columns.
 func findHeader(head []byte, isColumn func(string) bool) (header tableStart, found bool) {
 	for line := range bytes.Lines(head) {
-		most := 1
-		for _, header.separator = range []rune{',', ';', '\t', '|'} {
-			cells, _ := newCSVReader(bytes.NewReader(line), header.separator).Read()
-			if known := len(slices.DeleteFunc(cells, func(cell string) bool { return !isColumn(cell) })); known > most {
+		for _, separator := range []rune{',', ';', '\t', '|'} {
+			cells, _ := newCSVReader(bytes.NewReader(line), separator).Read()
+			known := slices.DeleteFunc(cells, func(cell string) bool { return !isColumn(cell) })
+			if len(known) > 1 {
+				header.separator = separator
 				return header, true
 			}
 		}
-		if header.offset, header.lines = header.offset+len(line), header.lines+1; header.lines > maxTitleLines {
+		header.offset += len(line)
+		header.lines++
+		if header.lines > maxTitleLines {
 			break
 		}
 	}
@@ -39,12 +42,16 @@ func findHeader(head []byte, isColumn func(string) bool) (header tableStart, fou
 
 func newCSVReader(text io.Reader, separator rune) *csv.Reader {
 	reader := csv.NewReader(text)
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace, reader.ReuseRecord = separator, -1, separator != '\t', true
+	reader.Comma = separator
+	reader.FieldsPerRecord = -1
+	reader.TrimLeadingSpace = separator != '\t'
+	reader.ReuseRecord = true
 	return reader
 }
 
 func readCSV(text io.Reader, header tableStart, firstLine int64, sink Sink) error {
-	if _, err := io.CopyN(io.Discard, text, int64(header.offset)); err != nil {
+	_, err := io.CopyN(io.Discard, text, int64(header.offset))
+	if err != nil {
 		return &Fault{firstLine, err}
 	}
 	before := firstLine - 1 + int64(header.lines)

@@ -32,6 +32,7 @@ const strayNULs = 4
 // maxLayers bounds compression inside compression.
 const maxLayers = 3
 
+// headPool spares each of many small inputs a large allocation.
 var headPool = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, headSize) }}
 
 // Config says how to read one input.
@@ -94,7 +95,8 @@ func (m *meter) Read(p []byte) (int, error) {
 		}
 	}
 	n, err := m.reader.Read(p)
-	if m.bytes += int64(n); n > 0 {
+	m.bytes += int64(n)
+	if n > 0 {
 		m.last = p[n-1]
 	}
 	return n, err
@@ -122,7 +124,8 @@ func (d *detector) read(input io.Reader, layer int) error {
 	}()
 
 	// A stream's first record must not wait for a second, so only what has come is looked at.
-	if first, _ := in.Peek(1); bytes.ContainsAny(first, "{") {
+	first, _ := in.Peek(1)
+	if bytes.ContainsAny(first, "{") {
 		return readJSON(in, d.Line, d.sink)
 	}
 	magic, err := in.Peek(len(zstdMagic))
@@ -180,7 +183,8 @@ var (
 )
 
 func (d *detector) readText(in *bufio.Reader) error {
-	if head, _ := in.Peek(max(1, in.Buffered())); jsonStart.Match(head) {
+	arrived, _ := in.Peek(max(1, in.Buffered()))
+	if jsonStart.Match(arrived) {
 		return readJSON(in, d.Line, d.sink)
 	}
 	head, err := in.Peek(headSize)
@@ -190,7 +194,7 @@ func (d *detector) readText(in *bufio.Reader) error {
 	var text io.Reader = in
 	if !bytes.Contains(head, []byte("\n")) && bytes.Contains(head, []byte("\r")) {
 		head = bytes.ReplaceAll(head, []byte("\r"), []byte("\n")) // as Excel for Mac saves CSV
-		text = transform.NewReader(in, runes.Map(func(r rune) rune { return map[bool]rune{false: r, true: '\n'}[r == '\r'] }))
+		text = transform.NewReader(in, runes.Map(returnToNewline))
 	}
 	trimmed := bytes.TrimSpace(head)
 	switch {
@@ -214,6 +218,13 @@ func (d *detector) readText(in *bufio.Reader) error {
 		return readJSON(text, d.Line, d.sink) // the tail of a long record, or a line past the limit
 	}
 	return &UnknownError{"text that is not JSON, YAML, XML or a table with known columns"}
+}
+
+func returnToNewline(r rune) rune {
+	if r == '\r' {
+		return '\n'
+	}
+	return r
 }
 
 func describeBinary(head []byte) string {

@@ -76,10 +76,12 @@ func (r *jsonReader) documents() error {
 		case c == '{' && r.flatLine():
 			continue
 		}
-		if err := r.value(0, nil); err != nil {
-			if err := r.recover(err); err != nil {
-				return err
-			}
+		err = r.value(0, nil)
+		if err != nil {
+			err = r.recover(err)
+		}
+		if err != nil {
+			return err
 		}
 	}
 }
@@ -125,7 +127,8 @@ func (r *jsonReader) value(depth int, in *wrapper) error {
 	case c != '[':
 		return errNotJSON
 	case in.holdsRows() || r.atPropertyList():
-		if _, err := r.raw(); err != nil {
+		_, err := r.raw()
+		if err != nil {
 			return err
 		}
 		r.emit(r.markedRecord(), in)
@@ -141,7 +144,10 @@ var propertyList = regexp.MustCompile(`(?i)^\[\s*\{\s*"(name|value)"\s*:\s*("([^
 
 func (r *jsonReader) atPropertyList() bool {
 	const enough = 512
-	for len(r.rest()) < enough && bytes.IndexByte(r.rest(), '}') < 0 && r.fill() == nil { //nolint:revive // fill does the work
+	for len(r.rest()) < enough && bytes.IndexByte(r.rest(), '}') < 0 {
+		if r.fill() != nil {
+			break
+		}
 	}
 	return propertyList.Match(r.rest()[:min(enough, len(r.rest()))])
 }
@@ -181,7 +187,8 @@ func (r *jsonReader) list(depth int, in *wrapper) error {
 	r.nested = r.nested || depth > 0
 	for {
 		r.marked = false
-		switch c, _ := r.peek(); c {
+		c, _ := r.peek()
+		switch c {
 		case ',':
 			r.advance(1)
 		case ']':
@@ -223,21 +230,7 @@ func (r *jsonReader) members(depth int, w *wrapper) error {
 		if key[0] != '"' || !r.take(':') {
 			return r.unexpected()
 		}
-		if c, _ := r.peek(); c == '[' && role.isList() {
-			if depth == 0 && w.top == nil && role.isReply() {
-				w.top = r.beginList()
-			}
-			r.nested = r.nested || w.list != ""
-			w.list = role
-			if err = r.list(depth, w); err == nil {
-				r.setMark()
-			}
-		} else {
-			var value []byte
-			if value, err = r.raw(); err == nil && role != "" {
-				w.note(role, value)
-			}
-		}
+		err = r.memberValue(role, depth, w)
 		switch {
 		case err != nil:
 			return err
@@ -249,6 +242,28 @@ func (r *jsonReader) members(depth int, w *wrapper) error {
 	}
 }
 
+// memberValue reads the records in a wrapper's list, or passes over any other value.
+func (r *jsonReader) memberValue(role role, depth int, w *wrapper) error {
+	c, _ := r.peek()
+	if c != '[' || !role.isList() {
+		value, err := r.raw()
+		if err == nil && role != "" {
+			w.note(role, value)
+		}
+		return err
+	}
+	if depth == 0 && w.top == nil && role.isReply() {
+		w.top = r.beginList()
+	}
+	r.nested = r.nested || w.list != ""
+	w.list = role
+	err := r.list(depth, w)
+	if err == nil {
+		r.setMark()
+	}
+	return err
+}
+
 func (r *jsonReader) take(want byte) bool {
 	c, _ := r.peek()
 	if c == want {
@@ -258,7 +273,8 @@ func (r *jsonReader) take(want byte) bool {
 }
 
 func (r *jsonReader) unexpected() error {
-	if _, err := r.peek(); err != nil {
+	_, err := r.peek()
+	if err != nil {
 		return err
 	}
 	return errSyntax
@@ -266,7 +282,8 @@ func (r *jsonReader) unexpected() error {
 
 // raw moves past one value, and returns its bytes, which last until the next read.
 func (r *jsonReader) raw() ([]byte, error) {
-	if _, err := r.peek(); err != nil {
+	_, err := r.peek()
+	if err != nil {
 		return nil, err
 	}
 	for {
@@ -275,10 +292,9 @@ func (r *jsonReader) raw() ([]byte, error) {
 		mayGoOn := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || len(value) == len(r.rest()) && r.err == nil
 		switch {
 		case mayGoOn:
-			if more := r.fill(); more != nil && err != nil {
-				return nil, more
-			} else if errors.Is(more, errTooLong) {
-				return nil, more
+			fillErr := r.fill()
+			if fillErr != nil && (err != nil || errors.Is(fillErr, errTooLong)) {
+				return nil, fillErr
 			}
 		case err != nil && nestsTooDeep(err):
 			return nil, ErrTooDeep

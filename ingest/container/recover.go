@@ -17,7 +17,9 @@ func (r *jsonReader) recover(cause error) error {
 		return &Fault{r.markLine, cause}
 	}
 	r.sink.Reject(r.markLine, cause.Error())
-	r.pos, r.line, r.marked = r.mark, r.markLine, false
+	r.pos = r.mark
+	r.line = r.markLine
+	r.marked = false
 	if errors.Is(cause, ErrTooDeep) {
 		return r.skipToWholeLine()
 	}
@@ -50,12 +52,14 @@ func (r *jsonReader) skipToWholeLine() error {
 	err := r.skipLine()
 	for err == nil {
 		r.marked = false
-		if _, err = r.peek(); err != nil {
+		_, err = r.peek()
+		if err != nil {
 			break
 		}
 		r.setMark()
 		err = r.skipLine()
-		if r.decoder.ResetBytes(r.buf[r.mark:r.pos]); r.decoder.Next() == jx.Object && r.decoder.Skip() == nil {
+		r.decoder.ResetBytes(r.buf[r.mark:r.pos])
+		if r.decoder.Next() == jx.Object && r.decoder.Skip() == nil {
 			r.pos = r.mark
 			return nil
 		}
@@ -80,7 +84,8 @@ func (r *jsonReader) skipToTwin() bool {
 			return false
 		}
 		at += i
-		if before := bytes.TrimRight(line[:at], " \t"); !bytes.ContainsAny(before[len(before)-1:], ":[") {
+		before := bytes.TrimRight(line[:at], " \t")
+		if !bytes.ContainsAny(before[len(before)-1:], ":[") {
 			r.advance(at)
 			return true
 		}

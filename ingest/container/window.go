@@ -102,7 +102,8 @@ func (w *window) fill() error {
 func (w *window) peek() (byte, error) {
 	for {
 		for ; w.pos < len(w.buf); w.pos++ {
-			switch c := w.buf[w.pos]; c {
+			c := w.buf[w.pos]
+			switch c {
 			case '\n':
 				w.line++
 				w.indent = 0

@@ -20,62 +20,92 @@ func readXML(text io.Reader, firstLine int64, sink Sink) error {
 		}
 		return charset.NewReaderLabel(label, input)
 	}
-	var (
-		root       string
-		depth      int
-		found      bool
-		record     table
-		values     []string
-		recordLine int64
-	)
-	emit := func() {
-		sink.Record(Record{JSON: record.fromCells(values), Line: recordLine})
-		record.names, values, found = record.names[:0], values[:0], true
-	}
+	x := xmlReader{decoder: decoder, sink: sink}
 	for {
-		if len(values) == 0 {
+		if len(x.values) == 0 {
 			recordEnded()
 		}
 		row, _ := decoder.InputPos()
 		line := firstLine - 1 + int64(row)
-		token, err := decoder.Token()
-		switch element := token.(type) {
-		case xml.StartElement:
-			if root == "" {
-				root = element.Name.Local
-			}
-			if len(values) == 0 {
-				recordLine = line
-			}
-			if strings.EqualFold(element.Name.Local, "Property") {
-				var property struct{ Name, Value string }
-				err = decoder.DecodeElement(&property, &element)
-				record.names, values = append(record.names, property.Name), append(values, strings.TrimSpace(property.Value))
-				break
-			}
-			if depth++; depth > MaxDepth {
-				return &Fault{line, fmt.Errorf("the XML is nested deeper than the limit of %d levels", MaxDepth)}
-			}
-			if strings.EqualFold(element.Name.Local, "Job") {
-				for _, attribute := range element.Attr {
-					record.names, values = append(record.names, attribute.Name.Local), append(values, attribute.Value)
-				}
-				emit()
-			}
-		case xml.EndElement:
-			if depth--; len(values) > 0 {
-				emit()
-			}
-		}
-		switch malformed := (*xml.SyntaxError)(nil); {
-		case errors.Is(err, io.EOF) && !found:
-			return &UnknownError{fmt.Sprintf("XML whose root is %.40q, with no Job in it", root)}
+		err := x.next(line)
+		malformed, isMalformed := errors.AsType[*xml.SyntaxError](err)
+		switch {
+		case errors.Is(err, io.EOF) && !x.found:
+			return &UnknownError{fmt.Sprintf("XML whose root is %.40q, with no Job in it", x.root)}
 		case errors.Is(err, io.EOF):
 			return nil
-		case errors.As(err, &malformed):
+		case isMalformed:
 			return &Fault{firstLine - 1 + int64(malformed.Line), errors.New("the XML is cut off or malformed")}
 		case err != nil:
 			return &Fault{line, err}
 		}
 	}
+}
+
+type xmlReader struct {
+	decoder *xml.Decoder
+	sink    Sink
+	// root names the first element, and found says that there has been a record.
+	root  string
+	found bool
+	depth int
+
+	// The record in hand begins on line, and has a value for each of the table's names.
+	table  table
+	values []string
+	line   int64
+}
+
+// next reads one token, which begins on the given line.
+func (x *xmlReader) next(line int64) error {
+	token, err := x.decoder.Token()
+	switch element := token.(type) {
+	case xml.StartElement:
+		return x.start(&element, line)
+	case xml.EndElement:
+		x.depth--
+		if len(x.values) > 0 {
+			x.emit()
+		}
+	}
+	return err
+}
+
+func (x *xmlReader) start(element *xml.StartElement, line int64) error {
+	name := element.Name.Local
+	if x.root == "" {
+		x.root = name
+	}
+	if len(x.values) == 0 {
+		x.line = line
+	}
+	if strings.EqualFold(name, "Property") {
+		var property struct{ Name, Value string }
+		err := x.decoder.DecodeElement(&property, element)
+		x.add(property.Name, strings.TrimSpace(property.Value))
+		return err
+	}
+	x.depth++
+	if x.depth > MaxDepth {
+		return fmt.Errorf("the XML is nested deeper than the limit of %d levels", MaxDepth)
+	}
+	if strings.EqualFold(name, "Job") {
+		for _, attribute := range element.Attr {
+			x.add(attribute.Name.Local, attribute.Value)
+		}
+		x.emit()
+	}
+	return nil
+}
+
+func (x *xmlReader) add(name, value string) {
+	x.table.names = append(x.table.names, name)
+	x.values = append(x.values, value)
+}
+
+func (x *xmlReader) emit() {
+	x.sink.Record(Record{JSON: x.table.fromCells(x.values), Line: x.line})
+	x.table.names = x.table.names[:0]
+	x.values = x.values[:0]
+	x.found = true
 }

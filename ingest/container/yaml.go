@@ -88,21 +88,25 @@ func yamlParts(text io.Reader, line int64, fault *error) iter.Seq[yamlPart] {
 		keyed := false // a list under a key is not the document's own
 		for ; lines.Scan(); line++ {
 			text := lines.Bytes()
-			document, item := bytes.HasPrefix(text, []byte("---")), bytes.HasPrefix(text, []byte("- "))
+			document := bytes.HasPrefix(text, []byte("---"))
+			item := bytes.HasPrefix(text, []byte("- "))
 			if document || item && !keyed && len(part.text) > yamlChunk {
 				part.continued = !document
 				if !yield(part) {
 					return
 				}
-				part, keyed = yamlPart{line: line}, false
+				part = yamlPart{line: line}
+				keyed = false
 			}
 			keyed = keyed || len(text) > 0 && !bytes.ContainsAny(text[:1], "- #%")
-			if part.text = append(append(part.text, text...), '\n'); len(part.text) > maxYAML {
+			part.text = append(append(part.text, text...), '\n')
+			if len(part.text) > maxYAML {
 				*fault = &Fault{part.line, errYAMLTooLong}
 				return
 			}
 		}
-		switch err := lines.Err(); {
+		err := lines.Err()
+		switch {
 		case errors.Is(err, bufio.ErrTooLong):
 			*fault = &Fault{line, errYAMLTooLong}
 		case err != nil:
@@ -120,7 +124,8 @@ func (p yamlPart) converted() yamlPart {
 	var document yaml.Node
 	if err := yaml.Unmarshal(p.text, &document); err != nil {
 		// The library's message can quote the input, so only its line is passed on.
-		if match := errorLine.FindStringSubmatch(err.Error()); match != nil {
+		match := errorLine.FindStringSubmatch(err.Error())
+		if match != nil {
 			n, _ := strconv.ParseInt(match[1], 10, 64)
 			p.line += n - 1
 		}
@@ -146,13 +151,15 @@ type yamlConverter struct {
 }
 
 func (c *yamlConverter) value(node *yaml.Node, depth int) error {
-	switch c.steps++; {
+	c.steps++
+	switch {
 	case len(c.Buf) > MaxRecord || c.steps > MaxRecord/2:
 		return errAliases
 	case depth > MaxDepth:
 		return errYAMLTooDeep
 	}
-	switch tag := node.ShortTag(); {
+	tag := node.ShortTag()
+	switch {
 	case node.Kind == yaml.AliasNode:
 		return c.value(node.Alias, depth+1)
 	case node.Kind == yaml.MappingNode:
@@ -186,7 +193,8 @@ func (c *yamlConverter) value(node *yaml.Node, depth int) error {
 
 // members writes a mapping's own members before those that it merges in, since the first of a name wins.
 func (c *yamlConverter) members(node *yaml.Node, depth int) error {
-	if c.steps++; depth > MaxDepth || c.steps > MaxRecord/2 {
+	c.steps++
+	if depth > MaxDepth || c.steps > MaxRecord/2 {
 		return errAliases
 	}
 	var merged []*yaml.Node

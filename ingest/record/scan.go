@@ -97,7 +97,8 @@ func (r *Reader) scan(data []byte, key *keyNode, depth int) (*Object, error) {
 		o.members = append(o.members, member{})
 		m := &o.members[len(o.members)-1]
 		var length int
-		switch first := rest[0]; {
+		first := rest[0]
+		switch {
 		case first == '"':
 			length, m.kind = scanString(rest)
 		case first == '{' && key.uses != nil:
