@@ -52,6 +52,8 @@ type Deduper struct {
 }
 
 type shard struct {
+	// newest is the time of the newest event. Like all times here, it is in Unix milliseconds.
+	newest int64
 	// recent has the events that came in order or nearly so, sorted by time. others has the positions of the rest.
 	recent []timedKey
 	others map[Key]int64
@@ -72,7 +74,7 @@ type timedKey struct {
 func New(db sqlite.Querier, end int64, withdrawn ranges.Set) *Deduper {
 	d := &Deduper{db: db, withdrawn: withdrawn, trimmedAt: end}
 	for i := range d.shards {
-		d.shards[i] = shard{knownAfter: -1, reach: firstReach, opened: end == 0}
+		d.shards[i] = shard{newest: -1, knownAfter: -1, reach: firstReach, opened: end == 0}
 	}
 	return d
 }
@@ -90,6 +92,7 @@ func (d *Deduper) Prepare(p *index.Placement) error {
 		}
 		if len(directory.Streams) > 0 {
 			s.knownAfter = directory.NewestMilli
+			s.newest = directory.NewestMilli
 		}
 		s.opened = true
 	}
@@ -153,18 +156,21 @@ func (d *Deduper) Admit(p *index.Placement, key Key, position int64) (original i
 	}
 	s := &d.shards[p.Shard]
 	milli := p.Newest.Milli()
+	if milli > s.newest {
+		s.newest = milli
+		s.recent = append(grow.Doubled(s.recent, 1), timedKey{milli, key, position})
+		d.keys++
+		return 0
+	}
 	at := s.search(milli)
 	for i := at; i < len(s.recent) && s.recent[i].milli == milli; i++ {
 		if s.recent[i].key == key {
 			return s.recent[i].position
 		}
 	}
-	isNewest := at == len(s.recent) && milli > s.knownAfter
-	if !isNewest {
-		original = s.others[key]
-		if original != 0 {
-			return original
-		}
+	original = s.others[key]
+	if original != 0 {
+		return original
 	}
 	d.keys++
 	if len(s.recent)-at < nearEnd && milli > s.knownAfter {
@@ -178,9 +184,6 @@ func (d *Deduper) Admit(p *index.Placement, key Key, position int64) (original i
 // search returns the index of the first recent key that is not older than a time.
 func (s *shard) search(milli int64) int {
 	end := len(s.recent)
-	if end == 0 || s.recent[end-1].milli < milli {
-		return end
-	}
 	from := 0
 	if end > nearEnd && s.recent[end-nearEnd].milli < milli {
 		from = end - nearEnd

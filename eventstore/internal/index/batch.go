@@ -5,7 +5,6 @@ import (
 
 	"tidemark/eventstore/event"
 	"tidemark/eventstore/internal/log"
-	"tidemark/eventstore/internal/ranges"
 )
 
 const (
@@ -67,18 +66,21 @@ func (b *Batch) AddRow(row *log.Entry, events []log.Event, placements []Placemen
 		return
 	}
 	b.spans = append(b.spans, spanOf(row.Seq, placements))
-	position := row.Positions()[0]
+	streams := make([]*pendingStream, len(events))
 	for i := range events {
-		p := &placements[i]
-		stream := b.streams[p.stream]
-		if stream == nil {
-			stream = b.newStream(events[i].Subject, p.Shard)
-			stream.account = b.account(&stream.Subject)
-			b.streams[p.stream] = stream
-		}
-		b.add(stream, &Entry{Positions: ranges.Range{position, position}, Import: row.Import, Milli: p.Newest.Milli(), Payload: events[i].Fact})
-		b.addContact(stream.account, position, p.contact)
-		position++
+		streams[i] = b.stream(&events[i].Subject, &placements[i])
+	}
+	first := row.Positions()[0]
+	for i, stream := range streams {
+		b.addContact(stream.account, first+int64(i), &placements[i].contact)
+	}
+	e := Entry{Import: row.Import}
+	for i, stream := range streams {
+		e.Positions[0] = first + int64(i)
+		e.Positions[1] = e.Positions[0]
+		e.Milli = placements[i].Newest.Milli()
+		e.Payload = events[i].Fact
+		b.add(stream, &e)
 	}
 	b.events += len(events)
 	b.last = row.Position
@@ -97,6 +99,16 @@ func PlaceRow(row *log.Row) []Placement {
 		placements[i] = Place(&row.Events[i].Subject, &e)
 	}
 	return placements
+}
+
+func (b *Batch) stream(subject *event.Subject, p *Placement) *pendingStream {
+	stream := b.streams[p.stream]
+	if stream == nil {
+		stream = b.newStream(*subject, p.Shard)
+		stream.account = b.account(subject)
+		b.streams[p.stream] = stream
+	}
+	return stream
 }
 
 func (b *Batch) newStream(subject event.Subject, shard Shard) *pendingStream {
@@ -133,21 +145,24 @@ func (b *Batch) add(stream *pendingStream, e *Entry) {
 	}
 }
 
-func (b *Batch) addContact(account *pendingAccount, position int64, contact event.Contact) {
+func (b *Batch) addContact(account *pendingAccount, position int64, contact *event.Contact) {
 	run := &account.run
-	if run.contact == contact && run.positions[1] == position-1 && run.positions[0] != 0 {
+	if run.contact == *contact && run.positions[1] == position-1 && run.positions[0] != 0 {
 		run.positions[1] = position
 		return
 	}
 	b.endRun(account)
-	*run = contactRun{contact, ranges.Range{position, position}}
+	run.contact = *contact
+	run.positions[0] = position
+	run.positions[1] = position
 }
 
 func (b *Batch) endRun(account *pendingAccount) {
 	if account.run.positions[0] == 0 {
 		return
 	}
-	e := account.run.entry(b.scratch[:])
+	e := Entry{Positions: account.run.positions, Milli: account.run.contact.At.Milli()}
+	e.Payload = appendContact(b.scratch[:0], &account.run.contact)
 	b.add(account.stream, &e)
 	account.run = contactRun{}
 }

@@ -15,14 +15,13 @@ type contactRun struct {
 	positions ranges.Range
 }
 
-// entry encodes the run, with its payload in the given memory.
-func (run *contactRun) entry(scratch []byte) Entry {
-	c := &run.contact
-	payload := append(scratch[:0], byte(c.Kind))
+// appendContact appends the payload of a contact's entry, which has its time besides.
+func appendContact(dst []byte, c *event.Contact) []byte {
+	dst = wire.AppendNumber(dst, int(c.Kind))
 	if c.Since != c.At {
-		payload = wire.AppendSigned(payload, c.At.Milli()-c.Since.Milli())
+		dst = wire.AppendSigned(dst, c.At.Milli()-c.Since.Milli())
 	}
-	return Entry{Positions: run.positions, Milli: c.At.Milli(), Payload: payload}
+	return dst
 }
 
 // Contact decodes an entry of a shard of contacts.

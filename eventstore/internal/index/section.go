@@ -91,8 +91,8 @@ type recentPayloads struct {
 }
 
 func (w *sectionWriter) add(e *Entry) {
-	const maxNumberBytes = 48
-	body := grow.Doubled(w.body, maxNumberBytes+min(len(e.Payload), minDelta))
+	const usualEntryBytes = 64
+	body := grow.Doubled(w.body, usualEntryBytes)
 	header := (e.Positions[0] - w.position) << flagBits
 	if e.Import != w.importID {
 		header |= hasImport

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// A commit that adds fewer than minBulkEntries to a shard leaves its segment open, and the next rewrites that with its own
-	// entries, until it has maxOpenEntries. So small commits, however many, make few rows, and each costs a bounded amount.
-	minBulkEntries = 32
+	// A commit of fewer than minBulkEvents leaves a shard's segment open, and the next rewrites that with its own entries,
+	// until it has maxOpenEntries. So small commits, however many, make few rows, and each costs a bounded amount.
+	minBulkEvents  = 16 << 10
 	maxOpenEntries = 512
 	// maxOverlap is how many of a commit's segments of one shard may, on average, cover the same moment.
 	maxOverlap = 4
@@ -36,7 +36,7 @@ func (b *Batch) Write(tx *sql.Tx, end log.Head) error {
 	if err != nil {
 		return err
 	}
-	w := shardWriter{tx: tx, nextID: b.last * idsPerCommit}
+	w := shardWriter{tx: tx, nextID: b.last * idsPerCommit, bulk: b.events >= minBulkEvents}
 	for _, shard := range shards {
 		directory, err := directories.Of(shard)
 		if err != nil {
@@ -70,13 +70,13 @@ func advance(tx *sql.Tx, end log.Head, newShards int) error {
 type shardWriter struct {
 	tx     *sql.Tx
 	nextID int64
+	bulk   bool
 	// encoded and compressed are scratch memory.
 	encoded, compressed []byte
 }
 
 func (w *shardWriter) write(shard Shard, directory *Directory, pending *pendingShard) error {
 	segments := directory.admit(pending)
-	small := len(segments) == 1 && segments[0].count() < minBulkEntries
 	var err error
 	if tangled(segments) {
 		segments, err = regroup(segments)
@@ -84,7 +84,7 @@ func (w *shardWriter) write(shard Shard, directory *Directory, pending *pendingS
 			return err
 		}
 	}
-	if directory.open != 0 {
+	if directory.open != 0 && !w.bulk {
 		segments, err = w.joinOpen(directory, segments)
 		if err != nil {
 			return err
@@ -101,7 +101,7 @@ func (w *shardWriter) write(shard Shard, directory *Directory, pending *pendingS
 		directory.NewestMilli = max(directory.NewestMilli, stored.bounds.Millis[1])
 	}
 	directory.open = 0
-	if small && segments[0].count() < maxOpenEntries {
+	if !w.bulk && segments[len(segments)-1].count() < maxOpenEntries {
 		directory.open = w.nextID - 1
 	}
 	w.encoded = directory.encode(w.encoded[:0])

@@ -21,7 +21,7 @@ func Compress(dst, data []byte) []byte {
 	for block := range slices.Chunk(data, blockBytes) {
 		level := minlz.LevelSuperFastSIMD
 		if len(block) < minEntropyCoded {
-			level = minlz.LevelBalanced
+			level = minlz.LevelFastest
 		}
 		start := len(dst)
 		dst = append(dst, make([]byte, lengthBytes)...)
