@@ -8,8 +8,8 @@ import (
 // Decoder decodes facts, and shares between their events what is equal: texts, settings or a whole Extra.
 // One poll of a pool repeats nearly all of the last, so this saves most allocations. The events' Extra must not be changed.
 type Decoder struct {
-	// texts has recent texts, placed by their length and first byte.
-	texts [64]string
+	// texts has recent texts, placed by their length and their outer bytes.
+	texts [256]string
 	// extras has the last Extra without readings and the last with them, since polls of the two forms alternate.
 	extras [2]recentExtra
 }
@@ -27,7 +27,7 @@ func (d *Decoder) text(raw []byte) string {
 	if d == nil || len(raw) == 0 {
 		return string(raw)
 	}
-	slot := &d.texts[(len(raw)+7*int(raw[0]))%len(d.texts)]
+	slot := &d.texts[byte(len(raw))+7*raw[0]+31*raw[len(raw)-1]]
 	if *slot != string(raw) {
 		*slot = string(raw)
 	}

@@ -175,7 +175,7 @@ func (s *pendingShard) cut() {
 	filled := segment{bounds: s.bounds}
 	for number, stream := range s.streams {
 		if stream.writer.count > 0 {
-			filled.sections = append(filled.sections, Section{Stream: number, Count: stream.writer.count, bounds: s.bounds, body: stream.writer.body})
+			filled.sections = append(filled.sections, stream.writer.section(number, s.bounds))
 			stream.writer = sectionWriter{}
 		}
 	}

@@ -117,11 +117,17 @@ func (w *sectionWriter) add(e *Entry) {
 		stored, slot = w.recent.deltaTo(e.Payload)
 	}
 	body = wire.AppendNumber(body, len(stored)<<slotBits|slot)
-	w.body = append(body, stored...)
+	body = append(body, stored...)
+	w.body = body
 	w.count++
 	w.position = e.Positions[1]
 	w.importID = e.Import
 	w.milli = e.Milli
+}
+
+// section returns what was written, for a segment with the given bounds.
+func (w *sectionWriter) section(stream int, bounds Bounds) Section {
+	return Section{Stream: stream, Count: w.count, bounds: bounds, body: w.body}
 }
 
 // deltaTo returns the delta from the recent payload that is nearest in length, and puts payload in its slot.

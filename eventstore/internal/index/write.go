@@ -230,7 +230,7 @@ func segmentOf(entries []*streamEntry) segment {
 	for i, e := range entries {
 		w.add(&e.Entry)
 		if i+1 == len(entries) || entries[i+1].stream != e.stream {
-			s.sections = append(s.sections, Section{Stream: e.stream, Count: w.count, bounds: s.bounds, body: w.body})
+			s.sections = append(s.sections, w.section(e.stream, s.bounds))
 			w = sectionWriter{}
 		}
 	}

@@ -46,7 +46,7 @@ func (p *packer) compress(data []byte) []byte {
 }
 
 func (p *packer) encode(events []Event, base *Base) {
-	facts := append(p.facts[:0], format2Marker)
+	facts := wire.AppendNumber(p.facts[:0], format2Marker)
 	records := p.records[:0]
 	var subjects wire.SubjectWriter
 	var line int64
