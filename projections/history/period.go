@@ -182,7 +182,7 @@ func (f *fold) reachLimits() reachLimits {
 // eventsReachBack reports whether one of the sorted moments bears on the period before.
 func (f *fold) eventsReachBack() bool {
 	opening := f.opening
-	if len(f.undated) > 0 || len(f.allocations) > 0 {
+	if len(f.allocations) > 0 {
 		return true
 	}
 	for i := range f.moments {
