@@ -62,7 +62,7 @@ func (v *View) Buckets(question BucketsQuestion) (*Answer[BucketRow], error) {
 			return nil, err
 		}
 	}
-	source, err := perPool(q, q.needUntil(asOf), func(dst []BucketRow, f *fleet.Folded) ([]BucketRow, error) {
+	source, err := perPool(q, q.needSizes(asOf), func(dst []BucketRow, f *fleet.Folded) ([]BucketRow, error) {
 		if len(f.Points) == 0 {
 			return dst, nil
 		}

@@ -50,7 +50,7 @@ func (v *View) Durations(ctx context.Context, question DurationsQuestion) (*Answ
 	q := v.newQuery(question.Filter, question.Window)
 	depth := history.ResizeTimes
 	if question.By.VMSize {
-		depth = history.Everything
+		depth = history.Sizes
 	}
 	durations := aggregation[durationTally, DurationsRow]{
 		by:   question.By,

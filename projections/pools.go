@@ -31,8 +31,10 @@ func (v *View) Pools(question PoolsQuestion) (*Answer[PoolRow], error) {
 	if err != nil {
 		return nil, err
 	}
-	need := q.need(history.Everything)
-	need.From = 0 // the last event may lie before the window
+	need := q.need(history.Sizes)
+	if q.To != event.Forever {
+		need.Depth = history.Everything // for the last event by then
+	}
 	source, err := perPool(q, need, func(dst []PoolRow, f *fleet.Folded) ([]PoolRow, error) {
 		f = f.UpTo(q.lastMoment())
 		point := f.StateAt(0)

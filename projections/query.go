@@ -78,9 +78,9 @@ func (q *query) need(depth history.Depth) fleet.Need {
 	return need
 }
 
-// needUntil asks for the window of each history, with silences judged as of end.
-func (q *query) needUntil(end event.Time) fleet.Need {
-	return fleet.Need{Depth: history.Everything, From: q.From, To: q.To, AsOf: end}
+// needSizes asks for the sizes in the window, with silences judged as of end.
+func (q *query) needSizes(end event.Time) fleet.Need {
+	return fleet.Need{Depth: history.Sizes, From: q.From, To: q.To, AsOf: end}
 }
 
 // needAt asks for what holds at one time, or in the present if that is 0.

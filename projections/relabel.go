@@ -54,7 +54,7 @@ func labelsOf(f *fleet.Fleet, subject event.Subject) (labels, error) {
 	if !subject.System.Traits().HasOnePriority || !own.pool.Holds(subject) {
 		return found, nil
 	}
-	folded, err := f.Fold(own.pool, fleet.Need{Depth: history.Everything, To: event.Forever})
+	folded, err := f.Fold(own.pool, fleet.Need{Depth: history.Sizes, To: event.Forever})
 	if err != nil {
 		return labels{}, err
 	}

@@ -29,7 +29,7 @@ func (v *View) Sizes(question SizesQuestion) (*Answer[SizeRow], error) {
 	if err != nil {
 		return nil, err
 	}
-	source, err := perPool(q, q.needUntil(end), func(dst []SizeRow, f *fleet.Folded) ([]SizeRow, error) {
+	source, err := perPool(q, q.needSizes(end), func(dst []SizeRow, f *fleet.Folded) ([]SizeRow, error) {
 		first := len(dst)
 		dst = appendSizes(dst, f, q.From, q.To)
 		if question.CutAtMonths {

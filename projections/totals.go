@@ -49,7 +49,7 @@ func (v *View) Totals(ctx context.Context, question TotalsQuestion) (*Answer[Tot
 	}
 	end := q.endOfBuckets(asOf)
 	byUnit := aggregation[totalTally, TotalRow]{
-		need: q.needUntil(asOf),
+		need: q.needSizes(asOf),
 		add: func(f *fleet.Folded, into *groups[totalTally]) error {
 			addTotals(f, into, q.From, end)
 			return nil

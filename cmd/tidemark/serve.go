@@ -16,7 +16,7 @@ import (
 )
 
 // cacheBytes bounds the histories that a server keeps folded.
-const cacheBytes = 768 << 20
+const cacheBytes = 512 << 20
 
 func (a *app) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{

@@ -12,7 +12,9 @@ import (
 
 // Codec is being either written or read.
 type Codec struct {
-	data         []byte
+	data []byte
+	// read counts the bytes of data that have been read.
+	read         int
 	reading, bad bool
 }
 
@@ -30,7 +32,7 @@ func Encode(describe func(*Codec)) []byte {
 func Decode(data []byte, describe func(*Codec)) error {
 	c := Codec{data: data, reading: true}
 	describe(&c)
-	if c.bad || len(c.data) > 0 {
+	if c.bad || c.read < len(c.data) {
 		return ErrMalformed
 	}
 	return nil
@@ -40,7 +42,10 @@ func Decode(data []byte, describe func(*Codec)) error {
 func (c *Codec) Reading() bool { return c.reading }
 
 // Fail marks what is being read as malformed.
-func (c *Codec) Fail() { c.data, c.bad = nil, true }
+func (c *Codec) Fail() { c.read, c.bad = len(c.data), true }
+
+// SkipRest leaves all that follows unread.
+func (c *Codec) SkipRest() { c.read = len(c.data) }
 
 type integer interface {
 	~int | ~int32 | ~int64 | ~uint8 | ~uint32 | ~uint64
@@ -56,12 +61,12 @@ func Int[T integer](c *Codec, value *T) {
 }
 
 func (c *Codec) readInt() int64 {
-	value, size := binary.Varint(c.data)
+	value, size := binary.Varint(c.data[c.read:])
 	if size <= 0 {
 		c.Fail()
 		return 0
 	}
-	c.data = c.data[size:]
+	c.read += size
 	return value
 }
 
@@ -95,7 +100,7 @@ func Present(c *Codec, present bool) bool {
 // length describes the length of something whose elements take at least a byte each.
 func (c *Codec) length(n int) int {
 	Int(c, &n)
-	if c.reading && (n < 0 || n > len(c.data)) {
+	if c.reading && (n < 0 || n > len(c.data)-c.read) {
 		c.Fail()
 		return 0
 	}
@@ -106,7 +111,8 @@ func (c *Codec) length(n int) int {
 func Text[T ~string](c *Codec, value *T) {
 	n := c.length(len(*value))
 	if c.reading {
-		*value, c.data = T(c.data[:n]), c.data[n:]
+		*value = T(c.data[c.read : c.read+n])
+		c.read += n
 	} else {
 		c.data = append(c.data, *value...)
 	}

@@ -59,7 +59,11 @@ func (f *Fleet) foldPeriods(p *Pool, scope *Scope, open *Folded, need Need) (*Fo
 		return withSums(open, stored, need)
 	}
 
-	periods, err := stored.Histories(p.id(), need.From, max(need.From, min(need.To, open.Since)))
+	keep := f.mayKeep() && !open.isPolled() && need.To >= open.Since && f.reader.cache.mayHold(p)
+	if keep {
+		need.Depth = history.Everything
+	}
+	periods, err := stored.Histories(p.id(), need.From, max(need.From, min(need.To, open.Since)), need.Depth)
 	if err != nil {
 		return nil, err
 	}
@@ -74,11 +78,14 @@ func (f *Fleet) foldPeriods(p *Pool, scope *Scope, open *Folded, need Need) (*Fo
 		return f.foldPeriods(p, scope, open, need)
 	}
 	joined := open.with(history.Join(append(periods, open.History)))
-	if f.mayKeep() {
+	if keep {
 		f.reader.cache.put(joined)
 	}
 	return joined, nil
 }
+
+// isPolled reports whether the pool's scope is. Its past is then not worth keeping: it is large, and the next poll outdates it.
+func (f *Folded) isPolled() bool { return f.Coverage.Polls.First != 0 }
 
 // foldOpen folds the events after the last period that still holds.
 func (f *Fleet) foldOpen(p *Pool, scope *Scope, stored *stored, need Need) (*Folded, error) {
@@ -135,7 +142,7 @@ func withSums(open *Folded, stored *stored, need Need) (*Folded, error) {
 			folded.Before = append(folded.Before, Part{Days: p.Days})
 			continue
 		}
-		edge, err := stored.Histories(open.id(), p.Until, p.Until)
+		edge, err := stored.Histories(open.id(), p.Until, p.Until, history.Everything)
 		if err != nil {
 			return nil, err
 		}

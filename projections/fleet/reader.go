@@ -59,7 +59,6 @@ func (r *Reader) isPresent(f *Fleet) bool {
 }
 
 // Warm folds as much as the Reader keeps, so that the first question is as quick as the next.
-// Of a polled pool it takes only the present, since the next poll outdates its history.
 func (r *Reader) Warm(ctx context.Context) error {
 	f, err := r.Present()
 	if err != nil {
@@ -75,7 +74,7 @@ func (r *Reader) Warm(ctx context.Context) error {
 		}
 		need := Need{Depth: history.Everything, From: event.Forever, To: event.Forever}
 		present, err := f.Fold(p, need)
-		if err == nil && present.Coverage.Polls.First == 0 {
+		if err == nil && !present.isPolled() {
 			need.From = 0
 			_, err = f.Fold(p, need)
 		}

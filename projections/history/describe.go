@@ -10,7 +10,23 @@ import (
 // How periods are stored. None of it is part of the store's format: a period of another version is made anew.
 
 // Describe is for package codec. It is for the history of a period that has ended.
-func (h *History) Describe(c *codec.Codec) {
+func (h *History) Describe(c *codec.Codec) { h.DescribeTo(c, Everything) }
+
+// DescribeTo is Describe for a reader that needs only some depth.
+func (h *History) DescribeTo(c *codec.Codec, depth Depth) {
+	h.describeSizes(c)
+	if c.Reading() {
+		h.listTimings()
+		h.listMarks()
+	}
+	if depth < Everything {
+		c.SkipRest()
+		return
+	}
+	h.describeObservations(c)
+}
+
+func (h *History) describeSizes(c *codec.Codec) {
 	for _, t := range []*event.Time{
 		&h.Since, &h.ClosedAt, &h.FirstEventAt, &h.LastEventAt, &h.LastSeenAt,
 		&h.Earlier.Resize, &h.Earlier.Growth, &h.Earlier.Success, &h.Earlier.Failure, &h.Earlier.Usable,
@@ -30,6 +46,10 @@ func (h *History) Describe(c *codec.Codec) {
 		p.describe(c)
 	})
 	codec.List(c, &h.Resizes, func(r, previous *Resize) { r.describe(c, previous) })
+	codec.List(c, &h.Episodes, func(e, _ *Episode) { e.describe(c) })
+}
+
+func (h *History) describeObservations(c *codec.Codec) {
 	codec.List(c, &h.Doubts, func(d, previous *Doubt) {
 		d.Describe(c, previous.Until)
 		describeSize(c, &d.Low)
@@ -39,13 +59,8 @@ func (h *History) Describe(c *codec.Codec) {
 		codec.Bool(c, &d.Uncovered)
 	})
 	codec.List(c, &h.Readings, func(r, previous *Reading) { r.describe(c, previous) })
-	codec.List(c, &h.Episodes, func(s, _ *Episode) { s.describe(c) })
 	codec.Rising(c, &h.newsAt)
 	codec.Rising(c, &h.repeatsAt)
-	if c.Reading() {
-		h.listTimings()
-		h.listMarks()
-	}
 }
 
 // Describe is for package codec.

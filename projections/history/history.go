@@ -177,11 +177,13 @@ func (h *History) GoneBetween(from, to event.Time) event.Time {
 // Depth says how much of a History is wanted.
 type Depth uint8
 
-// The depths. With any but Everything, only the resizes and remarks may be made.
+// The depths. Each has all that the one before has.
 const (
-	// ResizeTimes leaves out a resize's Remark, Ready and Definition, and Resizes only the last.
+	// ResizeTimes has the resizes without their Remark, Ready and Definition, and Resizes without only the last.
 	ResizeTimes Depth = iota
 	Resizes
+	// Sizes has all but the readings, the doubts and the times of observations, which are most of a polled pool's history.
+	Sizes
 	Everything
 )
 
@@ -231,7 +233,7 @@ func (f *fold) run(depth Depth) error {
 	f.skipRemarks = depth == ResizeTimes && len(f.snapshots) == 0
 	f.listResizes()
 	h.listTimings()
-	if depth == Everything || depth == Resizes && (len(f.snapshots) > 0 || h.isResizing()) {
+	if depth >= Sizes || depth == Resizes && (len(f.snapshots) > 0 || h.isResizing()) {
 		f.sweep()
 		h.listMarks()
 		f.relateResizes()

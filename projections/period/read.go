@@ -33,8 +33,9 @@ func (h *Head) Periods(pool ID) ([]*Period, error) {
 }
 
 // Histories returns those of a pool's periods that hold the times from one up to and with another. A period must end at or after both.
-func (h *Head) Histories(pool ID, from, to event.Time) ([]*history.History, error) {
-	return readRun(h, h.scope.poolSeries(historySeries, pool), from, to, (*history.History).Describe, func(h *history.History) coverage.Span {
+func (h *Head) Histories(pool ID, from, to event.Time, depth history.Depth) ([]*history.History, error) {
+	describe := func(h *history.History, c *codec.Codec) { h.DescribeTo(c, depth) }
+	return readRun(h, h.scope.poolSeries(historySeries, pool), from, to, describe, func(h *history.History) coverage.Span {
 		return coverage.Span{Since: h.Since, Until: h.ClosedAt}
 	})
 }
