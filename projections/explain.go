@@ -198,9 +198,10 @@ func (e *explanation) nodes() {
 			parts = append(parts, fmt.Sprintf("%d %s", count.Int(), event.NodeState(state)))
 		}
 	}
-	e.state("nodes", []int64{reading.Event}, "The last count of its nodes, %s old, showed %s.", e.now.Sub(reading.At), cmp.Or(strings.Join(parts, ", "), "none"))
+	evidence, counts := []int64{reading.Event}, cmp.Or(strings.Join(parts, ", "), "none")
+	e.state("nodes", evidence, "The last count of its nodes, %s old, showed %s.", e.now.Sub(reading.At), counts)
 	if reading.Error != nil {
-		e.state("error", []int64{reading.Event}, "The commonest error of its nodes was %s.", finding.Cause(reading.Error.Code, reading.Error.Message))
+		e.state("error", evidence, "The commonest error of its nodes was %s.", finding.Cause(reading.Error.Code, reading.Error.Message))
 	}
 }
 

@@ -25,8 +25,8 @@ func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
 		Short: "Try Tidemark on a simulated fleet",
-		Long: wrapped("Write the logs and polls of a simulated fleet into a new temporary folder, load them into a store there, and show a few answers. " +
-			"With --db, the store is made at that path instead, but only if nothing is there."),
+		Long: wrapped("Write the logs and polls of a simulated fleet into a new temporary folder, load them into a store there, " +
+			"and show a few answers. With --db, the store is made at that path instead, but only if nothing is there."),
 		GroupID: groupLoad, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context()) },
 	}
@@ -56,7 +56,8 @@ func (a *app) demo(ctx context.Context) error {
 		if err != nil || summary.Rejected > 0 {
 			return a.reportLoad(summary, err, &reportFormat{})
 		}
-		fmt.Fprintf(a.stdout, "A simulated week of a fleet is in %s\n\n$ tidemark ingest %s --at name\n%s\n", dir, inputs, describeLoad(summary))
+		fmt.Fprintf(a.stdout, "A simulated week of a fleet is in %s\n\n", dir)
+		fmt.Fprintf(a.stdout, "$ tidemark ingest %s --at name\n%s\n", inputs, describeLoad(summary))
 
 		reader := projections.NewReader(store, projections.Config{Prices: prices})
 		for _, example := range demoQuestions {

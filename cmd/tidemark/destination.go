@@ -104,7 +104,8 @@ func (d *destination) write(a *app, produce func(io.Writer) error) error {
 		return errors.Join(produce(device), device.Close())
 	}
 	path := realPath(d.path)
-	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	pending, err := renameio.NewPendingFile(path,
+		renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
 	if err != nil {
 		return fmt.Errorf("write %s: %w", d.path, cmp.Or(errors.Unwrap(err), err))
 	}

@@ -24,9 +24,12 @@ func (a *app) ingestCommand() *cobra.Command {
 		Use:     "ingest PATH... | -",
 		Short:   "Load files, folders or standard input",
 		GroupID: groupLoad,
-		Long: wrapped("Load events and polls from files, folders or standard input (-). The form of each is recognised, and loading it again adds nothing. " +
+		Long: wrapped("Load events and polls from files, folders or standard input (-). " +
+			"The form of each is recognised, and loading it again adds nothing. " +
 			"A bad record is reported with its file, line and cause, and those around it are stored; the exit status is then 3."),
-		Example: "  tidemark ingest insights-logs-servicelog/\n  az batch pool node-counts list | tidemark ingest - --account mybatch\n  tidemark ingest --follow --event-hub batch-logs --event-hub-secret-file hub.txt",
+		Example: "  tidemark ingest insights-logs-servicelog/\n" +
+			"  az batch pool node-counts list | tidemark ingest - --account mybatch\n" +
+			"  tidemark ingest --follow --event-hub batch-logs --event-hub-secret-file hub.txt",
 	}
 	cmd.Flags().SortFlags = false
 	options := addIngestOptions(cmd)
@@ -149,11 +152,12 @@ func (a *app) reportLoad(s ingest.Summary, failure error, format *reportFormat) 
 	if err := report(a, format, s, describeLoad(s)); err != nil {
 		return cmp.Or(failure, err)
 	}
+	stored := counted(s.Accepted, "event")
 	switch {
 	case errors.Is(failure, context.Canceled):
-		return fmt.Errorf("interrupted after storing %s; the same command loads the rest", counted(s.Accepted, "event"))
+		return fmt.Errorf("interrupted after storing %s; the same command loads the rest", stored)
 	case failure != nil:
-		return fmt.Errorf("%w\nstopped after storing %s; once that is mended, the same command loads the rest", failure, counted(s.Accepted, "event"))
+		return fmt.Errorf("%w\nstopped after storing %s; once that is mended, the same command loads the rest", failure, stored)
 	case s.Unrecognised > 0 && s.Unrecognised == s.Rejected && s.Accepted+s.Duplicates+s.Skipped == 0:
 		return exitStatus(exitFailed)
 	case s.Rejected > 0:

@@ -68,9 +68,10 @@ const defaultStore = "tidemark.db"
 
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "tidemark",
-		Short:         "The history of compute pools: sizes, resizes, node states and cost",
-		Long:          "Tidemark keeps the history of compute pools in an append-only log, and answers from it.\nNew here? Run \"tidemark demo\".",
+		Use:   "tidemark",
+		Short: "The history of compute pools: sizes, resizes, node states and cost",
+		Long: "Tidemark keeps the history of compute pools in an append-only log, and answers from it.\n" +
+			"New here? Run \"tidemark demo\".",
 		Version:       version(),
 		SilenceErrors: true, SilenceUsage: true,
 	}

@@ -8,9 +8,10 @@ import (
 
 func (a *app) rebuildCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "rebuild",
-		Short:   "Remake the projections from the log alone",
-		Long:    wrapped("Remake the stored projections from the log alone. Tidemark does so by itself when it finds them damaged or of another version."),
+		Use:   "rebuild",
+		Short: "Remake the projections from the log alone",
+		Long: wrapped("Remake the stored projections from the log alone. " +
+			"Tidemark does so by itself when it finds them damaged or of another version."),
 		GroupID: groupAudit, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.withStore(eventstore.Open, func(store *eventstore.Store) error {

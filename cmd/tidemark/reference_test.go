@@ -39,11 +39,13 @@ func commandsPage() string {
 func tablesPage() string {
 	var page strings.Builder
 	page.WriteString(generated + "# Tables\n\nEach table is a command, `tidemark NAME`, and a route, `GET /api/v1/NAME`. " +
-		"Over HTTP, `--known-at` is spelled `known_at`.\nAny column may be null. The terminal shows the columns in **bold**; every other format has all.\n")
+		"Over HTTP, `--known-at` is spelled `known_at`.\n" +
+		"Any column may be null. The terminal shows the columns in **bold**; every other format has all.\n")
 	root := (&app{}).root()
 	for _, t := range tables.All {
 		cmd, _, _ := root.Find([]string{t.Name})
-		fmt.Fprintf(&page, "\n## %s\n\n%s. %s\n\n```\n%s```\n", t.Name, capitalized(t.Summary), t.About, cmd.LocalNonPersistentFlags().FlagUsages())
+		fmt.Fprintf(&page, "\n## %s\n\n%s. %s\n\n", t.Name, capitalized(t.Summary), t.About)
+		fmt.Fprintf(&page, "```\n%s```\n", cmd.LocalNonPersistentFlags().FlagUsages())
 		for _, shape := range t.Shapes {
 			if len(t.Shapes) > 1 {
 				fmt.Fprintf(&page, "\n%s:\n", capitalized(map[bool]string{true: "otherwise", false: shape.When}[shape.When == ""]))
@@ -60,7 +62,8 @@ func tablesPage() string {
 
 func findingsPage() string {
 	var page strings.Builder
-	page.WriteString(generated + "# Kinds of finding\n\nThe thresholds in code type are flags of [findings](tables.md#findings), which gives their defaults.\n\n" +
+	page.WriteString(generated + "# Kinds of finding\n\n" +
+		"The thresholds in code type are flags of [findings](tables.md#findings), which gives their defaults.\n\n" +
 		"| Kind | Severity | Raised when | What to check |\n|---|---|---|---|\n")
 	threshold := regexp.MustCompile(`\b[a-z]+_[a-z_]+\b|^failures|^growths|reversals`)
 	for _, kind := range finding.Kinds {
@@ -75,7 +78,8 @@ func findingsPage() string {
 
 func routesPage() string {
 	var page strings.Builder
-	page.WriteString(generated + "# Routes\n\n`GET /api/v1/openapi.json` has the schemas. [api.md](../api.md) shows the routes in use.\n\n| Route | Gives | Parameters |\n|---|---|---|\n")
+	page.WriteString(generated + "# Routes\n\n`GET /api/v1/openapi.json` has the schemas. [api.md](../api.md) shows the routes in use.\n\n" +
+		"| Route | Gives | Parameters |\n|---|---|---|\n")
 	paths := web.OpenAPI("").Paths
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
 		for _, method := range slices.Sorted(maps.Keys(paths[path])) {
@@ -96,7 +100,8 @@ func routesPage() string {
 }
 
 func TestReference(t *testing.T) {
-	for name, want := range map[string]string{"commands": commandsPage(), "tables": tablesPage(), "findings": findingsPage(), "routes": routesPage()} {
+	pages := map[string]string{"commands": commandsPage(), "tables": tablesPage(), "findings": findingsPage(), "routes": routesPage()}
+	for name, want := range pages {
 		path := "../../docs/reference/" + name + ".md"
 		if *update {
 			if err := os.WriteFile(path, []byte(want), 0o644); err != nil {

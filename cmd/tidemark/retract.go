@@ -34,8 +34,9 @@ func (a *app) retractCommand() *cobra.Command {
 				return err
 			}
 			defer a.storePeriods(cmd.Context(), store)
-			return report(a, format, done, fmt.Sprintf("Retracted import %d at position %d: %s withdrawn; %d stay, since another import brought them too.",
-				id, done.Position, counted(done.Withdrawn, "event"), done.Kept))
+			sentence := fmt.Sprintf("Retracted import %d at position %d: %s withdrawn; %d stay, since another import brought them too.",
+				id, done.Position, counted(done.Withdrawn, "event"), done.Kept)
+			return report(a, format, done, sentence)
 		})
 	}
 	return cmd

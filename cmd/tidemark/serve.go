@@ -63,7 +63,8 @@ func (a *app) serveCommand() *cobra.Command {
 		}
 		return a.withPipeline(eventstore.OpenOrCreate, func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
 			reader := projections.NewReader(store, projections.Config{CacheBytes: cacheBytes, Prices: prices})
-			return a.serve(cmd.Context(), server, web.Backend{Store: store, Pipeline: pipeline, Reader: reader, Sources: a.runners(wanted, pipeline, *options)})
+			backend := web.Backend{Store: store, Pipeline: pipeline, Reader: reader, Sources: a.runners(wanted, pipeline, *options)}
+			return a.serve(cmd.Context(), server, backend)
 		})
 	}
 	return cmd

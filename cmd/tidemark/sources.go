@@ -29,14 +29,17 @@ type sourceFlags struct {
 
 func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 	s, flags := &sourceFlags{}, cmd.Flags()
-	flags.StringArrayVar(&s.blobs, "blob", nil, "read Azure Blob Storage at `LOCATION`: a container's URL or, with a connection string, its name; then any /prefix")
+	flags.StringArrayVar(&s.blobs, "blob", nil,
+		"read Azure Blob Storage at `LOCATION`: a container's URL or, with a connection string, its name; then any /prefix")
 	s.blobSecret = addSecret(cmd, "blob-secret", "a connection string or a SAS; without one, the Azure identity is used")
-	flags.DurationVar(&s.interval, "interval", 0, fmt.Sprintf("`DURATION` between listings (default: %s for folders, %s for blobs)", folder.DefaultInterval, blob.DefaultInterval))
+	flags.DurationVar(&s.interval, "interval", 0,
+		fmt.Sprintf("`DURATION` between listings (default: %s for folders, %s for blobs)", folder.DefaultInterval, blob.DefaultInterval))
 	flags.StringVar(&s.hub, "event-hub", "", "follow the event hub of this `NAME`")
 	s.hubSecret = addSecret(cmd, "event-hub-secret", "the hub's connection string")
 	flags.StringSliceVar(&s.kafka.Brokers, "kafka", nil, "follow a topic on these `BROKERS`, as host:port")
 	flags.StringVar(&s.kafka.Topic, "kafka-topic", "", "`NAME` of the topic")
-	flags.StringVar(&s.kafka.Group, "kafka-group", "", "`NAME` of the consumer group, which no other store may use (default: one made from this store's host and path)")
+	flags.StringVar(&s.kafka.Group, "kafka-group", "",
+		"`NAME` of the consumer group, which no other store may use (default: one made from this store's host and path)")
 	flags.StringVar(&s.kafka.User, "kafka-user", "", "`NAME` for SASL PLAIN, which is always over TLS")
 	s.kafkaSecret = addSecret(cmd, "kafka-password", "that user's password")
 	flags.BoolVar(&s.kafka.TLS, "kafka-tls", false, "use TLS")

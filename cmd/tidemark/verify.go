@@ -17,7 +17,8 @@ func (a *app) verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify",
 		Short: "Check the log against its hashes, and the projections against the log",
-		Long: wrapped("Hash the whole log again, and compare the stored projections with a rebuild. If either is damaged, name the first bad position and exit with status 1. " +
+		Long: wrapped("Hash the whole log again, and compare the stored projections with a rebuild. " +
+			"If either is damaged, name the first bad position and exit with status 1. " +
 			"With a checkpoint, also expose a log that was cut short, or rewritten with fresh hashes."),
 		Example: "  tidemark verify --checkpoint march.checkpoint --key audit.key.pub",
 		GroupID: groupAudit, Args: cobra.NoArgs,

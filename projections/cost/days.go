@@ -51,6 +51,6 @@ func (days *Days) Describe(c *codec.Codec) {
 		default:
 			day.Definition = previous.Definition
 		}
-		day.Sums.Describe(c)
+		day.Describe(c)
 	})
 }

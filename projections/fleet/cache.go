@@ -57,8 +57,8 @@ func (c *cache) mayHold(p *Pool) bool {
 	return c.byPool[p.poolKey()] != nil || c.makeRoom(p.weight*bytesPerEvent)
 }
 
-// put replaces what the cache has of a pool, and reports whether there was room.
-func (c *cache) put(folded *Folded) bool {
+// put replaces what the cache has of a pool, if there is room.
+func (c *cache) put(folded *Folded) {
 	entry := &cacheEntry{Folded: folded, bytes: folded.Bytes(), checkedAt: time.Now()}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -66,12 +66,11 @@ func (c *cache) put(folded *Folded) bool {
 		c.remove(old)
 	}
 	if !c.makeRoom(entry.bytes) {
-		return false
+		return
 	}
 	c.room -= entry.bytes
 	c.byPool[folded.poolKey()] = c.queue.PushBack(entry)
 	folded.entry.Store(entry)
-	return true
 }
 
 func (c *cache) makeRoom(bytes int64) bool {

@@ -234,12 +234,12 @@ func RestsAfter(events []event.Event) []bool {
 	for i := range events {
 		e := &events[i]
 		at := e.Newest()
-		switch {
-		case e.Kind == event.ResizeStart:
+		switch e.Kind {
+		case event.ResizeStart:
 			moving, quietFrom = true, at.Add(pairSpan)
-		case e.Kind == event.ResizeComplete:
+		case event.ResizeComplete:
 			moving, transition = false, at
-		case e.Kind == event.Snapshot:
+		case event.Snapshot:
 			polledAt, transition = at, max(transition, e.Began)
 			moving = isMoving(e.Status) || moving && e.Status == 0
 		}
