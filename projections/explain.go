@@ -45,7 +45,7 @@ type explanation struct {
 	rows    []ExplainRow
 }
 
-func (e *explanation) state(topic string, events []int64, format string, args ...any) {
+func (e *explanation) say(topic string, events []int64, format string, args ...any) {
 	e.rows = append(e.rows, ExplainRow{e.Folded, topic, fmt.Sprintf(format, args...), events})
 }
 
@@ -56,7 +56,7 @@ func explain(f *fleet.Folded, at, now event.Time) []ExplainRow {
 	e.now = cmp.Or(at, max(now, e.LastSeenAt))
 	point := e.StateAt(at)
 	if point == nil {
-		e.state("size", nil, "Nothing is known of the pool at %s: no dated event is that early.", finding.Clock(e.now))
+		e.say("size", nil, "Nothing is known of the pool at %s: no dated event is that early.", finding.Clock(e.now))
 		return e.rows
 	}
 	e.size(PoolState{e.Folded, point})
@@ -64,13 +64,13 @@ func explain(f *fleet.Folded, at, now event.Time) []ExplainRow {
 	e.formula(point)
 	e.lastResize()
 	if usual, samples := finding.Usual(e.History, history.Up); samples > 0 {
-		e.state("growth", nil, "Growth here usually takes %s (the median of %d).", usual, samples)
+		e.say("growth", nil, "Growth here usually takes %s (the median of %d).", usual, samples)
 	}
 	e.nodes()
 	e.standingError(point)
 	for _, found := range finding.Find(checked(e.Folded), finding.Kinds, DefaultThresholds(), cmp.Or(at, now)) {
 		if found.Until == 0 {
-			e.state("finding", found.Events, "Open finding %s: %s %s", found.Name, found.Message, found.Next)
+			e.say("finding", found.Events, "Open finding %s: %s %s", found.Name, found.Message, found.Next)
 		}
 	}
 	return e.rows
@@ -99,22 +99,25 @@ func (e *explanation) size(s PoolState) {
 	}
 	switch p.Status {
 	case event.Lapsed:
-		e.state("size", []int64{p.Event}, "%s it %s an unknown size: it was last heard of at %s, with %s, and that lapsed at %s.",
+		e.say("size", []int64{p.Event}, "%s it %s an unknown size: it was last heard of at %s, with %s, and that lapsed at %s.",
 			when, verb, finding.Clock(e.LastSeenAt), finding.Amount(p.LastSize, s.Unit()), finding.Clock(p.At))
 		return
 	case event.Failed:
-		e.state("size", []int64{p.Event}, "%s it %s no %s: by %s its provisioning had failed.", when, verb, s.Unit(), finding.Clock(p.At))
+		e.say("size", []int64{p.Event}, "%s it %s no %s: by %s its provisioning had failed.", when, verb, s.Unit(), finding.Clock(p.At))
 		return
 	case event.Deleted:
-		e.state("size", []int64{p.Event}, "%s it %s no %s: it ended at %s.", when, verb, cmp.Or(s.Unit(), "resources"), finding.Clock(p.At))
+		e.say("size", []int64{p.Event}, "%s it %s no %s: it ended at %s.", when, verb, cmp.Or(s.Unit(), "resources"), finding.Clock(p.At))
 		return
 	}
 	text := fmt.Sprintf("%s it %s %s", when, verb, describe(p.Current, s.Unit()))
 	if d.Configured {
 		text += " (a setting, not running machines)"
 	}
-	if p.Target.Total.Known() {
-		text += fmt.Sprintf(", for a %s of %s", map[bool]string{false: "target", true: "cap"}[d.Capped], describe(p.Target, ""))
+	switch {
+	case p.Target.Total.Known() && d.Capped:
+		text += ", for a cap of " + describe(p.Target, "")
+	case p.Target.Total.Known():
+		text += ", for a target of " + describe(p.Target, "")
 	}
 	if d.Min.Known() && d.Max.Known() {
 		text += fmt.Sprintf(", in a range of %d to %d", d.Min.Int(), d.Max.Int())
@@ -122,36 +125,36 @@ func (e *explanation) size(s PoolState) {
 	if p.At != 0 {
 		text += fmt.Sprintf("; %s since %s", cmp.Or(p.Status.String(), "unchanged"), finding.Clock(p.At))
 	}
-	e.state("size", []int64{p.Event}, "%s.", text)
+	e.say("size", []int64{p.Event}, "%s.", text)
 }
 
 // collection says if the moment lies in a gap.
 func (e *explanation) collection() {
 	for _, gap := range e.Coverage.AsOf(min(e.at, e.now)).Gaps() {
 		if gap.Since < e.at && e.at < gap.Until {
-			e.state("coverage", gap.Events()[:1], "Nothing had been collected from its account since %s.", finding.Clock(gap.Since))
+			e.say("coverage", gap.Events()[:1], "Nothing had been collected from its account since %s.", finding.Clock(gap.Since))
 		}
 	}
 }
 
 func (e *explanation) formula(p *history.Point) {
-	if formula := e.Definitions[p.Definition].Formula; formula != "" && p.Autoscale != event.No && p.Status != event.Deleted {
-		e.state("formula", nil, "Its autoscale formula is: %s", strings.Join(strings.Fields(formula), " "))
+	formula := e.Definitions[p.Definition].Formula
+	if formula != "" && p.Autoscale != event.No && p.Status != event.Deleted {
+		e.say("formula", nil, "Its autoscale formula is: %s", strings.Join(strings.Fields(formula), " "))
 	}
 }
 
 func (e *explanation) lastResize() {
-	resizes := e.Resizes
-	for len(resizes) > 0 {
-		if r := &resizes[len(resizes)-1]; r.Outcome != history.Superseded && (r.At != 0 || r.Outcome == history.InProgress) {
-			break
+	for i := len(e.Resizes) - 1; i >= 0; i-- {
+		r := &e.Resizes[i]
+		if r.Outcome != history.Superseded && (r.At != 0 || r.Outcome == history.InProgress) {
+			e.say("resize", r.Events(), "%s. %s.", resizeStart(r), e.resizeEnd(r))
+			return
 		}
-		resizes = resizes[:len(resizes)-1]
 	}
-	if len(resizes) == 0 {
-		return
-	}
-	r := &resizes[len(resizes)-1]
+}
+
+func resizeStart(r *history.Resize) string {
 	text := "The last resize has no time, and"
 	switch {
 	case r.Start != 0:
@@ -159,32 +162,45 @@ func (e *explanation) lastResize() {
 	case r.At != 0:
 		text = "The last resize began between two polls, and"
 	}
-	if text += " asked for " + describe(r.Target, "nodes"); r.From.Total.Known() {
+	text += " asked for " + describe(r.Target, "nodes")
+	if r.From.Total.Known() {
 		text += fmt.Sprintf(", from %d", r.From.Total.Int())
 	}
-	took, after := "", ""
-	if r.Timed() {
-		took, after = " in "+r.Duration().String(), " after "+r.Duration().String()
-	}
-	switch remark := e.Remarks[r.Remark]; {
+	return text
+}
+
+func (e *explanation) resizeEnd(r *history.Resize) string {
+	switch {
 	case r.Outcome == history.InProgress && e.at != event.Forever:
-		text += ". It was still under way"
+		return "It was still under way"
 	case r.Outcome == history.InProgress:
-		text += ". It has not ended"
+		return "It has not ended"
 	case r.End == 0:
-		text += ". How it ended is not on record"
+		return "How it ended is not on record"
 	case r.Outcome == history.Failed:
-		text += fmt.Sprintf(". It failed%s with %s, %s ago: %s", after, describe(r.To, "nodes"), e.now.Sub(r.End),
-			cmp.Or(finding.Cause(remark.ErrorCode, remark.Message), "no error was given"))
-	default:
-		if text += fmt.Sprintf(". It got %s%s", describe(r.To, "nodes"), took); r.To.ShortOf(r.Target).Int() > 0 {
-			text += fmt.Sprintf(", %d short although it reported success", r.To.ShortOf(r.Target).Int())
-		}
-		if r.Ready != 0 {
-			text += fmt.Sprintf("; they were usable within %s", r.Ready.Sub(r.Start))
-		}
+		return e.resizeFailure(r)
 	}
-	e.state("resize", r.Events(), "%s.", text)
+	text := "It got " + describe(r.To, "nodes")
+	if r.Timed() {
+		text += " in " + r.Duration().String()
+	}
+	if short := r.To.ShortOf(r.Target).Int(); short > 0 {
+		text += fmt.Sprintf(", %d short although it reported success", short)
+	}
+	if r.Ready != 0 {
+		text += fmt.Sprintf("; they were usable within %s", r.Ready.Sub(r.Start))
+	}
+	return text
+}
+
+func (e *explanation) resizeFailure(r *history.Resize) string {
+	text := "It failed"
+	if r.Timed() {
+		text += " after " + r.Duration().String()
+	}
+	remark := e.Remarks[r.Remark]
+	cause := cmp.Or(finding.Cause(remark.ErrorCode, remark.Message), "no error was given")
+	return fmt.Sprintf("%s with %s, %s ago: %s", text, describe(r.To, "nodes"), e.now.Sub(r.End), cause)
 }
 
 func (e *explanation) nodes() {
@@ -198,10 +214,11 @@ func (e *explanation) nodes() {
 			parts = append(parts, fmt.Sprintf("%d %s", count.Int(), event.NodeState(state)))
 		}
 	}
-	evidence, counts := []int64{reading.Event}, cmp.Or(strings.Join(parts, ", "), "none")
-	e.state("nodes", evidence, "The last count of its nodes, %s old, showed %s.", e.now.Sub(reading.At), counts)
+	events := []int64{reading.Event}
+	counts := cmp.Or(strings.Join(parts, ", "), "none")
+	e.say("nodes", events, "The last count of its nodes, %s old, showed %s.", e.now.Sub(reading.At), counts)
 	if reading.Error != nil {
-		e.state("error", evidence, "The commonest error of its nodes was %s.", finding.Cause(reading.Error.Code, reading.Error.Message))
+		e.say("error", events, "The commonest error of its nodes was %s.", finding.Cause(reading.Error.Code, reading.Error.Message))
 	}
 }
 
@@ -214,5 +231,5 @@ func (e *explanation) standingError(p *history.Point) {
 	if p.Short == event.CountOf(0) && p.Status != event.Failed {
 		text += " It has all that it asks for, so the error is stale."
 	}
-	e.state("error", s.Events, "%s", text)
+	e.say("error", s.Events, "%s", text)
 }

@@ -14,7 +14,7 @@ import (
 // setDeadlines covers the requests whose body is not read, or whose reply is small.
 func (s *Server) setDeadlines(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		conn := s.patient(c)
+		conn := s.connOf(c)
 		if c.Request().ContentLength != 0 {
 			_ = conn.control.SetReadDeadline(conn.deadline()) // net/http's connections all take one
 		}
@@ -25,35 +25,40 @@ func (s *Server) setDeadlines(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-// patientConn is a request's body and its reply, with a fresh deadline for each step.
-type patientConn struct {
-	body     io.Reader
-	reply    io.Writer
-	control  *http.ResponseController
-	patience time.Duration
+// deadlineConn is a request's body and its reply, with a fresh deadline for each step.
+type deadlineConn struct {
+	body    io.Reader
+	reply   io.Writer
+	control *http.ResponseController
+	timeout time.Duration
 }
 
-func (s *Server) patient(c echo.Context) patientConn {
-	return patientConn{c.Request().Body, c.Response(), http.NewResponseController(c.Response().Writer), s.config.Patience}
+func (s *Server) connOf(c echo.Context) deadlineConn {
+	return deadlineConn{
+		body:    c.Request().Body,
+		reply:   c.Response(),
+		control: http.NewResponseController(c.Response().Writer),
+		timeout: s.config.StallTimeout,
+	}
 }
 
-func (p patientConn) deadline() time.Time { return time.Now().Add(p.patience) }
+func (d deadlineConn) deadline() time.Time { return time.Now().Add(d.timeout) }
 
-func (p patientConn) Read(buf []byte) (int, error) {
-	_ = p.control.SetReadDeadline(p.deadline())
-	n, err := p.body.Read(buf)
+func (d deadlineConn) Read(buf []byte) (int, error) {
+	_ = d.control.SetReadDeadline(d.deadline())
+	n, err := d.body.Read(buf)
 	if err == io.EOF {
-		_ = p.control.SetReadDeadline(time.Time{}) // else a long commit would look like a client that has gone
+		_ = d.control.SetReadDeadline(time.Time{}) // else a long commit would look like a client that has gone
 	}
 	return n, err
 }
 
-func (p patientConn) Write(data []byte) (written int, err error) {
+func (d deadlineConn) Write(data []byte) (written int, err error) {
 	const step = 256 << 10
 	for written < len(data) && err == nil {
-		_ = p.control.SetWriteDeadline(p.deadline())
+		_ = d.control.SetWriteDeadline(d.deadline())
 		var n int
-		n, err = p.reply.Write(data[written:min(len(data), written+step)])
+		n, err = d.reply.Write(data[written:min(len(data), written+step)])
 		written += n
 	}
 	return written, err

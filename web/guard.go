@@ -38,11 +38,18 @@ type guard struct {
 }
 
 func newGuard(config Config, loopback bool) *guard {
-	g := &guard{tokens: map[role]string{}, loopback: loopback, hosts: config.Hosts, origins: http.NewCrossOriginProtection(), key: []byte(rand.Text())}
-	for r, token := range map[role]string{reader: config.ReadToken, writer: config.WriteToken} {
-		if token != "" {
-			g.tokens[r] = token
-		}
+	g := &guard{
+		tokens:   map[role]string{},
+		loopback: loopback,
+		hosts:    config.Hosts,
+		origins:  http.NewCrossOriginProtection(),
+		key:      []byte(rand.Text()),
+	}
+	if config.ReadToken != "" {
+		g.tokens[reader] = config.ReadToken
+	}
+	if config.WriteToken != "" {
+		g.tokens[writer] = config.WriteToken
 	}
 	return g
 }
@@ -78,7 +85,8 @@ func (g *guard) isOwnHost(hostPort string) bool {
 func (g *guard) require(needed role) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
-			switch has := g.roleOf(c.Request()); {
+			has := g.roleOf(c.Request())
+			switch {
 			case has == stranger:
 				c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
 				return problemf(http.StatusUnauthorized, "send a token as Authorization: Bearer TOKEN")
@@ -94,7 +102,8 @@ func (g *guard) roleOf(r *http.Request) role {
 	if len(g.tokens) == 0 {
 		return writer
 	}
-	if scheme, token, ok := strings.Cut(r.Header.Get(echo.HeaderAuthorization), " "); ok && strings.EqualFold(scheme, "Bearer") {
+	scheme, token, ok := strings.Cut(r.Header.Get(echo.HeaderAuthorization), " ")
+	if ok && strings.EqualFold(scheme, "Bearer") {
 		return g.roleOfToken(token)
 	}
 	cookie, err := r.Cookie(sessionCookie)

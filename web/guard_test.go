@@ -89,7 +89,7 @@ func TestTLS(t *testing.T) {
 }
 
 func TestAStalledClientBlocksNobodyAndIsCutOff(t *testing.T) {
-	s := start(t, web.Config{Patience: time.Second})
+	s := start(t, web.Config{StallTimeout: time.Second})
 	body, client := io.Pipe()
 	defer client.Close()
 	go func() { _, _ = io.WriteString(client, complete("early", 1)+`{"id":"half`) }()

@@ -31,9 +31,10 @@ func (s *Server) postEvents(c echo.Context) error {
 		return err
 	}
 	name, _ := take(params, "name")
-	switch err := refuseOthers(params); {
-	case err != nil:
+	if err := refuseOthers(params); err != nil {
 		return err
+	}
+	switch {
 	case request.ContentLength > s.config.MaxBody:
 		return s.tooLarge()
 	case !slices.Contains(bodyEncodings, strings.ToLower(request.Header.Get(echo.HeaderContentEncoding))):
@@ -48,9 +49,9 @@ func (s *Server) postEvents(c echo.Context) error {
 	load.MaxBytes = s.config.MaxBody
 	var readErr error
 	if name == "" {
-		readErr = load.ReadStream("http", s.patient(c))
+		readErr = load.ReadStream("http", s.connOf(c))
 	} else {
-		readErr = load.ReadUpload(name, s.patient(c))
+		readErr = load.ReadUpload(name, s.connOf(c))
 	}
 	summary, err := load.Finish()
 
@@ -61,7 +62,7 @@ func (s *Server) postEvents(c echo.Context) error {
 	case errors.Is(readErr, ingest.ErrTooLarge):
 		failure = s.tooLarge()
 	case errors.Is(readErr, os.ErrDeadlineExceeded):
-		failure = problemf(http.StatusRequestTimeout, "nothing came for %s", s.config.Patience)
+		failure = problemf(http.StatusRequestTimeout, "nothing came for %s", s.config.StallTimeout)
 	case readErr != nil:
 		failure = problemf(http.StatusBadRequest, "the body is cut off: %v", readErr)
 	case summary.Rejected > 0:
@@ -92,5 +93,6 @@ func takeOptions(params url.Values) (ingest.Options, error) {
 }
 
 func (s *Server) tooLarge() *problem {
-	return problemf(http.StatusRequestEntityTooLarge, "the body, decompressed, is longer than the limit of %d bytes: send it in parts", s.config.MaxBody)
+	const detail = "the body, decompressed, is longer than the limit of %d bytes: send it in parts"
+	return problemf(http.StatusRequestEntityTooLarge, detail, s.config.MaxBody)
 }

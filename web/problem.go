@@ -11,7 +11,8 @@ import (
 	"tidemark/projections"
 )
 
-const problemType = "application/problem+json"
+// ProblemType is the media type of every error.
+const ProblemType = "application/problem+json"
 
 // problem is an error in the form of RFC 9457.
 type problem struct {
@@ -64,6 +65,6 @@ func writeProblem(err error, c echo.Context) {
 	p := problemOf(err)
 	header := c.Response().Header()
 	header.Del(echo.HeaderContentDisposition)
-	header.Set(echo.HeaderContentType, problemType)
+	header.Set(echo.HeaderContentType, ProblemType)
 	_ = c.JSON(p.Status, p) // the client has gone
 }

@@ -33,15 +33,15 @@ type Config struct {
 	CertFile, KeyFile string
 	// MaxBody bounds a request's body in bytes, before and after decompression.
 	MaxBody int64
-	// Patience is how long a client may send or take nothing in mid-request.
-	Patience time.Duration
-	Version  string
+	// StallTimeout is how long a client may send or take nothing in mid-request.
+	StallTimeout time.Duration
+	Version      string
 }
 
 // The defaults of a Config.
 const (
-	DefaultMaxBody  = 1 << 30
-	defaultPatience = 30 * time.Second
+	DefaultMaxBody      = 1 << 30
+	defaultStallTimeout = 30 * time.Second
 )
 
 // Backend is what the server answers from.
@@ -75,7 +75,8 @@ var ErrNeedsToken = errors.New("other machines could reach it, so it needs a tok
 
 // Listen checks the configuration and takes the address.
 func Listen(config Config) (*Server, error) {
-	config.MaxBody, config.Patience = cmp.Or(config.MaxBody, DefaultMaxBody), cmp.Or(config.Patience, defaultPatience)
+	config.MaxBody = cmp.Or(config.MaxBody, DefaultMaxBody)
+	config.StallTimeout = cmp.Or(config.StallTimeout, defaultStallTimeout)
 	address, err := net.ResolveTCPAddr("tcp", config.Listen)
 	switch {
 	case err != nil:
@@ -93,7 +94,8 @@ func Listen(config Config) (*Server, error) {
 		}
 		s.tls = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
 	}
-	if s.listener, err = net.ListenTCP("tcp", address); err != nil {
+	s.listener, err = net.ListenTCP("tcp", address)
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -112,9 +114,11 @@ func (s *Server) Exposed() bool { return !s.guard.loopback && s.tls == nil }
 
 // Serve answers requests until ctx ends, and then finishes those in flight.
 func (s *Server) Serve(ctx context.Context, backend Backend) error {
-	s.Backend, s.stopping = backend, ctx.Done()
+	s.Backend = backend
+	s.stopping = ctx.Done()
 	// Replies are compressed as they stream, so the fastest level is the right one.
-	compress, err := gzhttp.NewWrapper(gzhttp.CompressionLevel(1), gzhttp.ExceptContentTypes([]string{eventStreamType, output.Parquet.MediaType}))
+	uncompressed := []string{EventStreamType, output.Parquet.MediaType}
+	compress, err := gzhttp.NewWrapper(gzhttp.CompressionLevel(1), gzhttp.ExceptContentTypes(uncompressed))
 	if err != nil {
 		return err
 	}
@@ -126,7 +130,9 @@ func (s *Server) Serve(ctx context.Context, backend Backend) error {
 			defer requests.RUnlock()
 			handler.ServeHTTP(w, r)
 		}),
-		ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, TLSConfig: s.tls,
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       idleTimeout,
+		TLSConfig:         s.tls,
 	}
 	failed := make(chan error, 1)
 	go func() {
@@ -150,21 +156,23 @@ func (s *Server) Serve(ctx context.Context, backend Backend) error {
 	return err
 }
 
-const apiRoot = "/api/v1/"
+// APIRoot begins the path of each route for data.
+const APIRoot = "/api/v1/"
 
 func (s *Server) routes() http.Handler {
 	e := echo.New()
 	e.HTTPErrorHandler = writeProblem
 	e.Use(s.setDeadlines, s.guard.screen)
-	read, write := s.guard.require(reader), s.guard.require(writer)
+	read := s.guard.require(reader)
+	write := s.guard.require(writer)
 
 	for _, t := range tables.All {
-		e.GET(apiRoot+t.Name, s.serveTable(t), read)
+		e.GET(APIRoot+t.Name, s.serveTable(t), read)
 	}
-	e.POST(apiRoot+"events", s.postEvents, write)
-	e.GET(apiRoot+"events/stream", s.streamEvents, read)
-	e.GET(apiRoot+"status", s.serveStatus, read)
-	e.GET(apiRoot+"openapi.json", s.serveOpenAPI)
+	e.POST(APIRoot+"events", s.postEvents, write)
+	e.GET(APIRoot+"events/stream", s.streamEvents, read)
+	e.GET(APIRoot+"status", s.serveStatus, read)
+	e.GET(APIRoot+"openapi.json", s.serveOpenAPI)
 	e.GET("/metrics", s.metricsHandler(), read)
 	e.GET("/healthz", s.serveHealth)
 	e.GET("/session", s.guard.showSession)

@@ -34,25 +34,32 @@ func (s *Server) serveStatus(c echo.Context) error {
 		return err
 	}
 	view := request.View.Log
-	now := status{
-		Version: s.config.Version, Position: view.Position(), Rows: view.Rows(), Priced: request.View.Priced(),
-		CanWrite: s.guard.roleOf(c.Request()) == writer, Guarded: len(s.guard.tokens) > 0,
-	}
-	for _, source := range s.Sources {
-		now.Sources = append(now.Sources, source.Status())
-	}
 	newest, err := view.Newest()
 	if err != nil {
 		return err
-	} else if newest != 0 {
-		now.NewestAt = newest.UTC()
 	}
-	if damage, err := s.Store.KnownDamage(); err != nil {
+	damage, err := s.Store.KnownDamage()
+	if err != nil {
 		return err
-	} else if len(damage) > 0 {
-		now.Damage = damage.Error()
 	}
-	return c.JSON(http.StatusOK, now)
+	reply := status{
+		Version:  s.config.Version,
+		Position: view.Position(),
+		Rows:     view.Rows(),
+		Priced:   request.View.Priced(),
+		CanWrite: s.guard.roleOf(c.Request()) == writer,
+		Guarded:  len(s.guard.tokens) > 0,
+	}
+	if newest != 0 {
+		reply.NewestAt = newest.UTC()
+	}
+	if len(damage) > 0 {
+		reply.Damage = damage.Error()
+	}
+	for _, source := range s.Sources {
+		reply.Sources = append(reply.Sources, source.Status())
+	}
+	return c.JSON(http.StatusOK, reply)
 }
 
 // serveHealth needs no token, so it tells nothing but whether the store can be read.

@@ -11,8 +11,10 @@ import (
 	"github.com/labstack/echo/v4"
 )
 
+// EventStreamType is the media type of server-sent events.
+const EventStreamType = "text/event-stream"
+
 const (
-	eventStreamType = "text/event-stream"
 	// keepAlive keeps proxies from closing a quiet stream, and finds clients that have gone.
 	keepAlive = 15 * time.Second
 	// flushDelay gathers the events of a backlog into large writes.
@@ -42,10 +44,10 @@ func (s *Server) streamEvents(c echo.Context) error {
 		return badParameter("after", "%v", err)
 	}
 
-	c.Response().Header().Set(echo.HeaderContentType, eventStreamType)
+	c.Response().Header().Set(echo.HeaderContentType, EventStreamType)
 	c.Response().Header().Set("X-Accel-Buffering", "no")
 	c.Response().WriteHeader(http.StatusOK)
-	conn := s.patient(c)
+	conn := s.connOf(c)
 	out := bufio.NewWriterSize(conn, 64<<10)
 	fmt.Fprintf(out, ": following the log after position %s\n\n", after)
 	flush := time.NewTimer(0)

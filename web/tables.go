@@ -23,8 +23,8 @@ import (
 
 // The rows in one page of JSON.
 const (
-	defaultPageRows = 1000
-	maxPageRows     = 100_000
+	DefaultPageRows = 1000
+	MaxPageRows     = 100_000
 )
 
 const (
@@ -33,28 +33,31 @@ const (
 	warningHeader  = "Tidemark-Warning"
 )
 
-// cursor is all that the next page needs, so the server keeps nothing between pages.
-type cursor struct {
+// pageToken is all that the next page needs, so the server keeps nothing between pages. It is the parameter cursor.
+type pageToken struct {
 	Table  string             `json:"q"`
 	Params url.Values         `json:"a,omitempty"`
 	Anchor projections.Anchor `json:"v"`
-	Place  table.PageCursor   `json:"p"`
+	Cursor table.PageCursor   `json:"p"`
 	Limit  int                `json:"l"`
 }
 
-func (c *cursor) String() string {
-	text, _ := json.Marshal(c) // these types always marshal
+func (p *pageToken) String() string {
+	text, _ := json.Marshal(p) // these types always marshal
 	return base64.RawURLEncoding.EncodeToString(text)
 }
 
-func parseCursor(text string, t *tables.Table) (*cursor, error) {
-	var c cursor
+func (p *pageToken) isValidFor(t *tables.Table) bool {
+	return p.Table == t.Name && p.Limit >= 1 && p.Limit <= MaxPageRows && p.Cursor.Unit >= 0 && p.Cursor.Row >= 0 && p.Anchor.Now >= 1
+}
+
+func parsePageToken(text string, t *tables.Table) (*pageToken, error) {
+	var token pageToken
 	decoded, err := base64.RawURLEncoding.DecodeString(text)
-	if err != nil || json.Unmarshal(decoded, &c) != nil || c.Table != t.Name ||
-		c.Limit < 1 || c.Limit > maxPageRows || c.Place.Unit < 0 || c.Place.Row < 0 || c.Anchor.Now < 1 {
+	if err != nil || json.Unmarshal(decoded, &token) != nil || !token.isValidFor(t) {
 		return nil, badParameter("cursor", "it is not one that %s gave", t.Name)
 	}
-	return &c, nil
+	return &token, nil
 }
 
 // queryOf is strict where net/http would drop a malformed parameter in silence.
@@ -83,7 +86,7 @@ func take(params url.Values, name string) (value string, given bool) {
 
 func (s *Server) serveTable(t *tables.Table) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		if t.Followable && strings.Contains(c.Request().Header.Get(echo.HeaderAccept), eventStreamType) {
+		if t.Followable && strings.Contains(c.Request().Header.Get(echo.HeaderAccept), EventStreamType) {
 			return s.streamEvents(c)
 		}
 		params, err := queryOf(c)
@@ -120,7 +123,7 @@ func (s *Server) serveTable(t *tables.Table) echo.HandlerFunc {
 		if format != output.Table {
 			header.Set(echo.HeaderContentDisposition, `attachment; filename="`+t.Name+format.Extension()+`"`)
 		}
-		_, err = format.Write(c.Request().Context(), s.patient(c), answer.Rows, page.Place, 0)
+		_, err = format.Write(c.Request().Context(), s.connOf(c), answer.Rows, page.Cursor, 0)
 		return err
 	}
 }
@@ -140,19 +143,22 @@ func formatOf(params url.Values, accept string) (*output.Format, error) {
 		if err != nil {
 			quality = 1
 		}
-		if format := output.ForMediaType(mediaType); format != nil && quality > bestQuality {
-			best, bestQuality = format, quality
+		format := output.ForMediaType(mediaType)
+		if format != nil && quality > bestQuality {
+			best = format
+			bestQuality = quality
 		}
 	}
 	return best, nil
 }
 
 // pageOf reads which page is asked for. The anchor is nil for the first.
-func pageOf(t *tables.Table, params url.Values, format *output.Format) (page *cursor, anchor *projections.Anchor, err error) {
-	page = &cursor{Table: t.Name, Params: params, Limit: defaultPageRows}
+func pageOf(t *tables.Table, params url.Values, format *output.Format) (page *pageToken, anchor *projections.Anchor, err error) {
+	page = &pageToken{Table: t.Name, Params: params, Limit: DefaultPageRows}
 	limit, limited := take(params, "limit")
 	if text, given := take(params, "cursor"); given {
-		if page, err = parseCursor(text, t); err != nil {
+		page, err = parsePageToken(text, t)
+		if err != nil {
 			return nil, nil, err
 		}
 		for name, values := range params {
@@ -163,8 +169,9 @@ func pageOf(t *tables.Table, params url.Values, format *output.Format) (page *cu
 		anchor = &page.Anchor
 	}
 	if limited {
-		if page.Limit, err = strconv.Atoi(limit); err != nil || page.Limit < 1 || page.Limit > maxPageRows {
-			return nil, nil, badParameter("limit", "%q is not a number from 1 to %d", limit, maxPageRows)
+		page.Limit, err = strconv.Atoi(limit)
+		if err != nil || page.Limit < 1 || page.Limit > MaxPageRows {
+			return nil, nil, badParameter("limit", "%q is not a number from 1 to %d", limit, MaxPageRows)
 		}
 		if format != output.JSON {
 			return nil, nil, badParameter("limit", "only JSON comes in pages; %s has every row", format.Name)
@@ -174,16 +181,16 @@ func pageOf(t *tables.Table, params url.Values, format *output.Format) (page *cu
 }
 
 // writePage computes the page first, so that a failure is an error and not a cut reply.
-func (s *Server) writePage(c echo.Context, answer *tables.Answer, page *cursor) error {
+func (s *Server) writePage(c echo.Context, answer *tables.Answer, page *pageToken) error {
 	body := bytes.NewBufferString(`{"rows":`)
-	written, err := output.JSON.Write(c.Request().Context(), body, answer.Rows, page.Place, page.Limit)
+	written, err := output.JSON.Write(c.Request().Context(), body, answer.Rows, page.Cursor, page.Limit)
 	if err != nil {
 		return err
 	}
 	body.Truncate(body.Len() - len("\n"))
 	next := "null"
 	if written.Next != nil {
-		page.Place = *written.Next
+		page.Cursor = *written.Next
 		next = strconv.Quote(page.String())
 	}
 	fmt.Fprintf(body, `,"position":%d,"next":%s`, page.Anchor.Position, next)
@@ -196,6 +203,6 @@ func (s *Server) writePage(c echo.Context, answer *tables.Answer, page *cursor) 
 	}
 	body.WriteString("}\n")
 	c.Response().Header().Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
-	_, err = body.WriteTo(s.patient(c))
+	_, err = body.WriteTo(s.connOf(c))
 	return err
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"maps"
@@ -10,9 +12,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/getkin/kin-openapi/openapi3"
+
 	"tidemark/projections/finding"
 	"tidemark/projections/tables"
-	"tidemark/web"
+	"tidemark/web/openapi"
 )
 
 var update = flag.Bool("update", false, "rewrite the reference pages")
@@ -44,16 +48,19 @@ func tablesPage() string {
 	root := (&app{}).root()
 	for _, t := range tables.All {
 		cmd, _, _ := root.Find([]string{t.Name})
-		fmt.Fprintf(&page, "\n## %s\n\n%s. %s\n\n", t.Name, capitalized(t.Summary), t.About)
-		fmt.Fprintf(&page, "```\n%s```\n", cmd.LocalNonPersistentFlags().FlagUsages())
+		flags := cmd.LocalNonPersistentFlags().FlagUsages()
+		fmt.Fprintf(&page, "\n## %s\n\n%s. %s\n\n```\n%s```\n", t.Name, capitalized(t.Summary), t.About, flags)
 		for _, shape := range t.Shapes {
 			if len(t.Shapes) > 1 {
-				fmt.Fprintf(&page, "\n%s:\n", capitalized(map[bool]string{true: "otherwise", false: shape.When}[shape.When == ""]))
+				fmt.Fprintf(&page, "\n%s:\n", capitalized(cmp.Or(shape.When, "otherwise")))
 			}
 			page.WriteString("\n| Column | Arrow type | Meaning |\n|---|---|---|\n")
 			for _, f := range shape.Fields {
-				bold := map[bool]string{true: "**"}[f.Brief]
-				fmt.Fprintf(&page, "| %s`%s`%[1]s | `%[3]s` | %s |\n", bold, f.Name, f.Kind.Type(), f.Doc)
+				name := "`" + f.Name + "`"
+				if f.Brief {
+					name = "**" + name + "**"
+				}
+				fmt.Fprintf(&page, "| %s | `%s` | %s |\n", name, f.Kind.Type(), f.Doc)
 			}
 		}
 	}
@@ -80,36 +87,54 @@ func routesPage() string {
 	var page strings.Builder
 	page.WriteString(generated + "# Routes\n\n`GET /api/v1/openapi.json` has the schemas. [api.md](../api.md) shows the routes in use.\n\n" +
 		"| Route | Gives | Parameters |\n|---|---|---|\n")
-	paths := web.OpenAPI("").Paths
+	paths := openapi.Document().Paths.Map()
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
-		for _, method := range slices.Sorted(maps.Keys(paths[path])) {
-			var names []string
-			for _, p := range paths[path][method].Parameters {
-				if !slices.ContainsFunc(web.PageParameters, func(common web.Parameter) bool { return common.Name == p.Name }) {
-					names = append(names, "`"+p.Name+"`")
-				}
-			}
-			fmt.Fprintf(&page, "| `%s %s` | %s | %s |\n", strings.ToUpper(method), path, paths[path][method].Summary, strings.Join(names, " "))
+		operations := paths[path].Operations()
+		for _, method := range slices.Sorted(maps.Keys(operations)) {
+			op := operations[method]
+			fmt.Fprintf(&page, "| `%s %s` | %s | %s |\n", method, path, op.Summary, ownParameters(op))
 		}
 	}
 	page.WriteString("\nEvery table also takes:\n\n")
-	for _, p := range web.PageParameters {
+	for _, p := range openapi.PageParameters() {
 		fmt.Fprintf(&page, "- `%s`: %s\n", p.Name, p.Description)
 	}
 	return page.String()
 }
 
+// ownParameters lists an operation's parameters, without those that every table has.
+func ownParameters(op *openapi3.Operation) string {
+	var names []string
+	for _, p := range op.Parameters {
+		isSame := func(common *openapi3.Parameter) bool { return common.Name == p.Value.Name }
+		if !slices.ContainsFunc(openapi.PageParameters(), isSame) {
+			names = append(names, "`"+p.Value.Name+"`")
+		}
+	}
+	return strings.Join(names, " ")
+}
+
 func TestReference(t *testing.T) {
-	pages := map[string]string{"commands": commandsPage(), "tables": tablesPage(), "findings": findingsPage(), "routes": routesPage()}
-	for name, want := range pages {
-		path := "../../docs/reference/" + name + ".md"
+	document, err := json.MarshalIndent(openapi.Document(), "", " ")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]string{
+		"docs/reference/commands.md": commandsPage(),
+		"docs/reference/tables.md":   tablesPage(),
+		"docs/reference/findings.md": findingsPage(),
+		"docs/reference/routes.md":   routesPage(),
+		"web/openapi.json":           string(document) + "\n",
+	} {
+		path := "../../" + name
 		if *update {
 			if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 				t.Fatal(err)
 			}
 		}
-		if got, err := os.ReadFile(path); string(got) != want {
-			t.Errorf(`%s is out of date (%v): run "make reference"`, path, err)
+		got, err := os.ReadFile(path)
+		if string(got) != want {
+			t.Errorf(`%s is out of date (%v): run "make reference"`, name, err)
 		}
 	}
 }

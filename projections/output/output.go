@@ -39,8 +39,15 @@ var (
 	JSON      = &Format{Name: "json", MediaType: "application/json", extensions: []string{".json"}, open: newJSONArray}
 	JSONLines = &Format{Name: "jsonl", MediaType: "application/x-ndjson", extensions: []string{".jsonl", ".ndjson"}, open: newJSONLines}
 	CSV       = &Format{Name: "csv", MediaType: "text/csv; charset=utf-8", extensions: []string{".csv"}, open: newCSV}
-	Arrow     = &Format{Name: "arrow", MediaType: "application/vnd.apache.arrow.stream", extensions: []string{".arrows"}, Binary: true, open: newArrowStream}
-	Parquet   = &Format{Name: "parquet", MediaType: "application/vnd.apache.parquet", extensions: []string{".parquet"}, Binary: true, open: newParquet}
+
+	Arrow = &Format{
+		Name: "arrow", MediaType: "application/vnd.apache.arrow.stream", extensions: []string{".arrows"},
+		Binary: true, open: newArrowStream,
+	}
+	Parquet = &Format{
+		Name: "parquet", MediaType: "application/vnd.apache.parquet", extensions: []string{".parquet"},
+		Binary: true, open: newParquet,
+	}
 	// ArrowFile is chosen by a file's extension only.
 	ArrowFile = &Format{Name: "arrow", extensions: []string{".arrow", ".feather"}, Binary: true, open: newArrowFile}
 
@@ -82,11 +89,17 @@ func ForMediaType(mediaType string) *Format {
 		return JSONLines
 	}
 	for _, f := range Formats {
-		if bare, _, _ := strings.Cut(f.MediaType, ";"); bare == mediaType && f != Table {
+		if f.BareMediaType() == mediaType && f != Table {
 			return f
 		}
 	}
 	return nil
+}
+
+// BareMediaType returns the media type without its parameters.
+func (f *Format) BareMediaType() string {
+	bare, _, _ := strings.Cut(f.MediaType, ";")
+	return bare
 }
 
 // Extension returns the usual ending of a file of this format.
@@ -108,17 +121,18 @@ func (f *Format) Write(ctx context.Context, w io.Writer, rows *table.Rows, from 
 	// One batch is encoded while the next is built.
 	var encoding errgroup.Group
 	next, err := rows.Page(ctx, from, limit, func(record arrow.Record) error {
-		err := encoding.Wait()
-		if err == nil {
-			encoding.Go(func() error {
-				defer record.Release()
-				return out.Write(record)
-			})
+		if err := encoding.Wait(); err != nil {
+			return err
 		}
-		return err
+		encoding.Go(func() error {
+			defer record.Release()
+			return out.Write(record)
+		})
+		return nil
 	})
 	err = cmp.Or(encoding.Wait(), err)
-	if incomplete := (*table.IncompleteError)(nil); err == nil || errors.As(err, &incomplete) {
+	var incomplete *table.IncompleteError
+	if err == nil || errors.As(err, &incomplete) {
 		if err := out.Close(); err != nil {
 			return Written{}, err
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -25,7 +26,6 @@ type terminal struct {
 	held     []arrow.Record
 	heldRows int64
 	columns  []*terminalColumn
-	buf      []byte
 }
 
 const layoutRows = 10_000
@@ -47,7 +47,9 @@ func newTerminal(w io.Writer, rows *table.Rows) (encoder, error) {
 
 func (t *terminal) write(record arrow.Record) error {
 	record.Retain()
-	if t.held, t.heldRows = append(t.held, record), t.heldRows+record.NumRows(); t.heldRows < layoutRows {
+	t.held = append(t.held, record)
+	t.heldRows += record.NumRows()
+	if t.heldRows < layoutRows {
 		return nil
 	}
 	return t.print(false)
@@ -57,38 +59,59 @@ func (t *terminal) close() error { return t.print(true) }
 
 // print writes the held batches. If those are the whole table, the columns that say nothing are left out.
 func (t *terminal) print(last bool) error {
-	records, withHeader := t.held, t.columns == nil
-	if t.held = nil; records == nil {
+	records := t.held
+	t.held = nil
+	if records == nil {
 		return nil
 	}
-	for i := 0; i < len(t.fields) && withHeader; i++ {
-		needs := func(r arrow.Record) bool {
-			return r.Column(i).NullN() < r.Column(i).Len() && (t.fields[i].BriefIf == nil || t.fields[i].BriefIf(r))
-		}
-		if t.fields[i].Brief && (!last || slices.ContainsFunc(records, needs)) {
-			t.addColumn(i)
-		}
+	withHeader := t.columns == nil
+	if withHeader {
+		t.chooseColumns(records, last)
+	}
+	if t.columns == nil {
+		return nil
 	}
 	for _, c := range t.columns {
-		if c.cells, c.widths = c.cells[:0], c.widths[:0]; withHeader {
+		c.cells = c.cells[:0]
+		c.widths = c.widths[:0]
+		if withHeader {
 			c.add(c.title())
 		}
 		c.addRows(records)
 	}
-	out := t.buf[:0]
-	for row := 0; len(t.columns) > 0 && row < len(t.columns[0].cells); row++ {
+	var out []byte
+	for row := range t.columns[0].cells {
 		for _, c := range t.columns {
-			padding := c.width - c.widths[row]
-			if c.Kind == table.Integer || c.Kind == table.Millis || c.Kind == table.Number {
-				out, padding = appendSpaces(out, padding), 0
-			}
-			out = appendSpaces(append(out, c.cells[row]...), padding+2)
+			out = c.appendCell(out, row)
 		}
 		out = append(bytes.TrimRight(out, " "), '\n')
 	}
-	t.buf = out
 	_, err := t.w.Write(out)
 	return err
+}
+
+func (t *terminal) chooseColumns(records []arrow.Record, whole bool) {
+	for i, field := range t.fields {
+		needsField := func(r arrow.Record) bool {
+			hasValues := r.Column(i).NullN() < r.Column(i).Len()
+			return hasValues && (field.BriefIf == nil || field.BriefIf(r))
+		}
+		if field.Brief && (!whole || slices.ContainsFunc(records, needsField)) {
+			t.addColumn(i)
+		}
+	}
+}
+
+// appendCell aligns numbers to the right, and all else to the left.
+func (c *terminalColumn) appendCell(dst []byte, row int) []byte {
+	const gap = 2
+	padding := c.width - c.widths[row]
+	if c.Kind == table.Integer || c.Kind == table.Millis || c.Kind == table.Number {
+		dst = appendSpaces(dst, padding)
+		padding = 0
+	}
+	dst = append(dst, c.cells[row]...)
+	return appendSpaces(dst, padding+gap)
 }
 
 func (t *terminal) addColumn(index int) {
@@ -109,7 +132,7 @@ func appendSpaces(dst []byte, n int) []byte {
 
 func (c *terminalColumn) title() string {
 	title := strings.ToUpper(strings.ReplaceAll(strings.TrimSuffix(c.Name, "_ms"), "_", " "))
-	if c.Kind == table.Timestamp {
+	if c.Kind == table.Timestamp || c.Kind == table.Date {
 		title += " (UTC)"
 	}
 	return title
@@ -122,7 +145,9 @@ func (c *terminalColumn) add(text string) {
 	} else {
 		width = runewidth.StringWidth(text)
 	}
-	c.cells, c.widths, c.width = append(c.cells, text), append(c.widths, width), max(c.width, width)
+	c.cells = append(c.cells, text)
+	c.widths = append(c.widths, width)
+	c.width = max(c.width, width)
 }
 
 func (c *terminalColumn) addRows(records []arrow.Record) {
@@ -150,11 +175,11 @@ func (c *terminalColumn) survey(column arrow.Array, row int) {
 		c.largest = max(c.largest, column.(*array.Int64).Value(row))
 	case table.Account:
 		scope := column.(*array.String).Value(row)
-		if other, seen := c.accounts[lastPart(scope)]; seen && other != scope {
-			c.accounts[lastPart(scope)] = ""
-		} else {
-			c.accounts[lastPart(scope)] = scope
+		short := lastPart(scope)
+		if other, seen := c.accounts[short]; seen && other != scope {
+			scope = ""
 		}
+		c.accounts[short] = scope
 	}
 }
 
@@ -165,33 +190,22 @@ func (c *terminalColumn) spell(column arrow.Array, row int) string {
 	case table.Millis:
 		return (event.Duration(column.(*array.Int64).Value(row)) * event.Millisecond).String()
 	case table.Size:
-		const barWidth = 12
-		size := column.(*array.Int64).Value(row)
-		return runewidth.FillLeft(strconv.FormatInt(size, 10), len(strconv.FormatInt(c.largest, 10))) + " " +
-			strings.Repeat("█", int((size*barWidth+c.largest-1)/max(1, c.largest))*int(min(size, 1)))
+		return sizeWithBar(column.(*array.Int64).Value(row), c.largest)
 	case table.Number:
 		return strconv.FormatFloat(column.(*array.Float64).Value(row), 'f', 2, 64)
 	case table.Boolean:
-		return map[bool]string{true: "yes", false: "no"}[column.(*array.Boolean).Value(row)]
-	case table.Timestamp:
-		t := event.Time(column.(*array.Timestamp).Value(row)).UTC()
-		if c.Name == "day" || c.Name == "week" || c.Name == "month" {
-			return t.Format("2006-01-02")
+		if column.(*array.Boolean).Value(row) {
+			return "yes"
 		}
-		return t.Format("2006-01-02 15:04:05")
+		return "no"
+	case table.Timestamp:
+		return event.Time(column.(*array.Timestamp).Value(row)).UTC().Format(time.DateTime)
+	case table.Date:
+		return event.Time(column.(*array.Timestamp).Value(row)).UTC().Format(time.DateOnly)
 	case table.Positions:
 		return string(appendList(nil, column.(*array.List), row, ',', ""))
 	case table.Chart:
-		lists := column.(*array.List)
-		elements := lists.ListValues().(*array.Int64)
-		first, end := lists.ValueOffsets(row)
-		sizes := slices.Clone(elements.Int64Values()[first:end])
-		for i := range sizes {
-			if elements.IsNull(int(first) + i) {
-				sizes[i] = -1
-			}
-		}
-		return Sparkline(sizes)
+		return Sparkline(chartAt(column.(*array.List), row))
 	case table.Account:
 		if short := lastPart(column.ValueStr(row)); c.accounts[short] != "" {
 			return Printable(short)
@@ -200,13 +214,37 @@ func (c *terminalColumn) spell(column arrow.Array, row int) string {
 	return Printable(column.ValueStr(row))
 }
 
+// sizeWithBar draws a size in proportion to the largest. Any size above 0 gets some bar.
+func sizeWithBar(size, largest int64) string {
+	const barWidth = 12
+	digits := runewidth.FillLeft(strconv.FormatInt(size, 10), len(strconv.FormatInt(largest, 10)))
+	if size <= 0 {
+		return digits + " "
+	}
+	return digits + " " + strings.Repeat("█", int((size*barWidth+largest-1)/largest))
+}
+
+// chartAt returns a row's list of sizes, with -1 for each null.
+func chartAt(lists *array.List, row int) []int64 {
+	elements := lists.ListValues().(*array.Int64)
+	first, end := lists.ValueOffsets(row)
+	sizes := slices.Clone(elements.Int64Values()[first:end])
+	for i := range sizes {
+		if elements.IsNull(int(first) + i) {
+			sizes[i] = -1
+		}
+	}
+	return sizes
+}
+
 // Sparkline draws sizes, scaled to the largest. A negative one is unknown, and left blank.
 func Sparkline(sizes []int64) string {
 	bars := []rune("▁▂▃▄▅▆▇█")
 	largest := slices.Max(append([]int64{1}, sizes...))
 	line := make([]rune, len(sizes))
 	for i, size := range sizes {
-		if line[i] = ' '; size >= 0 {
+		line[i] = ' '
+		if size >= 0 {
 			line[i] = bars[(size*int64(len(bars)-1)+largest-1)/largest]
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -20,9 +20,12 @@ import (
 
 // dialect is how a line-by-line format spells things.
 type dialect struct {
-	// Rows are opened by rowStart, then by between; end follows the last, or empty stands for none.
-	header, firstRow, nextRow, rowEnd, end, empty string
-	null                                          string
+	header string
+	// The first row opens with firstRow, and the others with nextRow.
+	firstRow, nextRow, rowEnd string
+	// end follows the last row. Without rows, empty stands in its place.
+	end, empty string
+	null       string
 	// label returns what precedes a column's value.
 	label func(column int, name string) string
 	text  func(dst []byte, text string) []byte
@@ -37,6 +40,8 @@ type lines struct {
 	fields  []table.Field
 	labels  []string
 	started bool
+	// rowBytes is a little more than the rows have lately taken.
+	rowBytes atomic.Int64
 }
 
 func newLines(w io.Writer, rows *table.Rows, d dialect) (encoder, error) {
@@ -48,24 +53,33 @@ func newLines(w io.Writer, rows *table.Rows, d dialect) (encoder, error) {
 	return l, err
 }
 
-func jsonDialect(firstRow, nextRow, rowEnd, end, empty string) dialect {
-	return dialect{
-		firstRow: firstRow, nextRow: nextRow, rowEnd: rowEnd, end: end, empty: empty, null: "null", nests: true,
-		label: func(column int, name string) string { return strings.Repeat(",", min(column, 1)) + `"` + name + `":` },
-		text: func(dst []byte, text string) []byte {
-			w := jx.Writer{Buf: dst}
-			w.Str(text)
-			return w.Buf
-		},
+func jsonLabel(column int, name string) string { return commaBefore(column) + `"` + name + `":` }
+
+func commaBefore(column int) string {
+	if column == 0 {
+		return ""
 	}
+	return ","
+}
+
+func appendJSONText(dst []byte, text string) []byte {
+	w := jx.Writer{Buf: dst}
+	w.Str(text)
+	return w.Buf
 }
 
 func newJSONArray(w io.Writer, rows *table.Rows) (encoder, error) {
-	return newLines(w, rows, jsonDialect("[\n{", ",\n{", "}", "\n]\n", "[]\n"))
+	return newLines(w, rows, dialect{
+		firstRow: "[\n{", nextRow: ",\n{", rowEnd: "}", end: "\n]\n", empty: "[]\n",
+		null: "null", nests: true, label: jsonLabel, text: appendJSONText,
+	})
 }
 
 func newJSONLines(w io.Writer, rows *table.Rows) (encoder, error) {
-	return newLines(w, rows, jsonDialect("{", "{", "}\n", "", ""))
+	return newLines(w, rows, dialect{
+		firstRow: "{", nextRow: "{", rowEnd: "}\n",
+		null: "null", nests: true, label: jsonLabel, text: appendJSONText,
+	})
 }
 
 func newCSV(w io.Writer, rows *table.Rows) (encoder, error) {
@@ -75,13 +89,14 @@ func newCSV(w io.Writer, rows *table.Rows) (encoder, error) {
 	}
 	return newLines(w, rows, dialect{
 		header: strings.Join(names, ",") + "\n", rowEnd: "\n", text: appendCSVText,
-		label: func(column int, _ string) string { return strings.Repeat(",", min(column, 1)) },
+		label: func(column int, _ string) string { return commaBefore(column) },
 	})
 }
 
 // appendCSVText puts an apostrophe before text that a spreadsheet would run as a formula.
 func appendCSVText(dst []byte, text string) []byte {
-	if start := strings.TrimLeft(text, " "); start != "" && strings.ContainsAny(start[:1], "=+-@\t\r") {
+	start := strings.TrimLeft(text, " ")
+	if start != "" && strings.ContainsAny(start[:1], "=+-@\t\r") {
 		text = "'" + text
 	}
 	// Spreadsheets of many locales split at semicolons.
@@ -90,7 +105,8 @@ func appendCSVText(dst []byte, text string) []byte {
 	}
 	dst = append(slices.Grow(dst, 2*len(text)+2), '"')
 	for i := range len(text) {
-		if dst = append(dst, text[i]); text[i] == '"' {
+		dst = append(dst, text[i])
+		if text[i] == '"' {
 			dst = append(dst, '"')
 		}
 	}
@@ -136,7 +152,8 @@ func (l *lines) cellOf(kind table.Kind, column arrow.Array) cell {
 		text := texts.Value(row) // an empty one would be null
 		slot := &recent[(len(text)+int(text[len(text)-1]))%len(recent)]
 		if slot.text != text {
-			slot.text, slot.escaped = text, l.text(slot.escaped[:0], text)
+			slot.text = text
+			slot.escaped = l.text(slot.escaped[:0], text)
 		}
 		return append(dst, slot.escaped...)
 	}
@@ -169,29 +186,28 @@ func appendList(dst []byte, lists *array.List, row int, separator byte, null str
 	return dst
 }
 
-// runRows is how many rows are spelled at a time. They stay in a core's cache until they are written.
+// runRows is how many rows are spelled at a time.
 const runRows = 1024
 
-var spareText = sync.Pool{New: func() any { return new([]byte) }}
-
 func (l *lines) write(record arrow.Record) error {
-	rows, started := int(record.NumRows()), l.started
-	l.started = started || rows > 0
-	starts := func(yield func(int) bool) {
-		for from := 0; from < rows && yield(from); from += runRows { //nolint:revive // yield does the work
-		}
+	rows := int(record.NumRows())
+	var starts []int
+	for from := 0; from < rows; from += runRows {
+		starts = append(starts, from)
 	}
-	return inorder.Map(context.Background(), starts,
-		func(from int) (*[]byte, error) {
-			text := spareText.Get().(*[]byte)
-			*text = l.appendRows((*text)[:0], record, from, min(from+runRows, rows), started || from > 0)
-			return text, nil
-		},
-		func(text *[]byte) error {
-			defer spareText.Put(text)
-			_, err := l.w.Write(*text)
-			return err
-		})
+	started := l.started
+	l.started = started || rows > 0
+	spell := func(from int) ([]byte, error) {
+		to := min(from+runRows, rows)
+		text := make([]byte, 0, int64(to-from)*l.rowBytes.Load())
+		text = l.appendRows(text, record, from, to, started || from > 0)
+		l.rowBytes.Store(int64(len(text)/(to-from)) * 9 / 8)
+		return text, nil
+	}
+	return inorder.Map(context.Background(), slices.Values(starts), spell, func(text []byte) error {
+		_, err := l.w.Write(text)
+		return err
+	})
 }
 
 func (l *lines) appendRows(dst []byte, record arrow.Record, from, to int, started bool) []byte {
@@ -208,7 +224,8 @@ func (l *lines) appendRows(dst []byte, record arrow.Record, from, to int, starte
 		if started {
 			dst = append(dst, l.nextRow...)
 		} else {
-			dst, started = append(dst, l.firstRow...), true
+			dst = append(dst, l.firstRow...)
+			started = true
 		}
 		for i := range columns {
 			c := &columns[i]

@@ -2,8 +2,6 @@ package table
 
 import (
 	"encoding/binary"
-	"slices"
-	"sync"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -13,32 +11,11 @@ import (
 	"tidemark/eventstore/event"
 )
 
-// bitmapOf packs flags, which are each 0 or 1.
-func bitmapOf(flags []byte) *memory.Buffer {
-	buffer := newBuffer((len(flags) + 7) / 8)
-	bitmap := buffer.Bytes()
-	flags = append(flags, make([]byte, 8*len(bitmap)-len(flags))...)
-	for i := range bitmap {
-		const gather = 0x0102040810204080 // moves the lowest bit of each byte into the top byte
-		bitmap[i] = byte(binary.LittleEndian.Uint64(flags[8*i:]) * gather >> 56)
-	}
-	return buffer
-}
+// flags has a byte for each row, which is 0 or 1.
+type flags []byte
 
-// scratch is what building a column needs besides the column.
-type scratch struct {
-	// valid has a 1 for each row that is not null.
-	valid []byte
-	texts []string
-}
-
-var spareScratch = sync.Pool{New: func() any { return new(scratch) }}
-
-func newScratch(rows int) *scratch {
-	s := spareScratch.Get().(*scratch)
-	s.valid = slices.Grow(s.valid[:0], rows+7)[:rows]
-	return s
-}
+// newFlags leaves room for bitmap to fill the last eight up.
+func newFlags(rows int) flags { return make(flags, rows, rows+7) }
 
 func oneIf(condition bool) byte {
 	if condition {
@@ -47,11 +24,24 @@ func oneIf(condition bool) byte {
 	return 0
 }
 
-// array takes over the buffers of values, and gives up the scratch.
-func (s *scratch) array(kind Kind, values ...*memory.Buffer) arrow.Array {
-	defer spareScratch.Put(s)
-	rows, buffers := len(s.valid), append([]*memory.Buffer{bitmapOf(s.valid)}, values...)
-	data := array.NewData(kind.Type(), rows, buffers, nil, rows-bitutil.CountSetBits(buffers[0].Bytes(), 0, rows), 0)
+// bitmap packs the flags as Arrow does.
+func (f flags) bitmap() *memory.Buffer {
+	const gather = 0x0102040810204080 // moves the lowest bit of each of eight bytes into the top byte
+	buffer := newBuffer((len(f) + 7) / 8)
+	bitmap := buffer.Bytes()
+	padded := f[:8*len(bitmap)]
+	for i := range bitmap {
+		bitmap[i] = byte(binary.LittleEndian.Uint64(padded[8*i:]) * gather >> 56)
+	}
+	return buffer
+}
+
+// newArray takes over the buffers of values. valid is 0 for the rows that are null.
+func newArray(kind Kind, valid flags, values ...*memory.Buffer) arrow.Array {
+	validity := valid.bitmap()
+	buffers := append([]*memory.Buffer{validity}, values...)
+	nulls := len(valid) - bitutil.CountSetBits(validity.Bytes(), 0, len(valid))
+	data := array.NewData(kind.Type(), len(valid), buffers, nil, nulls, 0)
 	defer data.Release()
 	for _, buffer := range buffers {
 		buffer.Release()
@@ -62,49 +52,47 @@ func (s *scratch) array(kind Kind, values ...*memory.Buffer) arrow.Array {
 // Texts declares a column of strings, in which the empty one is null.
 func Texts[R any](name, doc string, get func(*R) string) Column[R] {
 	return Column[R]{Field: Field{Name: name, Doc: doc, Kind: Text}, build: func(rows []R) arrow.Array {
-		s := newScratch(len(rows))
-		s.texts = slices.Grow(s.texts[:0], len(rows))[:len(rows)]
+		valid := newFlags(len(rows))
+		offsetBuffer := newBuffer(arrow.Int32Traits.BytesRequired(len(rows) + 1))
+		offsets := arrow.GetData[int32](offsetBuffer.Bytes())
+		dataBuffer := newBuffer(16 * len(rows))
+		data := dataBuffer.Bytes()
+		size := 0
 		for i := range rows {
-			s.texts[i] = get(&rows[i])
+			text := get(&rows[i])
+			if size+len(text) > len(data) {
+				dataBuffer.Resize(2 * (size + len(text)))
+				data = dataBuffer.Bytes()
+			}
+			offsets[i] = int32(size)
+			valid[i] = oneIf(text != "")
+			size += copy(data[size:], text)
 		}
-		return s.textArray()
+		offsets[len(rows)] = int32(size)
+		dataBuffer.ResizeNoShrink(size)
+		return newArray(Text, valid, offsetBuffer, dataBuffer)
 	}}
 }
 
-func (s *scratch) textArray() arrow.Array {
-	texts, valid := s.texts, s.valid[:len(s.texts)]
-	offsetBuffer := newBuffer(arrow.Int32Traits.BytesRequired(len(texts) + 1))
-	offsets, size := arrow.GetData[int32](offsetBuffer.Bytes()), 0
-	for i, text := range texts {
-		offsets[i], valid[i], size = int32(size), oneIf(text != ""), size+len(text)
-	}
-	offsets[len(texts)] = int32(size)
-	dataBuffer := newBuffer(size)
-	if data := dataBuffer.Bytes(); size > 0 {
-		for i, text := range texts {
-			copy(data[offsets[i]:], text)
-		}
-	}
-	clear(texts)
-	return s.array(Text, offsetBuffer, dataBuffer)
-}
-
+// fixed declares a column of eight-byte values, which are null where get says false.
 func fixed[R any, V int64 | float64](field Field, get func(*R) (V, bool)) Column[R] {
 	return Column[R]{Field: field, build: func(rows []R) arrow.Array {
-		s, buffer := newScratch(len(rows)), newBuffer(8*len(rows))
+		valid := newFlags(len(rows))
+		buffer := newBuffer(8 * len(rows))
 		values := arrow.GetData[V](buffer.Bytes())
 		for i := range rows {
-			if value, ok := get(&rows[i]); ok {
-				values[i], s.valid[i] = value, 1
-			} else {
-				values[i], s.valid[i] = 0, 0
+			value, known := get(&rows[i])
+			if !known {
+				value = 0
 			}
+			values[i] = value
+			valid[i] = oneIf(known)
 		}
-		return s.array(field.Kind, buffer)
+		return newArray(field.Kind, valid, buffer)
 	}}
 }
 
-// coded is fixed for integers that are null if they are 0 or none, and else offset more than their value.
+// coded declares a column of integers, for which get gives codes. The codes 0 and none are null, and any other is its value plus offset.
 func coded[R any, V ~int64 | ~uint32](field Field, get func(*R) V, none V, offset int64) Column[R] {
 	return Column[R]{Field: field, build: func(rows []R) arrow.Array {
 		buffer := newBuffer(8 * len(rows))
@@ -112,18 +100,19 @@ func coded[R any, V ~int64 | ~uint32](field Field, get func(*R) V, none V, offse
 		for i := range rows {
 			codes[i] = int64(get(&rows[i]))
 		}
-		s := newScratch(len(rows))
-		s.decode(codes, int64(none), offset)
-		return s.array(field.Kind, buffer)
+		return newArray(field.Kind, decode(codes, int64(none), offset), buffer)
 	}}
 }
 
-func (s *scratch) decode(codes []int64, none, offset int64) {
-	valid := s.valid[:len(codes)]
+// decode turns codes into their values, and returns which are not null.
+func decode(codes []int64, none, offset int64) flags {
+	valid := newFlags(len(codes))
 	for i, code := range codes {
-		ok := oneIf(code != 0) & oneIf(code != none)
-		codes[i], valid[i] = (code-offset)*int64(ok), ok
+		known := oneIf(code != 0) & oneIf(code != none)
+		valid[i] = known
+		codes[i] = (code - offset) * int64(known)
 	}
+	return valid
 }
 
 // Integers declares a column of integers, which are null where get says false.
@@ -161,12 +150,14 @@ func Times[R any](name, doc string, get func(*R) event.Time) Column[R] {
 // Flags declares a column of booleans.
 func Flags[R any](name, doc string, get func(*R) event.Flag) Column[R] {
 	return Column[R]{Field: Field{Name: name, Doc: doc, Kind: Boolean}, build: func(rows []R) arrow.Array {
-		s, values := newScratch(len(rows)), make([]byte, len(rows))
+		valid := newFlags(len(rows))
+		values := newFlags(len(rows))
 		for i := range rows {
 			flag := get(&rows[i])
-			s.valid[i], values[i] = oneIf(flag != 0), oneIf(flag == event.Yes)
+			valid[i] = oneIf(flag != 0)
+			values[i] = oneIf(flag == event.Yes)
 		}
-		return s.array(Boolean, bitmapOf(values))
+		return newArray(Boolean, valid, values.bitmap())
 	}}
 }
 

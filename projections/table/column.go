@@ -21,6 +21,7 @@ const (
 	Number
 	Boolean
 	Timestamp
+	Date // a timestamp at midnight, of which the terminal shows only the day
 	Positions
 	Chart // sizes over time
 )
@@ -34,7 +35,7 @@ func (k Kind) Type() arrow.DataType {
 		return arrow.PrimitiveTypes.Float64
 	case Boolean:
 		return arrow.FixedWidthTypes.Boolean
-	case Timestamp:
+	case Timestamp, Date:
 		return arrow.FixedWidthTypes.Timestamp_us
 	case Positions, Chart:
 		return arrow.ListOf(arrow.PrimitiveTypes.Int64)
@@ -81,7 +82,8 @@ func (c Column[R]) Shown() Column[R] {
 
 // ShownIf marks the column as one that the terminal shows if some batch needs it.
 func (c Column[R]) ShownIf(needed func(arrow.Record) bool) Column[R] {
-	c.Brief, c.BriefIf = true, needed
+	c.Brief = true
+	c.BriefIf = needed
 	return c
 }
 

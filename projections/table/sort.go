@@ -64,12 +64,11 @@ func orderBy[V cmp.Ordered](column arrow.Array, descending bool, value func(row 
 		}
 	}
 	slices.SortFunc(keys, func(a, b keyed) int {
-		if a.key == b.key {
-			return int(a.row - b.row)
-		} else if a.key < b.key != descending {
-			return -1
+		order := cmp.Compare(a.key, b.key)
+		if descending {
+			order = -order
 		}
-		return 1
+		return cmp.Or(order, cmp.Compare(a.row, b.row))
 	})
 	order := make([]int32, len(keys), column.Len())
 	for i := range keys {

@@ -47,8 +47,8 @@ func (r *Request) unusedKeys(keys []string) []string {
 func keyColumns[R any](key func(*R) *projections.GroupKey) []table.Column[R] {
 	return append(subjectColumns(func(r *R) *event.Subject { return &key(r).Subject }),
 		table.Texts("vm_size", "with --by vm_size: in lower case", func(r *R) string { return key(r).VMSize }).Shown(),
-		table.Times("month", "with --by month: its start in UTC", func(r *R) event.Time { return key(r).Month }).Shown(),
-		table.Times("week", "with --by week: its Monday in UTC", func(r *R) event.Time { return key(r).Week }).Shown(),
-		table.Times("day", "with --by day: its start in UTC", func(r *R) event.Time { return key(r).Day }).Shown(),
+		table.Times("month", "with --by month: its start in UTC", func(r *R) event.Time { return key(r).Month }).As(table.Date).Shown(),
+		table.Times("week", "with --by week: its Monday in UTC", func(r *R) event.Time { return key(r).Week }).As(table.Date).Shown(),
+		table.Times("day", "with --by day: its start in UTC", func(r *R) event.Time { return key(r).Day }).As(table.Date).Shown(),
 	)
 }

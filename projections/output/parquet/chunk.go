@@ -39,9 +39,10 @@ type bounds[V int64 | string] struct {
 
 func (b *bounds[V]) add(least, greatest V) {
 	if !b.known {
-		b.least, b.greatest, b.known = least, greatest, true
+		*b = bounds[V]{least: least, greatest: greatest, known: true}
 	}
-	b.least, b.greatest = min(b.least, least), max(b.greatest, greatest)
+	b.least = min(b.least, least)
+	b.greatest = max(b.greatest, greatest)
 }
 
 // add makes a page of a column, in the memory of p.
@@ -67,8 +68,11 @@ func (c *chunk) add(column arrow.Array, p *page) {
 	}
 	p.compressed = s2.EncodeSnappy(p.compressed[:cap(p.compressed)], p.body)
 	held := memory.NewBufferBytes(slices.Clone(p.compressed))
-	c.pages = append(c.pages, file.NewDataPageV1(held, int32(p.count), encoding, parquet.Encodings.RLE, parquet.Encodings.RLE, int32(len(p.body))))
-	c.size, c.indexed, c.plain = c.size+held.Len(), c.indexed || p.indexed, c.plain || !p.indexed
+	levels := parquet.Encodings.RLE
+	c.pages = append(c.pages, file.NewDataPageV1(held, int32(p.count), encoding, levels, levels, int32(len(p.body))))
+	c.size += held.Len()
+	c.indexed = c.indexed || p.indexed
+	c.plain = c.plain || !p.indexed
 }
 
 func (c *chunk) addIntegers(values []int64, p *page) {
@@ -76,13 +80,10 @@ func (c *chunk) addIntegers(values []int64, p *page) {
 		c.addNoValues(p)
 		return
 	}
-	least, greatest := values[0], values[0]
-	for _, value := range values {
-		if uint64(value-least) > uint64(greatest-least) { // rarely, and so it is quicker than comparing twice
-			least, greatest = min(least, value), max(greatest, value)
-		}
-	}
-	if c.integers.add(least, greatest); c.plain || least < 0 || greatest >= smallIntegers {
+	least := slices.Min(values)
+	greatest := slices.Max(values)
+	c.integers.add(least, greatest)
+	if c.plain || least < 0 || greatest >= smallIntegers {
 		p.appendWords(values)
 		return
 	}
@@ -92,7 +93,8 @@ func (c *chunk) addIntegers(values []int64, p *page) {
 
 // addNoValues keeps a page of nulls from ending the use of a dictionary.
 func (c *chunk) addNoValues(p *page) {
-	if p.indexes = p.indexes[:0]; c.indexed && !c.plain {
+	p.indexes = p.indexes[:0]
+	if c.indexed && !c.plain {
 		p.appendIndexes(c.entries)
 	}
 }
@@ -104,7 +106,8 @@ func (c *chunk) addTexts(texts *array.String, p *page) {
 	}
 	if !c.plain {
 		var fits bool
-		if p.indexes, fits = c.indexTexts(p.indexes[:0], texts); fits {
+		p.indexes, fits = c.indexTexts(p.indexes[:0], texts)
+		if fits {
 			p.appendIndexes(c.entries)
 			return
 		}
@@ -126,7 +129,8 @@ func (c *chunk) statistics() (s metadata.EncodedStatistics) {
 	}
 	// Longer bounds would make the footer large, and help no reader.
 	const longest = 4096
-	switch s.SetNullCount(c.nulls); {
+	s.SetNullCount(c.nulls)
+	switch {
 	case c.integers.known:
 		s.SetMin(binary.LittleEndian.AppendUint64(nil, uint64(c.integers.least))).Signed = true
 		s.SetMax(binary.LittleEndian.AppendUint64(nil, uint64(c.integers.greatest)))
@@ -138,17 +142,23 @@ func (c *chunk) statistics() (s metadata.EncodedStatistics) {
 
 // writeTo writes the chunk, describes it in meta, and returns its size before compression.
 func (c *chunk) writeTo(out *offset.Writer, meta *metadata.ColumnChunkMetaDataBuilder) (size int64, err error) {
-	pages, err := file.NewPageWriter(out, compress.Codecs.Snappy, compress.DefaultCompressionLevel, meta, 0, 0, memory.DefaultAllocator, false, nil, nil)
-	if err == nil && c.indexed {
-		size = int64(len(c.values))
-		_, err = pages.WriteDictionaryPage(file.NewDictionaryPage(memory.NewBufferBytes(c.values), int32(c.entries), parquet.Encodings.Plain))
-	}
-	for i := 0; i < len(c.pages) && err == nil; i++ {
-		size += int64(c.pages[i].UncompressedSize())
-		_, err = pages.WriteDataPage(c.pages[i])
-	}
+	pages, err := file.NewPageWriter(out, compress.Codecs.Snappy, compress.DefaultCompressionLevel, meta,
+		0, 0, memory.DefaultAllocator, false, nil, nil)
 	if err != nil {
 		return 0, err
+	}
+	if c.indexed {
+		size = int64(len(c.values))
+		entries := file.NewDictionaryPage(memory.NewBufferBytes(c.values), int32(c.entries), parquet.Encodings.Plain)
+		if _, err := pages.WriteDictionaryPage(entries); err != nil {
+			return 0, err
+		}
+	}
+	for _, data := range c.pages {
+		size += int64(data.UncompressedSize())
+		if _, err := pages.WriteDataPage(data); err != nil {
+			return 0, err
+		}
 	}
 	meta.SetStats(c.statistics())
 	return size, pages.Close(c.indexed, c.indexed && c.plain)

@@ -31,11 +31,13 @@ func (d *dictionary) indexIntegers(indexes []uint16, values []int64) []uint16 {
 	if d.ofInteger == nil {
 		d.ofInteger = new([smallIntegers]uint16)
 	}
-	indexes, known := slices.Grow(indexes, len(values))[:len(values)], d.ofInteger
+	indexes = slices.Grow(indexes, len(values))[:len(values)]
+	known := d.ofInteger
 	for i, value := range values {
 		index := &known[uint64(value)%smallIntegers]
 		if *index == 0 {
-			d.values, d.entries = binary.LittleEndian.AppendUint64(d.values, uint64(value)), d.entries+1
+			d.values = binary.LittleEndian.AppendUint64(d.values, uint64(value))
+			d.entries++
 			*index = uint16(d.entries)
 		}
 		indexes[i] = *index - 1
@@ -68,10 +70,13 @@ func (d *dictionary) indexTexts(indexes []uint16, texts *array.String) (_ []uint
 				if d.entries > math.MaxUint16 || len(d.values)+len(text) > maxDictionary {
 					return indexes, false
 				}
-				index, d.ofText[strings.Clone(text)] = uint16(d.entries), uint16(d.entries)
-				d.values, d.entries = appendText(d.values, text), d.entries+1
+				index = uint16(d.entries)
+				d.ofText[strings.Clone(text)] = index
+				d.values = appendText(d.values, text)
+				d.entries++
 			}
-			slot.text, slot.index = text, index
+			slot.text = text
+			slot.index = index
 		}
 		indexes = append(indexes, slot.index)
 	}

@@ -3,7 +3,6 @@ package parquet
 import (
 	"encoding/binary"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -23,8 +22,6 @@ type page struct {
 	indexes    []uint16
 }
 
-var sparePages = sync.Pool{New: func() any { return new(page) }}
-
 // Levels and indexes come in runs. One repeats a value, and the other packs groups of eight.
 func appendRepeat(dst []byte, n int, value byte) []byte {
 	return append(binary.AppendUvarint(dst, uint64(n)<<1), value)
@@ -40,8 +37,12 @@ func (p *page) appendLevels(runs []byte) {
 
 // begin starts the page with the levels of a column, which must not be a slice of a longer one.
 func (p *page) begin(column arrow.Array) {
-	p.body, p.indexed, p.count, p.present = p.body[:0], false, column.Len(), column.Len()-column.NullN()
-	switch lists, isList := column.(*array.List); {
+	p.body = p.body[:0]
+	p.indexed = false
+	p.count = column.Len()
+	p.present = column.Len() - column.NullN()
+	lists, isList := column.(*array.List)
+	switch {
 	case isList:
 		p.appendListLevels(lists)
 	case p.present == 0:
@@ -64,13 +65,16 @@ const (
 func (p *page) appendListLevels(lists *array.List) {
 	var repetitions, definitions []byte
 	elements := lists.ListValues()
-	p.count, p.present = 0, elements.Len()-elements.NullN()
+	p.count = 0
+	p.present = elements.Len() - elements.NullN()
 	for row := range lists.Len() {
 		from, to := lists.ValueOffsets(row)
-		if repetitions = appendRepeat(repetitions, 1, 0); to-from > 1 {
+		repetitions = appendRepeat(repetitions, 1, 0)
+		if to-from > 1 {
 			repetitions = appendRepeat(repetitions, int(to-from-1), 1)
 		}
-		switch p.count += max(1, int(to-from)); {
+		p.count += max(1, int(to-from))
+		switch {
 		case lists.IsNull(row):
 			definitions = appendRepeat(definitions, 1, nullList)
 		case from == to:
@@ -98,7 +102,9 @@ func presentWords(column arrow.Array, p *page) []int64 {
 		return words
 	}
 	p.words = slices.Grow(p.words[:0], len(words))
-	present, valid, n := p.words[:len(words)], column.NullBitmapBytes(), 0
+	present := p.words[:len(words)]
+	valid := column.NullBitmapBytes()
+	n := 0
 	for i, word := range words {
 		present[n] = word
 		n += int(valid[uint(i)/8] >> (uint(i) % 8) & 1)
@@ -111,7 +117,8 @@ func (p *page) appendWords(words []int64) {
 }
 
 func (p *page) appendBooleans(values *array.Boolean) {
-	packed, n := make([]byte, (p.present+7)/8), 0
+	packed := make([]byte, (p.present+7)/8)
+	n := 0
 	for row := range values.Len() {
 		if values.IsValid(row) {
 			bitutil.SetBitTo(packed, n, values.Value(row))
@@ -127,11 +134,13 @@ func appendText(dst []byte, text string) []byte {
 
 // appendIndexes packs each index into whole bytes. Compression then takes out the long runs.
 func (p *page) appendIndexes(entries int) {
+	p.indexed = true
 	width := 1
-	if p.indexed = true; entries > 1<<8 {
+	if entries > 1<<8 {
 		width = 2
 	}
-	if p.body = append(p.body, byte(8*width)); len(p.indexes) == 0 {
+	p.body = append(p.body, byte(8*width))
+	if len(p.indexes) == 0 {
 		return
 	}
 	p.body = appendPackedHeader(p.body, len(p.indexes))

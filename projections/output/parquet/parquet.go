@@ -21,7 +21,8 @@ import (
 const (
 	magic = "PAR1"
 	// A row group is what the writer holds in memory, and what a reader can skip at a time.
-	rowGroupRows, rowGroupBytes = 128 << 10, 32 << 20
+	rowGroupRows  = 128 << 10
+	rowGroupBytes = 32 << 20
 )
 
 // Writer writes one file. It takes columns of strings, 64-bit integers and floats, microseconds in UTC,
@@ -30,6 +31,8 @@ type Writer struct {
 	out    offset.Writer
 	footer *metadata.FileMetaDataBuilder
 	chunks []chunk
+	// page is the memory in which each page is made.
+	page page
 	// rows are in the chunks, and groups have been written.
 	rows, groups int
 }
@@ -41,7 +44,11 @@ func NewWriter(w io.Writer, schema *arrow.Schema) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := &Writer{out: offset.Writer{Writer: w}, footer: metadata.NewFileMetadataBuilder(converted, properties, nil), chunks: make([]chunk, schema.NumFields())}
+	file := &Writer{
+		out:    offset.Writer{Writer: w},
+		footer: metadata.NewFileMetadataBuilder(converted, properties, nil),
+		chunks: make([]chunk, schema.NumFields()),
+	}
 	_, err = io.WriteString(&file.out, magic)
 	return file, err
 }
@@ -51,14 +58,13 @@ func (w *Writer) Write(record arrow.Record) error {
 	if record.NumRows() == 0 {
 		return nil
 	}
-	p := sparePages.Get().(*page)
-	defer sparePages.Put(p)
 	size := 0
 	for i, column := range record.Columns() {
-		w.chunks[i].add(column, p)
+		w.chunks[i].add(column, &w.page)
 		size += w.chunks[i].size
 	}
-	if w.rows += int(record.NumRows()); w.rows < rowGroupRows && size < rowGroupBytes {
+	w.rows += int(record.NumRows())
+	if w.rows < rowGroupRows && size < rowGroupBytes {
 		return nil
 	}
 	return w.endRowGroup()
@@ -73,10 +79,12 @@ func (w *Writer) endRowGroup() error {
 		if err != nil {
 			return err
 		}
-		uncompressed, w.chunks[i] = uncompressed+size, chunk{}
+		uncompressed += size
+		w.chunks[i] = chunk{}
 	}
 	ordinal := int16(min(w.groups, math.MaxInt16)) // only encrypted files need it
-	w.rows, w.groups = 0, w.groups+1
+	w.rows = 0
+	w.groups++
 	return group.Finish(uncompressed, ordinal)
 }
 
@@ -92,8 +100,9 @@ func (w *Writer) Close() error {
 		return err
 	}
 	size, err := footer.WriteTo(&w.out, nil)
-	if err == nil {
-		_, err = w.out.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(size)), magic...))
+	if err != nil {
+		return err
 	}
+	_, err = w.out.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(size)), magic...))
 	return err
 }

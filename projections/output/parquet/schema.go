@@ -13,7 +13,8 @@ func schemaOf(columns *arrow.Schema) (*schema.Schema, error) {
 	nodes := make(schema.FieldList, columns.NumFields())
 	for i, field := range columns.Fields() {
 		var err error
-		if nodes[i], err = nodeOf(field.Name, field.Type); err != nil {
+		nodes[i], err = nodeOf(field.Name, field.Type)
+		if err != nil {
 			return nil, err
 		}
 	}
