@@ -1,6 +1,7 @@
 package ingest_test
 
 import (
+	"encoding/hex"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
@@ -41,7 +42,7 @@ func outcome(r *record.Reader, text string, given record.Given, measured bool) s
 	}
 	said := fmt.Sprintln(err, r.Reply, r.Evidence)
 	for _, f := range found {
-		said += fmt.Sprintln(f.Subject, f.Unscoped, f.Node, event.Fact(event.Encode(nil, &f.Event)), string(f.Record))
+		said += fmt.Sprintln(f.Subject, f.Unscoped, f.Node, hex.EncodeToString(event.Encode(nil, &f.Event)), string(f.Record))
 	}
 	return said
 }
