@@ -65,13 +65,13 @@ func (v *View) usedAccountShards() ([]Shard, error) {
 	return used, err
 }
 
-// AppendContacts appends those of the account's standing events from a time on, in any order.
+// AppendContacts appends those of the account's standing events in [from, to), in any order.
 // Events that follow each other with the same contact give it once.
-func (a *Account) AppendContacts(dst []Contact, from event.Time) ([]Contact, error) {
+func (a *Account) AppendContacts(dst []Contact, from, to event.Time) ([]Contact, error) {
 	v := a.contacts.view
-	err := a.contacts.each(a.number, v.bounds(from, event.Forever), func(e *index.Entry) {
+	err := a.contacts.each(a.number, v.bounds(from, to), func(e *index.Entry) {
 		contact := Contact{e.Contact(), v.firstStanding(e.Positions)}
-		if contact.At >= from && contact.Position != 0 {
+		if contact.At >= from && contact.At < to && contact.Position != 0 {
 			dst = append(grow.Doubled(dst, 1), contact)
 		}
 	})

@@ -235,7 +235,7 @@ func TestBrokenProjectionsAreRebuiltByThemselves(t *testing.T) {
 					want = append(want, 4)
 				}
 				expectSeconds(t, present(t, s), want...)
-				contacts, err := onlyAccount(t, present(t, s)).AppendContacts(nil, 0)
+				contacts, err := onlyAccount(t, present(t, s)).AppendContacts(nil, 0, event.Forever)
 				if err != nil || len(contacts) != len(want) {
 					t.Errorf("the account has the contacts %v: %v", contacts, err)
 				}

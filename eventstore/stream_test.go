@@ -133,7 +133,7 @@ func expectWindow(t *testing.T, v *View, logged []event.Event, from, to event.Ti
 		t.Fatalf("from %v to %v there are %d events, want %d: %v", from, to, len(got), len(want), err)
 	}
 
-	contacts, err := onlyAccount(t, v).AppendContacts(nil, from)
+	contacts, err := onlyAccount(t, v).AppendContacts(nil, from, event.Forever)
 	gotContacts := map[event.Contact]bool{}
 	for _, c := range contacts {
 		gotContacts[c.Contact] = v.stands(c.Position)
@@ -236,7 +236,7 @@ func TestFactsAboutAnAccountAreInNoPoolsStream(t *testing.T) {
 		}
 		return nil
 	}))
-	contacts, err := onlyAccount(t, v).AppendContacts(nil, 0)
+	contacts, err := onlyAccount(t, v).AppendContacts(nil, 0, event.Forever)
 	if err != nil || !slices.Equal(contacts, []Contact{{list.Contact(), 1}}) {
 		t.Errorf("got the contacts %v: %v", contacts, err)
 	}

@@ -131,6 +131,14 @@ func (s *Scope) Feeds() []*Feed {
 	return slices.DeleteFunc([]*Feed{&s.Log, &s.Polls}, func(f *Feed) bool { return f.First == 0 })
 }
 
+// WithDetailOf returns the coverage with the single records and lists of some earlier stretch, in place of its own.
+func (s *Scope) WithDetailOf(earlier *Scope) *Scope {
+	mixed := *s
+	mixed.DetailedFrom, mixed.lists = earlier.DetailedFrom, earlier.lists
+	mixed.Log.records, mixed.Polls.records = earlier.Log.records, earlier.Polls.records
+	return &mixed
+}
+
 // AsOf returns the coverage if nothing more was heard until t.
 func (s *Scope) AsOf(t event.Time) *Scope {
 	if !s.Log.stopsBy(t) && !s.Polls.stopsBy(t) {

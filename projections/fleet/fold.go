@@ -92,10 +92,11 @@ func (f *Fleet) foldWhole(p *Pool, scope *Scope, need Need) (*Folded, error) {
 func (f *Fleet) mayKeep() bool { return f.reader.isPresent(f) }
 
 func (f *Fleet) foldEvents(folded *Folded, scope *Scope, events []event.Event, depth history.Depth) (err error) {
-	earliest, polled := event.Forever, false
+	earliest, newest, polled := event.Forever, event.Time(0), false
 	for i := range events {
 		e := &events[i]
 		earliest = min(earliest, e.At, cmp.Or(e.Began, e.At))
+		newest = max(newest, e.Newest())
 		polled = polled || e.Kind == event.Snapshot
 	}
 	if earliest == 0 { // an undated start
@@ -108,7 +109,7 @@ func (f *Fleet) foldEvents(folded *Folded, scope *Scope, events []event.Event, d
 	}
 	// The times of logged resizes do not depend on the scope, which is costly to read.
 	if depth != history.ResizeTimes || polled {
-		folded.Coverage, err = scope.CoverageFrom(earliest.WholeMilli())
+		folded.Coverage, err = scope.coverageOfPool(coverage.Span{Since: earliest.WholeMilli(), Until: newest})
 		if err != nil {
 			return err
 		}

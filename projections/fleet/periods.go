@@ -7,6 +7,7 @@ import (
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
 	"tidemark/projections/cost"
+	"tidemark/projections/coverage"
 	"tidemark/projections/history"
 	"tidemark/projections/period"
 )
@@ -117,11 +118,15 @@ func foldAfter(p *Pool, scope *Scope, last *period.Period) (*Folded, error) {
 		return nil, err
 	}
 	folded := &Folded{Pool: p, Name: last.Name, History: new(history.History), scopes: scope.shard}
-	folded.Coverage, err = scope.CoverageFrom(last.CoverageFrom())
-	if err != nil {
-		return nil, err
-	}
 	return folded, p.withEventsFrom(last.Next(), nil, func(events []event.Event, _ string) error {
+		span := coverage.Span{Since: last.CoverageFrom(), Until: last.Until}
+		for i := range events {
+			span.Until = max(span.Until, events[i].Newest())
+		}
+		folded.Coverage, err = scope.coverageOfPool(span)
+		if err != nil {
+			return err
+		}
 		return folded.FoldOpen(opening, events, folded.Coverage)
 	})
 }

@@ -281,6 +281,43 @@ func TestALateEventAndItsRetractionCostOnlyThePeriodsAroundThem(t *testing.T) {
 	expectFewRewritten(retraction.Position)
 }
 
+func TestAPoolThatWentLongAgoNeedsOnlyTheListsOfItsOwnDays(t *testing.T) {
+	const pollsPerDay = 288
+	onlyForLongLives := period.Lengths{MinBytes: 32 << 10, Events: 512, Step: 64}
+	for _, lengths := range []period.Lengths{short, onlyForLongLives} {
+		store := newStore(t)
+		var events []subjectEvent
+		for i, poll := range steadyPolls(30 * pollsPerDay) {
+			events = append(events, poll, subjectEvent{"", event.Event{Kind: event.List, At: poll.Seen, Seen: poll.Seen}})
+			if i/pollsPerDay == 9 {
+				poll.pool, poll.At, poll.Began = "gone", chaosStart.Add(9*event.Day), chaosStart.Add(9*event.Day)
+				events = append(events, poll)
+			}
+		}
+		load(t, store, events)
+		foldGone := func() *fleet.Folded {
+			f, err := fleet.NewReader(store, 0, lengths).Present()
+			must(t, err)
+			pools, err := f.All()
+			must(t, err)
+			folded, err := f.Fold(pools[1], fleet.Need{Depth: history.Everything, To: event.Forever})
+			must(t, err)
+			return folded
+		}
+		want := foldGone()
+		must(t, fleet.NewReader(store, 0, lengths).CatchUp(t.Context()))
+		got := foldGone()
+
+		always := coverage.Span{Until: event.Forever}
+		if !slices.Equal(spell(got.History, always), spell(want.History, always)) || got.StateAt(0).Status != event.Deleted {
+			t.Errorf("got %q, want %q", spell(got.History, always), spell(want.History, always))
+		}
+		if lists := len(got.Coverage.ListsIn(0, event.Forever)); lists > 6*pollsPerDay {
+			t.Errorf("it read %d lists", lists)
+		}
+	}
+}
+
 func TestVerifyFindsAPeriodThatDiffersFromTheLogOrIsMissing(t *testing.T) {
 	for name, tamper := range map[string]func(days []eventstore.Derived) eventstore.DerivedUpdate{
 		"differs": func(days []eventstore.Derived) eventstore.DerivedUpdate {

@@ -30,6 +30,8 @@ type scopeMemory struct {
 	coverage *coverage.Scope
 	// readings counts how often the coverage was read.
 	readings int
+	// readApart is how much time was read for single pools.
+	readApart event.Duration
 }
 
 // headLasts is how long a head is used before it is read again. An old one gives the same answers, but from more events.
@@ -115,7 +117,7 @@ func (s *Scope) coverageFrom(t event.Time, head *stored) (*coverage.Scope, error
 	if m.readings > partialReadings {
 		t = 0
 	}
-	checkpoint, contacts, err := s.contactsFrom(t, head)
+	checkpoint, contacts, err := s.contactsIn(coverage.Span{Since: t, Until: event.Forever}, head)
 	if err != nil {
 		return nil, err
 	}
@@ -123,8 +125,42 @@ func (s *Scope) coverageFrom(t event.Time, head *stored) (*coverage.Scope, error
 	return m.coverage, nil
 }
 
-// contactsFrom returns the last checkpoint up to a time that still holds, if there is one, and the contacts from there on.
-func (s *Scope) contactsFrom(t event.Time, head *stored) (checkpoint *coverage.Checkpoint, contacts []eventstore.Contact, err error) {
+// coverageOfPool returns all that a pool whose events lie in a span needs. Once a complete list lacks the pool,
+// no later record bears on it, so one that went years ago costs only its own days.
+func (s *Scope) coverageOfPool(events coverage.Span) (*coverage.Scope, error) {
+	now, err := s.Coverage()
+	if err != nil || now.DetailedFrom <= events.Since {
+		return now, err
+	}
+	stretch := coverage.Span{Since: events.Since, Until: events.Until.Add(event.Day)}
+	if head, worthIt := s.mayReadApart(stretch, now); worthIt {
+		checkpoint, contacts, err := s.contactsIn(stretch, head)
+		if err != nil {
+			return nil, err
+		}
+		then := coverage.Of(checkpoint, contacts)
+		if len(then.ListsIn(events.Until, event.Forever)) > 0 {
+			return now.WithDetailOf(then), nil
+		}
+	}
+	return s.CoverageFrom(events.Since)
+}
+
+// mayReadApart is false once the stretches of single pools add up to all the scope's time, which is then read once for all.
+func (s *Scope) mayReadApart(stretch coverage.Span, now *coverage.Scope) (head *stored, worthIt bool) {
+	if stretch.Until >= now.DetailedFrom || len(now.ListsIn(0, event.Forever)) == 0 {
+		return nil, false
+	}
+	s.memory.mu.Lock()
+	defer s.memory.mu.Unlock()
+	const sinceCheckpoint = 4 * event.Day // with polls every five minutes
+	s.memory.readApart += stretch.Length() + sinceCheckpoint
+	return s.memory.head, s.memory.readApart < now.Newest.Sub(now.First)
+}
+
+// contactsIn returns the last checkpoint before a span that still holds, if there is one, and the contacts from there to its end.
+func (s *Scope) contactsIn(span coverage.Span, head *stored) (checkpoint *coverage.Checkpoint, contacts []eventstore.Contact, err error) {
+	t := span.Since
 	if t > 0 && head == nil {
 		head, err = s.readHead()
 	}
@@ -141,7 +177,7 @@ func (s *Scope) contactsFrom(t event.Time, head *stored) (checkpoint *coverage.C
 		from = checkpoint.At
 	}
 	for i := range s.spellings {
-		contacts, err = s.spellings[i].AppendContacts(contacts, from)
+		contacts, err = s.spellings[i].AppendContacts(contacts, from, span.Until)
 		if err != nil {
 			return nil, nil, err
 		}
