@@ -5,6 +5,7 @@ import (
 
 	"tidemark/eventstore/event"
 	"tidemark/eventstore/internal/log"
+	"tidemark/internal/grow"
 )
 
 const (
@@ -14,33 +15,51 @@ const (
 	maxBatchBytes = 64 << 20
 )
 
-// Batch is what one commit adds to the index. Its entries are encoded as they are added.
+// Batch is what one commit adds to the index. Its entries are encoded as they are added,
+// in the order of their arrival, and are sorted into their sections when it is written.
 type Batch struct {
 	streams  map[streamID]*pendingStream
 	accounts map[event.Subject]*pendingAccount
-	shards   [StoredShards]*pendingShard
+	shards   [StoredShards]pendingShard
+	sections []pendingSection
 	spans    []span
 
-	events, bytes int
+	// encoded has the entries one after another, and arrivals says whose each is.
+	encoded  []byte
+	arrivals []arrival
+
+	events int
 	// last is the position of the last event.
 	last    int64
 	scratch [16]byte
 }
 
+type arrival struct {
+	section, size int32
+}
+
 // pendingShard is a batch's part of one shard. In its segments, a section's Stream is an index into streams.
 type pendingShard struct {
-	streams []*pendingStream
-	full    []segment
-	// The segment that is being filled has its sections in the streams' writers.
-	bounds Bounds
-	count  int
+	// bounds and count are those of the segment that is being filled, which is not yet among segments.
+	bounds   Bounds
+	count    int
+	segments []segment
+	streams  []*pendingStream
 }
 
 type pendingStream struct {
 	shard   *pendingShard
 	account *pendingAccount
-	writer  sectionWriter
+	// number is its index in the shard's streams. Its entries go to section, which is in the shard's segment with that index.
+	number, section, segment int32
+	encoder                  entryEncoder
 	Stream
+}
+
+// pendingSection says where a section belongs.
+type pendingSection struct {
+	stream  *pendingStream
+	segment int32
 }
 
 // pendingAccount is the stream of an account's contacts, with the run that is not written yet.
@@ -58,7 +77,7 @@ func NewBatch() *Batch {
 func (b *Batch) Len() int { return b.events }
 
 // Large reports whether the batch takes so much memory that it should be written.
-func (b *Batch) Large() bool { return b.bytes >= maxBatchBytes }
+func (b *Batch) Large() bool { return len(b.encoded) >= maxBatchBytes }
 
 // AddRow adds the events of a row of the log, each with its placement. Rows must be added in order.
 func (b *Batch) AddRow(row *log.Entry, events []log.Event, placements []Placement) {
@@ -112,12 +131,10 @@ func (b *Batch) stream(subject *event.Subject, p *Placement) *pendingStream {
 }
 
 func (b *Batch) newStream(subject event.Subject, shard Shard) *pendingStream {
-	if b.shards[shard] == nil {
-		b.shards[shard] = new(pendingShard)
-	}
 	subject.Pool = strings.Clone(subject.Pool)
-	stream := &pendingStream{shard: b.shards[shard], Stream: Stream{Subject: subject}}
-	stream.shard.streams = append(stream.shard.streams, stream)
+	pending := &b.shards[shard]
+	stream := &pendingStream{shard: pending, number: int32(len(pending.streams)), Stream: Stream{Subject: subject}}
+	pending.streams = append(pending.streams, stream)
 	return stream
 }
 
@@ -132,12 +149,20 @@ func (b *Batch) account(subject *event.Subject) *pendingAccount {
 }
 
 func (b *Batch) add(stream *pendingStream, e *Entry) {
-	before := len(stream.writer.body)
-	stream.writer.add(e)
-	b.bytes += len(stream.writer.body) - before
-	stream.add(1, int64(len(e.Payload)), e.Positions)
-
 	shard := stream.shard
+	filling := int32(len(shard.segments))
+	if stream.Count == 0 || stream.segment != filling {
+		stream.section = int32(len(b.sections))
+		stream.segment = filling
+		stream.encoder = entryEncoder{}
+		b.sections = append(grow.Doubled(b.sections, 1), pendingSection{stream, filling})
+	}
+	const maxNumberBytes = 64
+	before := len(b.encoded)
+	b.encoded = stream.encoder.append(grow.Doubled(b.encoded, maxNumberBytes+len(e.Payload)), e)
+	b.arrivals = append(grow.Doubled(b.arrivals, 1), arrival{stream.section, int32(len(b.encoded) - before)})
+
+	stream.add(1, int64(len(e.Payload)), e.Positions)
 	shard.bounds.extend(e)
 	shard.count++
 	if shard.count == maxSegmentEntries {
@@ -172,14 +197,42 @@ func (s *pendingShard) cut() {
 	if s.count == 0 {
 		return
 	}
-	filled := segment{bounds: s.bounds}
-	for number, stream := range s.streams {
-		if stream.writer.count > 0 {
-			filled.sections = append(filled.sections, stream.writer.section(number, s.bounds))
-			stream.writer = sectionWriter{}
-		}
-	}
-	s.full = append(s.full, filled)
+	s.segments = append(s.segments, segment{bounds: s.bounds})
 	s.bounds = Bounds{}
 	s.count = 0
+}
+
+// finish gives the shards' segments their sections. A second call does nothing.
+func (b *Batch) finish() {
+	for _, account := range b.accounts {
+		b.endRun(account)
+	}
+	for i := range b.shards {
+		b.shards[i].cut()
+	}
+	type extent struct{ count, size, end int }
+	extents := make([]extent, len(b.sections))
+	for _, a := range b.arrivals {
+		extents[a.section].count++
+		extents[a.section].size += int(a.size)
+	}
+	bodies := make([]byte, len(b.encoded))
+	from := 0
+	for i, pending := range b.sections {
+		x := &extents[i]
+		s := &pending.stream.shard.segments[pending.segment]
+		section := Section{Stream: int(pending.stream.number), Count: x.count, bounds: s.bounds, body: bodies[from : from+x.size]}
+		s.sections = append(s.sections, section)
+		x.end = from
+		from += x.size
+	}
+	rest := b.encoded
+	for _, a := range b.arrivals {
+		x := &extents[a.section]
+		x.end += copy(bodies[x.end:], rest[:a.size])
+		rest = rest[a.size:]
+	}
+	b.sections = nil
+	b.arrivals = nil
+	b.encoded = nil
 }

@@ -6,7 +6,6 @@ import (
 
 	"tidemark/eventstore/internal/ranges"
 	"tidemark/eventstore/internal/wire"
-	"tidemark/internal/grow"
 )
 
 // Entry is one event of a stream or, in a shard of contacts, a run of events that give the same contact.
@@ -76,10 +75,8 @@ const (
 	minDelta = 40
 )
 
-// sectionWriter encodes the body of a Section.
-type sectionWriter struct {
-	body                      []byte
-	count                     int
+// entryEncoder encodes the entries of one Section.
+type entryEncoder struct {
 	position, importID, milli int64
 	recent                    *recentPayloads
 }
@@ -90,9 +87,8 @@ type recentPayloads struct {
 	scratch []byte
 }
 
-func (w *sectionWriter) add(e *Entry) {
-	const usualEntryBytes = 64
-	body := grow.Doubled(w.body, usualEntryBytes)
+// append appends the section's next entry to body.
+func (w *entryEncoder) append(body []byte, e *Entry) []byte {
 	header := (e.Positions[0] - w.position) << flagBits
 	if e.Import != w.importID {
 		header |= hasImport
@@ -117,17 +113,10 @@ func (w *sectionWriter) add(e *Entry) {
 		stored, slot = w.recent.deltaTo(e.Payload)
 	}
 	body = wire.AppendNumber(body, len(stored)<<slotBits|slot)
-	body = append(body, stored...)
-	w.body = body
-	w.count++
 	w.position = e.Positions[1]
 	w.importID = e.Import
 	w.milli = e.Milli
-}
-
-// section returns what was written, for a segment with the given bounds.
-func (w *sectionWriter) section(stream int, bounds Bounds) Section {
-	return Section{Stream: stream, Count: w.count, bounds: bounds, body: w.body}
+	return append(body, stored...)
 }
 
 // deltaTo returns the delta from the recent payload that is nearest in length, and puts payload in its slot.

@@ -22,13 +22,10 @@ const (
 // Write stores the batch, and records that the index covers the log up to end. The log's rows must be in place.
 // Nothing may be added to the batch afterwards, but it may be written again if the transaction fails.
 func (b *Batch) Write(tx *sql.Tx, end log.Head) error {
-	for _, account := range b.accounts {
-		b.endRun(account)
-	}
+	b.finish()
 	var shards []Shard
-	for shard, pending := range &b.shards {
-		if pending != nil {
-			pending.cut()
+	for shard := range b.shards {
+		if len(b.shards[shard].streams) > 0 {
 			shards = append(shards, Shard(shard))
 		}
 	}
@@ -42,7 +39,7 @@ func (b *Batch) Write(tx *sql.Tx, end log.Head) error {
 		if err != nil {
 			return err
 		}
-		if err := w.write(shard, &directory, b.shards[shard]); err != nil {
+		if err := w.write(shard, &directory, &b.shards[shard]); err != nil {
 			return asDamage(err)
 		}
 	}
@@ -130,7 +127,7 @@ func (d *Directory) admit(pending *pendingShard) []segment {
 		d.Streams[number].add(stream.Count, stream.Bytes, stream.Positions)
 		numbers[i] = number
 	}
-	segments := slices.Clone(pending.full)
+	segments := slices.Clone(pending.segments)
 	for i := range segments {
 		sections := slices.Clone(segments[i].sections)
 		for j := range sections {
@@ -226,13 +223,15 @@ func segmentOf(entries []*streamEntry) segment {
 	for _, e := range entries {
 		s.bounds.extend(&e.Entry)
 	}
-	var w sectionWriter
+	var encoder entryEncoder
 	for i, e := range entries {
-		w.add(&e.Entry)
-		if i+1 == len(entries) || entries[i+1].stream != e.stream {
-			s.sections = append(s.sections, w.section(e.stream, s.bounds))
-			w = sectionWriter{}
+		if i == 0 || entries[i-1].stream != e.stream {
+			s.sections = append(s.sections, Section{Stream: e.stream, bounds: s.bounds})
+			encoder = entryEncoder{}
 		}
+		section := &s.sections[len(s.sections)-1]
+		section.body = encoder.append(section.body, &e.Entry)
+		section.Count++
 	}
 	return s
 }
