@@ -11,9 +11,9 @@ import (
 	"tidemark/eventstore/event"
 )
 
-// logScopes has the scopes whose log a feed has ever delivered. Each is also a place in the store, so a restart keeps them.
+// logScopes has the scopes whose log a feed has ever delivered. Each is also an offset in the store, so a restart keeps them.
 type logScopes struct {
-	// prefix begins the names of those places.
+	// prefix begins the names of those offsets.
 	prefix string
 
 	mu sync.Mutex
@@ -22,9 +22,9 @@ type logScopes struct {
 }
 
 func loadLogScopes(store *eventstore.Store, prefix string) (*logScopes, error) {
-	places, err := store.Offsets(prefix)
+	offsets, err := store.Offsets(prefix)
 	scopes := &logScopes{prefix: prefix, heard: map[event.Subject]event.Time{}}
-	for key := range places {
+	for key := range offsets {
 		scopes.heard[scopeOfKey(key)] = 0
 	}
 	return scopes, err

@@ -59,8 +59,8 @@ func (l *Load) read(in input, r io.Reader) error {
 		return cmp.Or(counted.err, ErrTooLarge)
 	}
 	end := endOfInput(err, c)
-	if in.Place != nil {
-		end.offsets = []eventstore.SourceOffset{{Source: in.Key, Offset: in.Place()}}
+	if in.Offset != nil {
+		end.offsets = []eventstore.SourceOffset{{Source: in.Key, Offset: in.Offset()}}
 	}
 	c.close(end)
 	return nil

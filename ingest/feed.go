@@ -46,18 +46,18 @@ func (f *Feed) Begin(ctx context.Context) (*Load, error) {
 // Unfinished explains the pages whose lists still wait for their end. No load of the feed reports those.
 func (f *Feed) Unfinished() []Notice { return f.pages.unfinished() }
 
-// placeKey includes the options, since other options make other events of the same input.
-func (f *Feed) placeKey(key string) string {
+// offsetKey includes the options, since other options make other events of the same input.
+func (f *Feed) offsetKey(key string) string {
 	return fmt.Sprintf("%s\x1f%s\x1f%s", f.writer.Origin, f.writer.Options, key)
 }
 
-// memoryKey begins the names of places that hold what the feed itself remembers. No placeKey begins so.
+// memoryKey begins the names of offsets that hold what the feed itself remembers. No offsetKey begins so.
 func (f *Feed) memoryKey(what string) string {
 	return fmt.Sprintf("%s\x1f%s\x1e%s\x1f", f.writer.Origin, f.writer.Options, what)
 }
 
-// Places returns how far each of the feed's inputs has been read, by the keys of their Parts.
-func (f *Feed) Places() (map[string]string, error) { return f.pipeline.store.Offsets(f.placeKey("")) }
+// Offsets returns how far each of the feed's inputs has been read, by the keys of their Parts.
+func (f *Feed) Offsets() (map[string]string, error) { return f.pipeline.store.Offsets(f.offsetKey("")) }
 
 // StorePath names the store's file, which a watched folder may hold.
 func (f *Feed) StorePath() string { return f.pipeline.store.Path() }
@@ -75,13 +75,13 @@ type Part struct {
 	Growing bool
 	// Salt tells the part's undated events from equal ones in other parts.
 	Salt string
-	// Place is called after the last byte. What it returns is committed under Key with the last of the part's events.
+	// Offset is called after the last byte. What it returns is committed under Key with the last of the part's events.
 	Key   string
-	Place func() string
+	Offset func() string
 }
 
 // ReadPart reads a part of a feed. Reading must not block once the load's context has ended.
 func (f *Feed) ReadPart(l *Load, part Part, r io.Reader) error {
-	part.Key = f.placeKey(part.Key)
+	part.Key = f.offsetKey(part.Key)
 	return l.read(input{Part: part}, r)
 }

@@ -15,7 +15,7 @@ const onePoll = event.Minute
 
 // pages has the lists that wait for their next page. The loads of a feed share one.
 type pages struct {
-	// prefix is set for a feed. It begins the names of the places that say which lists are open.
+	// prefix is set for a feed. It begins the names of the offsets that say which lists are open.
 	prefix string
 
 	mu   sync.Mutex
@@ -30,15 +30,15 @@ type openList struct {
 	cut bool
 }
 
-// openPlace is the place of a scope whose list waits for a page.
-const openPlace = "open"
+// openOffset is the offset of a scope whose list waits for a page.
+const openOffset = "open"
 
 // loadPages finds the lists that an earlier run of a feed left open. Their last pages must not pass for whole lists.
 func loadPages(store *eventstore.Store, prefix string) (*pages, error) {
-	places, err := store.Offsets(prefix)
+	offsets, err := store.Offsets(prefix)
 	p := &pages{prefix: prefix, open: map[event.Subject]*openList{}}
-	for key, place := range places {
-		if place == openPlace {
+	for key, offset := range offsets {
+		if offset == openOffset {
 			scope := scopeOfKey(key)
 			p.open[scope] = &openList{poolList: &poolList{scope: scope, spoiled: true}}
 			p.latest = scope
@@ -68,7 +68,7 @@ func (p *pages) add(batch *eventstore.Batch, page *poolList, end container.ListE
 	p.latest = page.scope
 	if end.More != "" || end.Cut && end.Paged {
 		p.open[page.scope] = &openList{poolList: list, cut: end.More == "" && list == page}
-		p.remember(batch, page.scope, openPlace)
+		p.remember(batch, page.scope, openOffset)
 		return partial
 	}
 	if earlier != nil {
@@ -82,9 +82,9 @@ func (p *pages) add(batch *eventstore.Batch, page *poolList, end container.ListE
 	return partial
 }
 
-func (p *pages) remember(batch *eventstore.Batch, scope event.Subject, place string) {
+func (p *pages) remember(batch *eventstore.Batch, scope event.Subject, offset string) {
 	if p.prefix != "" {
-		batch.Offsets = append(batch.Offsets, eventstore.SourceOffset{Source: p.prefix + scopeKey(scope), Offset: place})
+		batch.Offsets = append(batch.Offsets, eventstore.SourceOffset{Source: p.prefix + scopeKey(scope), Offset: offset})
 	}
 }
 

@@ -39,7 +39,7 @@ type Attempt struct {
 
 // Offsets returns how far each of the source's inputs has been read, by the keys of their parts.
 func (a *Attempt) Offsets() (map[string]string, error) {
-	offsets, err := a.feed.Places()
+	offsets, err := a.feed.Offsets()
 	if err != nil {
 		return nil, storeError{err}
 	}

@@ -100,7 +100,7 @@ func (c *consumer) store(partition int32, batch []*sarama.ConsumerMessage) error
 				part.NotedLines = math.MaxInt64 // its rejections are stored already
 			} else {
 				last = offset{number: message.Offset, sent: max(sent, last.sent)}
-				part.Place = last.String
+				part.Offset = last.String
 			}
 			err := c.attempt.ReadPart(load, part, bytes.NewReader(message.Value))
 			if err != nil {

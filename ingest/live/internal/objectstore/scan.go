@@ -153,7 +153,7 @@ func (s *scanner) read(load *ingest.Load, o *openObject, newMarks map[string]boo
 	if start.Offset > 0 {
 		part.Salt = fmt.Sprint(o.ID, start.Offset, start.Check)
 	}
-	part.Place = func() string {
+	part.Offset = func() string {
 		if o.tail.holdsUnfinishedLine() && !follow {
 			load.NotePartial(o.Name, "its last line is not finished, and is left for next time")
 		}
