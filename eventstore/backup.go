@@ -17,7 +17,8 @@ import (
 func (s *Store) Backup(ctx context.Context, path string) (Checkpoint, error) {
 	// A WAL or a journal that another database left there would be replayed into the copy.
 	for _, taken := range []string{path, path + "-wal", path + "-journal"} {
-		if _, err := os.Lstat(taken); !errors.Is(err, fs.ErrNotExist) {
+		_, err := os.Lstat(taken)
+		if !errors.Is(err, fs.ErrNotExist) {
 			return Checkpoint{}, cmp.Or(err, fmt.Errorf("%s exists, and a backup replaces nothing", taken))
 		}
 	}

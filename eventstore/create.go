@@ -43,7 +43,8 @@ func create(path string) error {
 	// A WAL or a journal left by a deleted store would be replayed into the new one.
 	draft := path + "-new"
 	for _, stale := range []string{path + "-wal", path + "-shm", path + "-journal", draft + "-journal", draft + "-wal", draft + "-shm"} {
-		if err := os.Remove(stale); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err := os.Remove(stale)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

@@ -59,7 +59,8 @@ func (d Duration) Milliseconds() int64 { return int64(d / Millisecond) }
 // String says d as people do, in its two largest units: "2m 32s".
 func (d Duration) String() string {
 	pair := func(large Duration, largeName string, small Duration, smallName string) string {
-		if rest := d % large / small; rest > 0 {
+		rest := d % large / small
+		if rest > 0 {
 			return fmt.Sprintf("%d%s %d%s", int64(d/large), largeName, int64(rest), smallName)
 		}
 		return fmt.Sprintf("%d%s", int64(d/large), largeName)
@@ -108,7 +109,8 @@ func ParseISO(text []byte) (t time.Time, zoned, ok bool) {
 	}
 	spelled := strings.ReplaceAll(strings.Replace(strings.ToUpper(string(text)), "UTC", "Z", 1), " ", "")
 	for _, layout := range isoLayouts {
-		if t, err := time.Parse(layout, spelled); err == nil {
+		t, err := time.Parse(layout, spelled)
+		if err == nil {
 			return t, strings.Contains(layout, "Z"), true
 		}
 	}
@@ -145,7 +147,8 @@ func ParseTime(text string, now Time) (Time, error) {
 	if t, _, ok := ParseISO([]byte(text)); ok {
 		return TimeOf(t), nil
 	}
-	if ago, err := ParseDuration(strings.TrimPrefix(text, "-")); err == nil {
+	ago, err := ParseDuration(strings.TrimPrefix(text, "-"))
+	if err == nil {
 		return max(1, now.Add(-ago)), nil
 	}
 	return 0, fmt.Errorf("%q is not a time such as 2026-03-01T03:10:00Z, 2026-03-01, 7d (ago) or now", text)
