@@ -146,7 +146,7 @@ func (a *aggregation[T, R]) rows(ctx context.Context, q *query) (table.Source[R]
 }
 
 func (a *aggregation[T, R]) rowsByPool(q *query) (table.Source[R], error) {
-	sets, err := q.orderedSets()
+	sets, err := q.orderedSets(a.need)
 	appendSet := func(dst []R, set int) ([]R, error) {
 		tallies, err := a.tallySet(q, sets, set)
 		if err != nil {
@@ -158,7 +158,7 @@ func (a *aggregation[T, R]) rowsByPool(q *query) (table.Source[R], error) {
 }
 
 func (a *aggregation[T, R]) rowsOfAllPools(ctx context.Context, q *query) ([]R, error) {
-	sets, err := q.unorderedSets()
+	sets, err := q.unorderedSets(a.need)
 	if err != nil {
 		return nil, err
 	}

@@ -52,8 +52,17 @@ func (q *query) roundsOf(pools []*fleet.Pool) []round {
 	return rounds
 }
 
+// workOn estimates the work on a pool. A whole history counts by its length, so that only a few long ones are in memory at a time.
+func workOn(p *fleet.Pool, need fleet.Need) int64 {
+	const storedEventsPerFolded = 4
+	if need.From == 0 && !need.Sums {
+		return max(p.Work(), p.Weight()/storedEventsPerFolded)
+	}
+	return p.Work()
+}
+
 // orderedSets gives each pool a set of its own, in the pools' order.
-func (q *query) orderedSets() (poolSets, error) {
+func (q *query) orderedSets(need fleet.Need) (poolSets, error) {
 	pools, err := q.pools()
 	if err != nil {
 		return poolSets{}, err
@@ -61,7 +70,7 @@ func (q *query) orderedSets() (poolSets, error) {
 	rounds := q.roundsOf(pools)
 	return poolSets{
 		count:  len(pools),
-		weight: func(set int) int64 { return pools[set].Work() },
+		weight: func(set int) int64 { return workOn(pools[set], need) },
 		get: func(set int) (poolSet, error) {
 			i := sort.Search(len(rounds), func(i int) bool { return rounds[i].end > set })
 			return poolSet{pools: pools[set : set+1], soon: rounds[i].has}, nil
@@ -71,9 +80,9 @@ func (q *query) orderedSets() (poolSets, error) {
 
 // unorderedSets is for an answer to which the order of pools does not matter. If all are selected, each shard is a set,
 // so that the pools need not be listed and sorted first, and each shard is read once.
-func (q *query) unorderedSets() (poolSets, error) {
+func (q *query) unorderedSets(need fleet.Need) (poolSets, error) {
 	if !q.selectsAll() {
-		return q.orderedSets()
+		return q.orderedSets(need)
 	}
 	// The shards of a small store are mostly empty, and one read of all is quicker than asking for each.
 	if q.Log.Position() < 128*eventstore.Shards {
@@ -112,7 +121,7 @@ func (q *query) foldSet(sets poolSets, index int, need fleet.Need, use func(*fle
 
 // perPool returns a source that has the rows of each selected pool in turn.
 func perPool[R any](q *query, need fleet.Need, appendRows func(dst []R, f *fleet.Folded) ([]R, error)) (table.Source[R], error) {
-	sets, err := q.orderedSets()
+	sets, err := q.orderedSets(need)
 	appendSet := func(dst []R, set int) ([]R, error) {
 		err := q.foldSet(sets, set, need, func(f *fleet.Folded) (err error) {
 			dst, err = appendRows(dst, f)

@@ -25,7 +25,8 @@ import (
 func TestLoadAndAsk(t *testing.T) {
 	s := start(t, web.Config{})
 	s.expect(200, `{"rows":[],"position":0,"next":null}`, "GET /api/v1/state", "")
-	s.expect(200, `{"accepted":1,"duplicates":0,"skipped":0,"rejected":0,"import":1,"position":1}`, "POST /api/v1/events?account=farm", complete("=1+1", 1))
+	s.expect(200, `{"accepted":1,"duplicates":0,"skipped":0,"rejected":0,"import":1,"position":1}`,
+		"POST /api/v1/events?account=farm", complete("=1+1", 1))
 	s.expect(422, `"line":2,"cause":"the JSON is cut off`, "POST /api/v1/events", complete("web", 2)+"{")
 	s.expect(200, `"account":"farm","pool":"=1+1"`, "GET /api/v1/state?account=FARM&at=2026-03-02", "")
 	s.expect(200, `did you mean \"web\"`, "GET /api/v1/state?pool=wep", "")
@@ -34,7 +35,8 @@ func TestLoadAndAsk(t *testing.T) {
 	if r := s.expect(200, "PAR1", "GET /api/v1/resizes?format=parquet&known_at=1", ""); r.header.Get("Tidemark-Position") != "1" {
 		t.Errorf("headers: %v", r.header)
 	}
-	for _, line := range []string{`tidemark_ingest_records_total{outcome="rejected"} 1`, `tidemark_pool_size{account="",pool="web",system="batch",unit="nodes"} 2`,
+	for _, line := range []string{`tidemark_ingest_records_total{outcome="rejected"} 1`,
+		`tidemark_pool_size{account="",pool="web",system="batch",unit="nodes"} 2`,
 		`tidemark_open_findings{kind="short_of_target",severity="warning"} 2`, "tidemark_lag_seconds"} {
 		s.expect(200, line, "GET /metrics", "")
 	}
@@ -74,11 +76,13 @@ func TestPagesBelongToOnePositionWhateverIsWritten(t *testing.T) {
 			request := fmt.Sprintf("GET /api/v1/%slimit=%d", question, len(whole.Rows)/7+1)
 			for round := uint64(0); ; round++ {
 				p := decode[page](t, s.expect(200, fmt.Sprintf(`"position":%d`, whole.Position), request, "").body)
-				if got = append(got, p.Rows...); p.Next == "" {
+				got = append(got, p.Rows...)
+				if p.Next == "" {
 					break
 				}
 				request = "GET /api/v1/" + strings.Split(question, "?")[0] + "?cursor=" + p.Next
-				if s.Load(fleet(t, 2+round, 300, 120), ingest.Options{}); round == uint64(i) {
+				s.Load(fleet(t, 2+round, 300, 120), ingest.Options{})
+				if round == uint64(i) {
 					_, err := s.Store.Retract(t.Context(), 1, "to disturb the pages")
 					must(t, err)
 				}

@@ -29,7 +29,8 @@ func TestLoopbackRefusesForeignHostsAndCrossOriginWrites(t *testing.T) {
 	s.expect(403, "another origin", "POST /api/v1/events", complete("web", 1), "Origin: https://other.example.com")
 	s.expect(403, "another origin", "POST /api/v1/events", complete("web", 1), "Sec-Fetch-Site: same-site")
 	s.expect(200, `"accepted":1`, "POST /api/v1/events", complete("web", 1), "Origin: "+s.url)
-	if policy := s.expect(200, "<html", "GET /pool", "").header.Get("Content-Security-Policy"); !strings.Contains(policy, "script-src 'self'") {
+	policy := s.expect(200, "<html", "GET /pool", "").header.Get("Content-Security-Policy")
+	if !strings.Contains(policy, "script-src 'self'") {
 		t.Errorf("the policy is %q", policy)
 	}
 }
@@ -76,7 +77,8 @@ func TestTLS(t *testing.T) {
 	must(t, err)
 	key, err := x509.MarshalPKCS8PrivateKey(private)
 	must(t, err)
-	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	both := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
+	both = append(both, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
 	path := filepath.Join(t.TempDir(), "server.pem")
 	must(t, os.WriteFile(path, both, 0o600))
 
@@ -99,7 +101,8 @@ func TestAStalledClientBlocksNobodyAndIsCutOff(t *testing.T) {
 	s.expect(200, `"accepted":1`, "POST /api/v1/events", complete("other", 1))
 	response := <-stalled
 	defer response.Body.Close()
-	if text, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusRequestTimeout || !strings.Contains(string(text), `"stored":{"accepted":1`) {
+	text, _ := io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusRequestTimeout || !strings.Contains(string(text), `"stored":{"accepted":1`) {
 		t.Errorf("got %d %s", response.StatusCode, text)
 	}
 }

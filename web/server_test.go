@@ -92,12 +92,14 @@ func decode[T any](tb testing.TB, text string) (value T) {
 }
 
 func complete(pool string, minute int) string {
-	return fmt.Sprintf(`{"id":%q,"currentDedicatedNodes":%d,"targetDedicatedNodes":9,"startTime":"2026-03-01T10:%02[2]d:00Z","endTime":"2026-03-01T10:%02[2]d:30Z","resultCode":"Success"}`+"\n", pool, minute)
+	return fmt.Sprintf(`{"id":%q,"currentDedicatedNodes":%d,"targetDedicatedNodes":9,`+
+		`"startTime":"2026-03-01T10:%02[2]d:00Z","endTime":"2026-03-01T10:%02[2]d:30Z","resultCode":"Success"}`+"\n", pool, minute)
 }
 
 func fleet(tb testing.TB, seed uint64, events, pools int) string {
 	var text strings.Builder
-	resizes := simulate.Fleet{Seed: seed, Events: events, Pools: pools, Start: time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC), Span: 72 * time.Hour}.Resizes()
+	start := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+	resizes := simulate.Fleet{Seed: seed, Events: events, Pools: pools, Start: start, Span: 72 * time.Hour}.Resizes()
 	must(tb, simulate.WriteLines(&text, simulate.Lines(resizes, seed)))
 	return text.String()
 }

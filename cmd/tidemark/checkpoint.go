@@ -26,7 +26,8 @@ func (a *app) checkpointCommand() *cobra.Command {
 		Long: wrapped("Print the log's size and Merkle root. Keep the output where those who can write the store cannot: " +
 			"verify --checkpoint then proves that the log has only grown since."),
 		Example: "  tidemark checkpoint --key audit.key > march.checkpoint",
-		GroupID: groupAudit, Args: cobra.NoArgs,
+		GroupID: groupAudit,
+		Args:    cobra.NoArgs,
 	}
 	keyPath := cmd.Flags().String("key", "", "sign with the private key in `FILE`, from keygen")
 	format := addReportFormat(cmd)
@@ -55,7 +56,8 @@ func readKey[Key any](path string, parse func(string) (Key, error), kind string)
 	if err != nil {
 		return key, err
 	}
-	if key, err = parse(text); err != nil {
+	key, err = parse(text)
+	if err != nil {
 		return key, fmt.Errorf("%s does not hold a %s key from keygen", path, kind)
 	}
 	return key, nil
@@ -78,7 +80,8 @@ func (a *app) keygenCommand() *cobra.Command {
 		Use:     "keygen FILE",
 		Short:   "Make a key pair for signing checkpoints",
 		Long:    "Write a new private key to FILE, and its public key to FILE.pub.",
-		GroupID: groupAudit, Args: cobra.ExactArgs(1),
+		GroupID: groupAudit,
+		Args:    cobra.ExactArgs(1),
 	}
 	name := cmd.Flags().String("name", "tidemark", "`NAME` of the signer, as signatures show it")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {

@@ -27,8 +27,9 @@ func (a *app) demoCommand() *cobra.Command {
 		Short: "Try Tidemark on a simulated fleet",
 		Long: wrapped("Write the logs and polls of a simulated fleet into a new temporary folder, load them into a store there, " +
 			"and show a few answers. With --db, the store is made at that path instead, but only if nothing is there."),
-		GroupID: groupLoad, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context()) },
+		GroupID: groupLoad,
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context()) },
 	}
 }
 
@@ -51,7 +52,7 @@ func (a *app) demo(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return a.withPipeline(eventstore.OpenOrCreate, func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
+	return a.withPipeline(func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
 		summary, err := a.load(ctx, pipeline, []string{inputs}, ingest.Options{At: "name"})
 		if err != nil || summary.Rejected > 0 {
 			return a.reportLoad(summary, err, &reportFormat{})

@@ -39,7 +39,8 @@ func (d *destination) check(a *app) error {
 	if err := a.refuseStore(d.path); err != nil {
 		return err
 	}
-	named, implied := output.Named(d.formatName), output.ForFile(d.path)
+	named := output.Named(d.formatName)
+	implied := output.ForFile(d.path)
 	switch {
 	case d.formatName != "" && named == nil:
 		return usagef("--format: %q is not one of %s", d.formatName, strings.Join(output.Names(), ", "))
@@ -74,12 +75,14 @@ func (a *app) refuseStore(path string) error {
 
 // realPath resolves links as far as the path exists.
 func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	} else if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
-		path = filepath.Join(dir, filepath.Base(path))
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		resolved = path
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+			resolved = filepath.Join(dir, filepath.Base(path))
+		}
 	}
-	absolute, _ := filepath.Abs(path)
+	absolute, _ := filepath.Abs(resolved)
 	return absolute
 }
 
@@ -96,7 +99,8 @@ func (d *destination) write(a *app, produce func(io.Writer) error) error {
 	if d.path == "" {
 		return produce(a.stdout)
 	}
-	if info, err := os.Stat(d.path); err == nil && !info.Mode().IsRegular() {
+	info, err := os.Stat(d.path)
+	if err == nil && !info.Mode().IsRegular() {
 		device, err := os.OpenFile(d.path, os.O_WRONLY, 0)
 		if err != nil {
 			return err
@@ -127,7 +131,8 @@ type earlySyncer struct {
 
 func (s *earlySyncer) Write(p []byte) (int, error) {
 	const worthSyncing = 8 << 20
-	if s.unsynced += len(p); s.unsynced > worthSyncing && s.syncing.TryGo(s.file.Sync) {
+	s.unsynced += len(p)
+	if s.unsynced > worthSyncing && s.syncing.TryGo(s.file.Sync) {
 		s.unsynced = 0
 	}
 	return s.file.Write(p)

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"tidemark/eventstore"
-	"tidemark/projections"
 	"tidemark/projections/lake"
 )
 
@@ -16,12 +15,13 @@ func (a *app) exportCommand() *cobra.Command {
 		Short: "Write the tables as partitioned Parquet, for Spark or DuckDB",
 		Long: wrapped("Write events, resizes, sizes, nodes, findings and pools as Hive-partitioned Parquet under DIR/TABLE/. " +
 			"Running it again rewrites only what has changed. Several stores can export into one folder."),
-		GroupID: groupLoad, Args: cobra.ExactArgs(1),
+		GroupID: groupLoad,
+		Args:    cobra.ExactArgs(1),
 	}
 	format := addReportFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.withStore(eventstore.Open, func(store *eventstore.Store) error {
-			done, err := lake.Export(cmd.Context(), projections.NewReader(store, projections.Config{CacheBytes: cacheBytes / 4}), args[0], version())
+			done, err := lake.Export(cmd.Context(), newReader(store), args[0], version())
 			if err != nil {
 				return err
 			}

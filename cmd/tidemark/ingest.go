@@ -39,12 +39,14 @@ func (a *app) ingestCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		var watched []string
 		if *follow && !slices.Equal(paths, []string{stdinName}) { // standard input is followed anyway
-			watched, paths = paths, nil
+			watched = paths
+			paths = nil
 		}
 		wanted, err := sources.build(watched, a.storePath(), *follow)
-		switch err := cmp.Or(err, options.Check()); {
-		case err != nil:
+		if err := cmp.Or(err, options.Check()); err != nil {
 			return err
+		}
+		switch {
 		case len(paths) == 0 && len(wanted) == 0:
 			return usagef("name the files or folders to load, - for standard input, or a live source")
 		case len(paths) > 0 && len(wanted) > 0:
@@ -57,7 +59,7 @@ func (a *app) ingestCommand() *cobra.Command {
 			}
 		}
 		debug.SetGCPercent(loadGCPercent)
-		return a.withPipeline(eventstore.OpenOrCreate, func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
+		return a.withPipeline(func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
 			defer a.storePeriods(cmd.Context(), store)
 			if *follow {
 				defer a.keepPeriods(cmd.Context(), store, newReader(store))()
@@ -87,9 +89,9 @@ func addIngestOptions(cmd *cobra.Command) *ingest.Options {
 // loadGCPercent trades more collections for less memory. They are cheap, since a load's large buffers hold no pointers.
 const loadGCPercent = 80
 
-// withPipeline runs use on the store, which open opens, and a pipeline into it.
-func (a *app) withPipeline(open func(string) (*eventstore.Store, error), use func(*eventstore.Store, *ingest.Pipeline) error) error {
-	return a.withStore(open, func(store *eventstore.Store) error {
+// withPipeline runs use on the store, which it creates if there is none, and a pipeline into it.
+func (a *app) withPipeline(use func(*eventstore.Store, *ingest.Pipeline) error) error {
+	return a.withStore(eventstore.OpenOrCreate, func(store *eventstore.Store) error {
 		return use(store, ingest.NewPipeline(store))
 	})
 }
@@ -168,17 +170,15 @@ func (a *app) reportLoad(s ingest.Summary, failure error, format *reportFormat) 
 
 func describeLoad(s ingest.Summary) string {
 	parts := []string{counted(s.Accepted, "event") + " accepted"}
-	for _, part := range []struct {
-		n          int64
-		noun, rest string
-	}{
-		{s.Duplicates, "duplicate", ""}, {s.Skipped, "record", " of other kinds skipped"},
-		{s.Rejected, "record", " rejected"}, {s.PassedOver, "file", " with no pool data passed over"},
-	} {
-		if part.n > 0 {
-			parts = append(parts, counted(part.n, part.noun)+part.rest)
+	add := func(n int64, noun, rest string) {
+		if n > 0 {
+			parts = append(parts, counted(n, noun)+rest)
 		}
 	}
+	add(s.Duplicates, "duplicate", "")
+	add(s.Skipped, "record", " of other kinds skipped")
+	add(s.Rejected, "record", " rejected")
+	add(s.PassedOver, "file", " with no pool data passed over")
 	if s.Import == 0 {
 		return strings.Join(parts, ", ") + "."
 	}

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,7 +74,8 @@ func (a *app) root() *cobra.Command {
 		Long: "Tidemark keeps the history of compute pools in an append-only log, and answers from it.\n" +
 			"New here? Run \"tidemark demo\".",
 		Version:       version(),
-		SilenceErrors: true, SilenceUsage: true,
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -126,7 +128,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 		err = errors.New("interrupted")
 	}
 	for line := range strings.Lines(strings.TrimSpace(err.Error())) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			a.say("tidemark: %s", line)
 		}
 	}
@@ -143,12 +146,7 @@ func (a *app) say(format string, args ...any) {
 }
 
 func (a *app) storePath() string {
-	for _, path := range []string{a.db, os.Getenv("TIDEMARK_DB")} {
-		if path != "" {
-			return path
-		}
-	}
-	return defaultStore
+	return cmp.Or(a.db, os.Getenv("TIDEMARK_DB"), defaultStore)
 }
 
 // withStore runs use on the store, which open opens.
@@ -156,12 +154,10 @@ func (a *app) withStore(open func(string) (*eventstore.Store, error), use func(*
 	store, err := open(a.storePath())
 	if errors.Is(err, eventstore.ErrNoStore) {
 		return fmt.Errorf(`%w: load events with "tidemark ingest", name a store with --db, or try "tidemark demo"`, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	err = use(store)
-	if closeErr := store.Close(); err == nil {
-		return closeErr
-	}
-	return err
+	return cmp.Or(err, store.Close())
 }

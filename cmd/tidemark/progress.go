@@ -54,9 +54,11 @@ func (a *app) totalSize(paths []string) (total int64) {
 		return nil
 	}
 	for _, path := range paths {
-		if info, err := os.Stat(path); err != nil {
+		info, err := os.Stat(path)
+		if err != nil {
 			return 0
-		} else if info.IsDir() {
+		}
+		if info.IsDir() {
 			_ = ingest.WalkFiles(path, a.storePath(), add) // add never fails
 		} else {
 			_ = add(path, nil)

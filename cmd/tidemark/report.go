@@ -18,7 +18,8 @@ func (f *reportFormat) String() string { return "" }
 func (f *reportFormat) Type() string   { return "NAME" }
 
 func (f *reportFormat) Set(name string) error {
-	if f.json = name == "json" || name == "jsonl"; !f.json && name != "table" {
+	f.json = name == "json" || name == "jsonl"
+	if !f.json && name != "table" {
 		return fmt.Errorf("%q is neither table nor json", name)
 	}
 	return nil

@@ -29,9 +29,11 @@ func (s *secret) read(into *string) (err error) {
 		*into = strings.TrimSpace(os.Getenv(s.variable))
 		return nil
 	}
-	if *into, err = readText(s.path); err != nil {
+	*into, err = readText(s.path)
+	if err != nil {
 		return fmt.Errorf("--%s: %w", s.flag, cmp.Or(errors.Unwrap(err), err))
-	} else if *into == "" {
+	}
+	if *into == "" {
 		return fmt.Errorf("--%s: the file is empty", s.flag)
 	}
 	return nil

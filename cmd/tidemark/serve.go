@@ -24,7 +24,8 @@ func (a *app) serveCommand() *cobra.Command {
 		Short: "Serve the pages and the HTTP API",
 		Long: wrapped("Serve the pages and the HTTP API, and create the store if there is none. On any address but loopback it needs a token, " +
 			"from a file or from TIDEMARK_READ_TOKEN and TIDEMARK_WRITE_TOKEN."),
-		GroupID: groupLoad, Args: cobra.NoArgs,
+		GroupID: groupLoad,
+		Args:    cobra.NoArgs,
 	}
 	config := web.Config{Version: version()}
 	var pricesPath string
@@ -40,7 +41,8 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringSliceVar(&config.Hosts, "allow-host", nil, "further `NAME` under which a proxy reaches a loopback server")
 	flags.Uint32Var(&maxBodyMiB, "max-body", web.DefaultMaxBody>>20, "the longest request body in `MIB`, also after decompression")
 	watched := flags.StringArray("watch", nil, "keep loading what is new in `FOLDER`")
-	sources, options := addSourceFlags(cmd), addIngestOptions(cmd)
+	sources := addSourceFlags(cmd)
+	options := addIngestOptions(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if (config.CertFile == "") != (config.KeyFile == "") {
@@ -58,10 +60,11 @@ func (a *app) serveCommand() *cobra.Command {
 		server, err := web.Listen(config)
 		if errors.Is(err, web.ErrNeedsToken) {
 			return usagef("%w: set %s or %s, or give --read-token-file or --write-token-file", err, readToken.variable, writeToken.variable)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		return a.withPipeline(eventstore.OpenOrCreate, func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
+		return a.withPipeline(func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
 			reader := projections.NewReader(store, projections.Config{CacheBytes: cacheBytes, Prices: prices})
 			backend := web.Backend{Store: store, Pipeline: pipeline, Reader: reader, Sources: a.runners(wanted, pipeline, *options)}
 			return a.serve(cmd.Context(), server, backend)

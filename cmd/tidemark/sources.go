@@ -28,7 +28,8 @@ type sourceFlags struct {
 }
 
 func addSourceFlags(cmd *cobra.Command) *sourceFlags {
-	s, flags := &sourceFlags{}, cmd.Flags()
+	s := &sourceFlags{}
+	flags := cmd.Flags()
 	flags.StringArrayVar(&s.blobs, "blob", nil,
 		"read Azure Blob Storage at `LOCATION`: a container's URL or, with a connection string, its name; then any /prefix")
 	s.blobSecret = addSecret(cmd, "blob-secret", "a connection string or a SAS; without one, the Azure identity is used")
@@ -48,19 +49,19 @@ func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 }
 
 // build checks the flags, and connects to nothing.
-func (s *sourceFlags) build(folders []string, storePath string, follow bool) (sources []live.Source, err error) {
-	add := func(flag string, source live.Source, sourceErr error) {
-		switch {
-		case err != nil:
-		case sourceErr != nil:
-			err = fmt.Errorf("%s%w", flag, sourceErr)
-		case !slices.ContainsFunc(sources, func(other live.Source) bool { return other.Name() == source.Name() }):
+func (s *sourceFlags) build(folders []string, storePath string, follow bool) ([]live.Source, error) {
+	var sources []live.Source
+	add := func(source live.Source) {
+		if !slices.ContainsFunc(sources, func(other live.Source) bool { return other.Name() == source.Name() }) {
 			sources = append(sources, source)
 		}
 	}
 	for _, path := range folders {
 		source, err := folder.New(path, s.interval)
-		add("", source, err)
+		if err != nil {
+			return nil, err
+		}
+		add(source)
 	}
 	for _, location := range s.blobs {
 		config := blob.Config{Location: location, Interval: s.interval}
@@ -68,16 +69,22 @@ func (s *sourceFlags) build(folders []string, storePath string, follow bool) (so
 			return nil, err
 		}
 		source, err := blob.New(config)
-		add("--blob: ", source, err)
-	}
-	if s.hub != "" || s.kafka.Brokers != nil || s.kafka.Topic != "" {
-		if !follow {
-			return nil, usagef("a topic has no end, so it needs --follow")
+		if err != nil {
+			return nil, fmt.Errorf("--blob: %w", err)
 		}
-		source, err := s.topic(storePath)
-		add("", source, err)
+		add(source)
 	}
-	return sources, err
+	if s.hub == "" && s.kafka.Brokers == nil && s.kafka.Topic == "" {
+		return sources, nil
+	}
+	if !follow {
+		return nil, usagef("a topic has no end, so it needs --follow")
+	}
+	source, err := s.topic(storePath)
+	if err != nil {
+		return nil, err
+	}
+	return append(sources, source), nil
 }
 
 func (s *sourceFlags) topic(storePath string) (source live.Source, err error) {
@@ -87,7 +94,8 @@ func (s *sourceFlags) topic(storePath string) (source live.Source, err error) {
 		return nil, usagef("give either --event-hub, or --kafka and --kafka-topic")
 	case s.hub != "":
 		var connection string
-		if err = s.hubSecret.require(&connection); err == nil {
+		err = s.hubSecret.require(&connection)
+		if err == nil {
 			err = config.ForEventHub(s.hub, connection)
 		}
 	case config.Brokers == nil || config.Topic == "":

@@ -97,7 +97,8 @@ func (a *app) writeTable(ctx context.Context, t *tables.Table, request *tables.R
 	var written output.Written
 	var incomplete *table.IncompleteError
 	err = to.write(a, func(w io.Writer) (err error) {
-		if written, err = to.format.Write(ctx, w, answer.Rows, table.PageCursor{}, 0); errors.As(err, &incomplete) {
+		written, err = to.format.Write(ctx, w, answer.Rows, table.PageCursor{}, 0)
+		if errors.As(err, &incomplete) {
 			return nil // the rows that could be read are worth keeping
 		}
 		return err

@@ -21,7 +21,8 @@ func (a *app) verifyCommand() *cobra.Command {
 			"If either is damaged, name the first bad position and exit with status 1. " +
 			"With a checkpoint, also expose a log that was cut short, or rewritten with fresh hashes."),
 		Example: "  tidemark verify --checkpoint march.checkpoint --key audit.key.pub",
-		GroupID: groupAudit, Args: cobra.NoArgs,
+		GroupID: groupAudit,
+		Args:    cobra.NoArgs,
 	}
 	checkpointPath := cmd.Flags().String("checkpoint", "", "`FILE` with a checkpoint that the log must extend")
 	keyPath := cmd.Flags().String("key", "", "`FILE` with the public key that must have signed the checkpoint")
@@ -44,7 +45,8 @@ func (a *app) verifyCommand() *cobra.Command {
 			}
 			if errors.Is(err, eventstore.ErrIndexDamaged) {
 				return fmt.Errorf("%w\nthe log itself matches its hashes: run \"tidemark rebuild\"", err)
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 			sentence := fmt.Sprintf("Verified %s up to position %d, and the projections.", counted(checkpoint.Size, "row"), checkpoint.Position)
@@ -66,7 +68,8 @@ func (a *app) readCheckpoint(path, keyPath string) (none eventstore.Checkpoint, 
 	text += "\n"
 	var asJSON checkpointReport
 	if json.Unmarshal([]byte(text), &asJSON) == nil {
-		if text = asJSON.Note; !strings.HasPrefix(text, asJSON.String()) {
+		text = asJSON.Note
+		if !strings.HasPrefix(text, asJSON.String()) {
 			return none, errors.New("its fields disagree with its note")
 		}
 	}

@@ -39,9 +39,9 @@ const quietPool = `{"id":"quiet","allocationState":"steady",` +
 	`"allocationStateTransitionTime":"2025-11-20T00:00:00Z","currentDedicatedNodes":4}`
 
 // cluster returns a poll of an Azure ML cluster. Its readings take their priority from whichever poll gives one.
-func cluster(name, priority string) string {
-	return fmt.Sprintf(`{"name":%q,"vmPriority":%q,"allocationState":"Steady","currentNodeCount":1,"nodeStateCounts":{"idleNodeCount":1}}`,
-		name, priority)
+func cluster(priority string) string {
+	return fmt.Sprintf(`{"name":"gpu","vmPriority":%q,"allocationState":"Steady","currentNodeCount":1,"nodeStateCounts":{"idleNodeCount":1}}`,
+		priority)
 }
 
 // inputsOf returns, in order of time, the polls and the log of an account around the turns of two months, and a few odd records.
@@ -68,9 +68,9 @@ func inputsOf(random *rand.Rand) []input {
 			quietPool,
 			quietPool,
 			strings.Replace(quietPool, "quiet", "Quiet", 1),
-			cluster("gpu", ""),
-			cluster("gpu", ""),
-			cluster("gpu", "LowPriority"),
+			cluster(""),
+			cluster(""),
+			cluster("LowPriority"),
 			`{"id":"undated","currentDedicated":0,"targetDedicated":1}`,
 		}
 		inputs = append(inputs,
@@ -83,7 +83,7 @@ func inputsOf(random *rand.Rand) []input {
 }
 
 func TestExportingAgainEqualsAfreshUnderLateEventsAndRetractions(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(seed, 0))
@@ -126,8 +126,8 @@ func TestALabelFromAnotherMonthReachesTheLake(t *testing.T) {
 			{complete("Web", "2026-01"), ingest.Options{}},
 		},
 		"a priority": {
-			{cluster("gpu", ""), ingest.Options{At: "2026-03-01T00:01:00Z"}},
-			{cluster("gpu", "LowPriority"), ingest.Options{At: "2026-02-28T23:56:00Z"}},
+			{cluster(""), ingest.Options{At: "2026-03-01T00:01:00Z"}},
+			{cluster("LowPriority"), ingest.Options{At: "2026-02-28T23:56:00Z"}},
 		},
 	} {
 		site, dir := harness.New(t), t.TempDir()

@@ -131,7 +131,8 @@ func (r Row) Pick(columns ...string) string {
 	values := make([]string, len(columns))
 	for i, column := range columns {
 		value, ok := r[column]
-		if values[i] = cmp.Or(value, "-"); !ok {
+		values[i] = cmp.Or(value, "-")
+		if !ok {
 			values[i] = "(no column " + column + ")"
 		}
 	}
