@@ -177,15 +177,19 @@ func TestTheStreamFollowsAndResumes(t *testing.T) {
 }
 
 func TestOpenAPIIsValidAndDescribesEveryReply(t *testing.T) {
-	s, dir := start(t, web.Config{}), t.TempDir()
+	s, dir := start(t, web.Config{Version: "v1.2.3"}), t.TempDir()
 	must(t, simulate.WriteDemo(dir, time.Now()))
 	s.LoadPath(dir, ingest.Options{At: "name"})
 	doc, err := openapi3.NewLoader().LoadFromData([]byte(s.expect(200, "", "GET /api/v1/openapi.json", "").body))
 	must(t, err)
 	must(t, doc.Validate(t.Context()))
+	if doc.Info.Version != "v1.2.3" {
+		t.Errorf("the version is %q", doc.Info.Version)
+	}
 	for _, named := range doc.Components.Schemas {
 		for _, variant := range append(named.Value.AnyOf, named) {
-			if closed := false; variant.Value.Properties != nil {
+			if variant.Value.Properties != nil {
+				closed := false
 				variant.Value.AdditionalProperties.Has = &closed // so that an undescribed member fails
 			}
 		}
