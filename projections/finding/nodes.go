@@ -67,7 +67,7 @@ func (c *checker) readingRunsWhile(count func(*history.Reading) event.Count, goe
 }
 
 func inState(state event.NodeState) func(*history.Reading) event.Count {
-	return func(r *history.Reading) event.Count { return r.Sum()[state] }
+	return func(r *history.Reading) event.Count { return r.In(state) }
 }
 
 func (c *checker) idleNodes() {
@@ -113,7 +113,7 @@ func (c *checker) preempted() {
 func (c *checker) stateSumMismatch() {
 	difference := func(r *history.Reading) event.Count {
 		p, total := c.StateAt(r.At), r.Sum().Total()
-		if p == nil || p.Status != event.Steady || !p.Current.Total.Known() {
+		if p == nil || p.Status != event.Steady || !p.Current.Total.Known() || total == p.Current.Total {
 			return 0
 		}
 		// A resize that the log has not brought yet, or whose start it lost, explains any difference.

@@ -102,11 +102,16 @@ func (r *Reading) Sum() (sum event.StateCounts) {
 	return sum
 }
 
-// Usable returns how many nodes could run work.
-func (r *Reading) Usable() event.Count {
-	sum := r.Sum()
-	return sum[event.Idle].Plus(sum[event.Running])
+// In returns how many nodes were in a state.
+func (r *Reading) In(state event.NodeState) (count event.Count) {
+	for i := range r.Parts {
+		count = count.Plus(r.Parts[i].States[state])
+	}
+	return count
 }
+
+// Usable returns how many nodes could run work.
+func (r *Reading) Usable() event.Count { return r.In(event.Idle).Plus(r.In(event.Running)) }
 
 // StateAt returns the point that holds at t, or nil. If t is unknown, it returns the present one.
 func (h *History) StateAt(t event.Time) *Point {
