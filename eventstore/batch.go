@@ -60,7 +60,7 @@ func (b *Batch) Add(subject *event.Subject, e *event.Event, record []byte, line 
 	// Nothing shows that an undated start with no token repeats another.
 	var key dedup.Key
 	if e.At != 0 || e.Extra != nil && e.Extra.Token != "" {
-		key = dedup.KeyOf(placement.FoldedHash(subject), fact)
+		key = dedup.KeyOf(placement.FoldedHash, fact)
 	}
 	b.events = append(grow.Doubled(b.events, 1), log.Event{Subject: *subject, Line: line, Fact: fact, Record: record})
 	b.placements = append(grow.Doubled(b.placements, 1), placement)

@@ -284,9 +284,6 @@ func TestAStreamHasItsEventsWhateverIsHeldForOthers(t *testing.T) {
 			soon = append(soon, &streams[random.IntN(accounts)])
 		}
 		account := random.IntN(accounts)
-		if random.IntN(50) == 0 {
-			must(t, streams[account].Keep(slices.Values(soon)))
-		}
 		events, err := streams[account].AppendEvents(nil, 0, event.Forever, slices.Values(soon))
 		must(t, err)
 		if len(events) != 3 || streams[account].Account != accountOf(account) || events[2].Position != int64(1+2*accounts+account) {

@@ -125,7 +125,7 @@ func (v *View) readSections(shard Shard, b index.Bounds) (map[int][]index.Sectio
 func (s *Stream) AppendEvents(dst []event.Event, from, to event.Time, soon iter.Seq[*Stream]) ([]event.Event, error) {
 	view := s.shard.view
 	bounds := view.bounds(from, to)
-	sections, err := s.shard.take(s, bounds, soon, false)
+	sections, err := s.shard.take(s, bounds, soon)
 	if err != nil {
 		return nil, err
 	}
@@ -165,12 +165,6 @@ func (s *Stream) AppendEvents(dst []event.Event, from, to event.Time, soon iter.
 	return dst, nil
 }
 
-// Keep holds the stream's events in memory for as long as the stream lives, at about 30 bytes each. soon is as for AppendEvents.
-func (s *Stream) Keep(soon iter.Seq[*Stream]) error {
-	_, err := s.shard.take(s, s.shard.view.bounds(0, event.Forever), soon, true)
-	return err
-}
-
 // shardReader reads a shard once for several of its streams, and holds each one's sections until they are taken.
 type shardReader struct {
 	view  *View
@@ -185,27 +179,15 @@ type shardReader struct {
 type heldSections struct {
 	millis   Range
 	sections []index.Section
-	// kept says that they stay after they are taken.
-	kept bool
 }
 
-func (r *shardReader) take(s *Stream, bounds index.Bounds, soon iter.Seq[*Stream], keep bool) ([]index.Section, error) {
+func (r *shardReader) take(s *Stream, bounds index.Bounds, soon iter.Seq[*Stream]) ([]index.Section, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	taken, isHeld := r.held[s.number]
+	delete(r.held, s.number)
 	if !isHeld || !taken.millis.Covers(bounds.Millis) {
-		sections, err := r.read(s, bounds, soon)
-		if err != nil {
-			return nil, err
-		}
-		taken = heldSections{millis: bounds.Millis, sections: sections}
-	}
-	switch {
-	case taken.kept:
-	case keep:
-		r.hold(s, taken.millis, taken.sections, true)
-	default:
-		delete(r.held, s.number)
+		return r.read(s, bounds, soon)
 	}
 	return taken.sections, nil
 }
@@ -217,7 +199,7 @@ func (r *shardReader) read(s *Stream, bounds index.Bounds, soon iter.Seq[*Stream
 	if soon != nil {
 		for other := range soon {
 			held, isHeld := r.held[other.number]
-			if other.number != s.number && !held.kept && (!isHeld || !held.millis.Covers(bounds.Millis)) {
+			if other.number != s.number && (!isHeld || !held.millis.Covers(bounds.Millis)) {
 				others = append(others, other)
 				bounds.Positions = bounds.Positions.Hull(other.positions)
 			}
@@ -228,15 +210,15 @@ func (r *shardReader) read(s *Stream, bounds index.Bounds, soon iter.Seq[*Stream
 		return nil, err
 	}
 	for _, other := range others {
-		r.hold(other, bounds.Millis, sections[other.number], false)
+		r.hold(other, bounds.Millis, sections[other.number])
 	}
 	return sections[s.number], nil
 }
 
 // hold copies the sections, since each would keep all of its segment in memory.
-func (r *shardReader) hold(s *Stream, millis Range, sections []index.Section, keep bool) {
+func (r *shardReader) hold(s *Stream, millis Range, sections []index.Section) {
 	if r.held == nil {
 		r.held = map[int]heldSections{}
 	}
-	r.held[s.number] = heldSections{millis: millis, sections: index.CloneSections(sections), kept: keep}
+	r.held[s.number] = heldSections{millis: millis, sections: index.CloneSections(sections)}
 }

@@ -49,7 +49,7 @@ func TestRepeatsAreFoundWhateverWasDropped(t *testing.T) {
 				placement := index.Place(&subject, &e)
 				must(t, deduper.Prepare(&placement))
 				position := head.Position + int64(len(events)) + 1
-				original := deduper.Admit(&placement, KeyOf(placement.FoldedHash(&subject), fact), position)
+				original := deduper.Admit(&placement, KeyOf(placement.FoldedHash, fact), position)
 				if original != stored[e] {
 					t.Fatalf("seed %d: the event at %v repeats position %d, want %d", seed, at, original, stored[e])
 				}

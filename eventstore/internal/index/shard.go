@@ -25,7 +25,9 @@ const (
 )
 
 // PoolShard returns the shard that holds every pool of that name, whatever its case and scope.
-func PoolShard(pool string) Shard { return Shard(xxh3.HashString(strings.ToLower(pool)) % PoolShards) }
+func PoolShard(pool string) Shard { return foldedShard(strings.ToLower(pool)) }
+
+func foldedShard(pool string) Shard { return Shard(xxh3.HashString(pool) % PoolShards) }
 
 // ContactShard returns the shard that holds the contacts of every spelling of an account, and of every other account of its scope.
 func ContactShard(system event.System, account string) Shard {
@@ -56,6 +58,8 @@ type Placement struct {
 	Shard Shard
 	// Newest is the event's, by which streams and rows are read.
 	Newest event.Time
+	// FoldedHash is a hash of its stream that is the same however the pool's name is capitalised. It is valid only within one process.
+	FoldedHash uint64
 
 	stream  streamID
 	contact event.Contact
@@ -64,23 +68,18 @@ type Placement struct {
 // Place returns the placement of an event.
 func Place(subject *event.Subject, e *event.Event) Placement {
 	p := Placement{Newest: e.Newest(), contact: e.Contact()}
-	family := e.Kind.Family()
+	family, folded := e.Kind.Family(), strings.ToLower(subject.Pool)
 	if family == event.PoolEvents {
-		p.Shard = PoolShard(subject.Pool)
+		p.Shard = foldedShard(folded)
 	} else {
 		p.Shard = ContactShard(subject.System, subject.Account) + Shard(family)*accountShards
 	}
 	p.stream = idOf(subject, p.Shard)
-	return p
-}
-
-// FoldedHash returns a hash of the event's stream that is the same however the pool's name is capitalised.
-// It is valid only within one process.
-func (p *Placement) FoldedHash(subject *event.Subject) uint64 {
-	if strings.ToLower(subject.Pool) == subject.Pool {
-		return p.stream.Lo
+	p.FoldedHash = p.stream.Lo
+	if folded != subject.Pool {
+		p.FoldedHash = FoldedHash(*subject, p.Shard)
 	}
-	return FoldedHash(*subject, p.Shard)
+	return p
 }
 
 // FoldedHash is Placement.FoldedHash for a stream that was read from a shard.
