@@ -28,7 +28,8 @@ func TestThreeEnginesReadTwoStoresAsOne(t *testing.T) {
 
 	const end = "2026-03-15"
 	want := map[string]float64{}
-	for _, table := range []string{"events", "resizes", "sizes", "nodes", "findings", "pools"} {
+	// The lake cuts sizes at each month, so those are compared by their node-hours.
+	for _, table := range []string{"events", "resizes", "nodes", "findings", "pools"} {
 		want[table] = float64(len(ask(t, dir, table)))
 	}
 	want["node_hours"], _ = strconv.ParseFloat(ask(t, dir, "usage", "--by", "system", "--to", end)[0]["node_hours"], 64)
