@@ -76,7 +76,7 @@ type Part struct {
 	// Salt tells the part's undated events from equal ones in other parts.
 	Salt string
 	// Offset is called after the last byte. What it returns is committed under Key with the last of the part's events.
-	Key   string
+	Key    string
 	Offset func() string
 }
 
