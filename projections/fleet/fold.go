@@ -92,14 +92,16 @@ func (f *Fleet) foldWhole(p *Pool, scope *Scope, need Need) (*Folded, error) {
 func (f *Fleet) mayKeep() bool { return f.reader.isPresent(f) }
 
 func (f *Fleet) foldEvents(folded *Folded, scope *Scope, events []event.Event, depth history.Depth) (err error) {
-	earliest, newest, polled := event.Forever, event.Time(0), false
+	span := coverage.Span{Since: event.Forever}
+	var polled, evaluated bool
 	for i := range events {
 		e := &events[i]
-		earliest = min(earliest, e.At, cmp.Or(e.Began, e.At))
-		newest = max(newest, e.Newest())
+		span.Since = min(span.Since, e.At, cmp.Or(e.Began, e.At))
+		span.Until = max(span.Until, e.Newest())
 		polled = polled || e.Kind == event.Snapshot
+		evaluated = evaluated || e.Kind == event.Autoscale
 	}
-	if earliest == 0 { // an undated start
+	if span.Since == 0 { // an undated start
 		if err := f.view.SortByArrival(events); err != nil {
 			return err
 		}
@@ -109,7 +111,8 @@ func (f *Fleet) foldEvents(folded *Folded, scope *Scope, events []event.Event, d
 	}
 	// The times of logged resizes do not depend on the scope, which is costly to read.
 	if depth != history.ResizeTimes || polled {
-		folded.Coverage, err = scope.coverageOfPool(coverage.Span{Since: earliest.WholeMilli(), Until: newest})
+		span.Since = span.Since.WholeMilli()
+		folded.Coverage, err = scope.coverageOfPool(span, polled || evaluated)
 		if err != nil {
 			return err
 		}

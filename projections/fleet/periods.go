@@ -123,7 +123,7 @@ func foldAfter(p *Pool, scope *Scope, last *period.Period) (*Folded, error) {
 		for i := range events {
 			span.Until = max(span.Until, events[i].Newest())
 		}
-		folded.Coverage, err = scope.coverageOfPool(span)
+		folded.Coverage, err = scope.coverageOfPool(span, true)
 		if err != nil {
 			return err
 		}

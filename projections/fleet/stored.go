@@ -125,13 +125,16 @@ func (s *Scope) coverageFrom(t event.Time, head *stored) (*coverage.Scope, error
 	return m.coverage, nil
 }
 
-// coverageOfPool returns all that a pool whose events lie in a span needs. Once a complete list lacks the pool,
-// no later record bears on it, so one that went years ago costs only its own days.
-func (s *Scope) coverageOfPool(events coverage.Span) (*coverage.Scope, error) {
+// coverageOfPool returns all that a pool whose events lie in a span needs. hasTurns says that it may have been polled or evaluated.
+func (s *Scope) coverageOfPool(events coverage.Span, hasTurns bool) (*coverage.Scope, error) {
 	now, err := s.Coverage()
 	if err != nil || now.DetailedFrom <= events.Since {
 		return now, err
 	}
+	if !hasTurns && now.Polls.First == 0 {
+		return now, nil // with no turns to miss and no lists, only the gaps matter
+	}
+	// Once a complete list lacks the pool, no later record bears on it. So one that went years ago costs only its own days.
 	stretch := coverage.Span{Since: events.Since, Until: events.Until.Add(event.Day)}
 	if head, worthIt := s.mayReadApart(stretch, now); worthIt {
 		checkpoint, contacts, err := s.contactsIn(stretch, head)

@@ -26,6 +26,9 @@ type Consumer struct {
 // retry spaces out the tries at one message. After the last, the log delivers the message again.
 var retry = middleware.Retry{MaxRetries: 10, InitialInterval: 250 * time.Millisecond, MaxInterval: time.Minute, Multiplier: 2}
 
+// pause is the least time between two runs of a consumer, so that many small commits share one.
+const pause = 500 * time.Millisecond
+
 // Run has the consumers follow a store until ctx ends. report gets each failure.
 func Run(ctx context.Context, store *eventstore.Store, consumers []Consumer, report func(consumer string, err error)) error {
 	router, err := message.NewRouter(message.RouterConfig{CloseTimeout: time.Minute}, watermill.NopLogger{})
@@ -37,7 +40,8 @@ func Run(ctx context.Context, store *eventstore.Store, consumers []Consumer, rep
 		handler := router.AddConsumerHandler(consumer.Name, "0", commits, func(*message.Message) error {
 			return consumer.CatchUp(ctx)
 		})
-		handler.AddMiddleware(retry.Middleware, reporting(ctx, consumer.Name, report), middleware.Recoverer)
+		throttle := middleware.NewThrottle(1, pause)
+		handler.AddMiddleware(throttle.Middleware, retry.Middleware, reporting(ctx, consumer.Name, report), middleware.Recoverer)
 	}
 	return errors.Join(router.Run(ctx), commits.Close())
 }
