@@ -40,8 +40,11 @@ func (t Time) UTC() time.Time { return time.UnixMicro(int64(t)).UTC() }
 // Milli drops the digits that differ between the forms of one event.
 func (t Time) Milli() int64 { return int64(t) / int64(Millisecond) }
 
+// Truncate rounds t down to a multiple of step, counted from 1970.
+func (t Time) Truncate(step Duration) Time { return t - t%Time(step) }
+
 // WholeMilli returns t without the digits below the millisecond.
-func (t Time) WholeMilli() Time { return t - t%Time(Millisecond) }
+func (t Time) WholeMilli() Time { return t.Truncate(Millisecond) }
 
 // Add returns t moved by d.
 func (t Time) Add(d Duration) Time { return t + Time(d) }
