@@ -187,6 +187,8 @@ func (h *History) AsOf(t event.Time) *History {
 	s.scope = s.scope.AsOf(t)
 	s.Doubts = slices.Clip(h.Doubts[:len(h.Doubts)-len(h.DoubtsFrom(s.observedAt))])
 	s.finish(t)
+	s.marks = nil // those of h may lack one for the new points
+	s.listMarks()
 	return s.History
 }
 
