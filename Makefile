@@ -6,7 +6,7 @@ TOOLS := $(CURDIR)/.tools
 NPM := e2e/node_modules/.bin
 GOLANGCI_LINT := v2.15.0
 
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+VERSION := $(shell sed -n 's/^const release = "\(.*\)"$$/\1/p' cmd/tidemark/version.go)
 ARCHIVE = tidemark-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 WINDOWS_ARCHIVE = tidemark-$(VERSION)-windows-amd64
 FOR_WINDOWS := GOOS=windows GOARCH=amd64 CGO_ENABLED=1 CC=x86_64-w64-mingw32-gcc
@@ -20,7 +20,7 @@ build:
 	go build -o bin/tidemark ./cmd/tidemark
 
 install:
-	go install -ldflags '-X main.release=$(VERSION)' ./cmd/tidemark
+	go install ./cmd/tidemark
 
 dist:
 	rm -rf dist
@@ -29,7 +29,7 @@ dist:
 
 # $(call gather,NAME,ENVIRONMENT) fills dist/NAME with what every archive has, for the platform that the environment names.
 define gather
-	$(2) go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)' -o dist/$(1)/ ./cmd/tidemark
+	$(2) go build -trimpath -ldflags '-s -w' -o dist/$(1)/ ./cmd/tidemark
 	$(2) scripts/licenses.sh dist/$(1)/licenses
 	cp -R README.md CHANGELOG.md docs deploy dist/$(1)
 endef

@@ -17,13 +17,13 @@ func TestAFreshCloneInstallsAndPacks(t *testing.T) {
 		mkdir origin unpacked elsewhere
 		tar -C "$0" -c --exclude .git --exclude .tools --exclude node_modules --exclude ./bin --exclude ./dist . | tar -C origin -x
 		git -C origin init -q && git -C origin add -A
-		git -C origin -c user.name=test -c user.email=test@example.com commit -qm test && git -C origin tag v1.2.3
+		git -C origin -c user.name=test -c user.email=test@example.com commit -qm test
 		git clone -q "file://$PWD/origin" clone
 		GOBIN="$PWD/installed" make -C clone install dist
 		(cd clone/dist && sha256sum -c SHA256SUMS)
-		tar -C unpacked -xf clone/dist/*.tar.gz --strip-components 1
-		unzip -q clone/dist/*.zip && mv tidemark-v1.2.3-windows-amd64 windows
-		rm -rf origin clone`, root)
+		tar -C unpacked -xf clone/dist/"tidemark-$1"-*.tar.gz --strip-components 1
+		unzip -q clone/dist/*.zip && mv "tidemark-$1-windows-amd64" windows
+		rm -rf origin clone`, root, release(t))
 
 	expectLicenses(t, filepath.Join(dir, "unpacked"), "tidemark")
 	expectLicenses(t, filepath.Join(dir, "windows"), "tidemark.exe", "mingw-w64/copyright")
@@ -34,7 +34,7 @@ func TestAFreshCloneInstallsAndPacks(t *testing.T) {
 	for _, from := range []string{"installed", "unpacked"} {
 		program := filepath.Join(dir, from, "tidemark")
 		for want, args := range map[string][]string{
-			"tidemark v1.2.3":   {"version"},
+			release(t):          {"version"},
 			"Try next":          {"demo"},
 			"3 events accepted": {"ingest", "--db", from + ".db", filepath.Join(root, "testdata", "inputs", "batch.jsonl")},
 			"resizes":           {"__complete", "res"},
@@ -51,6 +51,14 @@ func TestAFreshCloneInstallsAndPacks(t *testing.T) {
 			t.Errorf("%s serves %s%s", from, page, rows)
 		}
 	}
+}
+
+// release returns the version in the changelog's first heading.
+func release(t *testing.T) string {
+	changelog, err := os.ReadFile(filepath.Join(root, "CHANGELOG.md"))
+	must(t, err)
+	_, entries, _ := strings.Cut(string(changelog), "\n## ")
+	return strings.Fields(entries)[0]
 }
 
 // expectLicenses takes the modules from the binary itself, and so not from the list that packed their licences.

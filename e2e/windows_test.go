@@ -52,7 +52,7 @@ func useUnderWine(t *testing.T, program string) {
 
 	write("logs/fleet.jsonl", string(textOf(t, fleetLines(1, 20_000, 5))))
 	write("logs/sub/one.json", resizeOf("one"))
-	expect("tidemark v1.2.3", "version")
+	expect(release(t), "version")
 	expect("Try next", "demo")
 	expect("events accepted", `ingest .\logs --timezone Europe/Berlin`)
 	expect("2 files", `ingest .\logs --timezone Europe/Berlin`)

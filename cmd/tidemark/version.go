@@ -10,12 +10,20 @@ import (
 	"tidemark/eventstore"
 )
 
-// release is set by the Makefile.
-var release string
+// release is the version. The Makefile reads it from here, and the changelog's first heading has it too.
+const release = "0.2.0"
 
+// version adds the commit to the release, if the build knows it, since rules can change between releases too.
+// Another version reads unchanged files again, and checks every file of a lake.
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); release == "" && ok {
-		return info.Main.Version
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return release
+	}
+	for _, setting := range info.Settings {
+		if setting.Key == "vcs.revision" {
+			return fmt.Sprintf("%s+%.7s", release, setting.Value)
+		}
 	}
 	return release
 }
