@@ -71,8 +71,7 @@ func (v *View) Usage(ctx context.Context, question UsageQuestion) (*Answer[Usage
 		by:   question.By,
 		need: adder.need(),
 		add: func(f *fleet.Folded, into *groups[usageTally]) error {
-			lapsed.note(f, adder.window.Until)
-			return adder.add(f, into)
+			return cmp.Or(lapsed.note(f, adder), adder.add(f, into))
 		},
 		merge: (*usageTally).merge,
 		appendRows: func(dst []UsageRow, key *GroupKey, tally *usageTally) ([]UsageRow, error) {
@@ -96,13 +95,23 @@ type lapsedPools struct {
 	names []string
 }
 
-func (l *lapsedPools) note(f *fleet.Folded, end event.Time) {
-	if p := f.StateAt(max(1, end)); p == nil || p.Status != event.Lapsed || p.LastSize.Int() == 0 {
-		return
+func (l *lapsedPools) note(f *fleet.Folded, adder *usageAdder) error {
+	end := adder.window.Until
+	last := f.StateAt(max(1, end))
+	if end <= adder.window.Since || last == nil || last.Status != event.Lapsed || last.LastSize.Int() == 0 {
+		return nil
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.names = append(l.names, f.Name)
+	keys, err := adder.forPool(f)
+	if err != nil {
+		return err
+	}
+	keys.moveTo(&f.Definitions[last.Definition], end)
+	if keys.selected {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.names = append(l.names, f.Name)
+	}
+	return nil
 }
 
 func (l *lapsedPools) remark(q *query) {

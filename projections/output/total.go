@@ -67,6 +67,9 @@ func (t *totals) addTo(c *terminalColumn, isFirst bool) {
 		return
 	}
 	for _, sum := range t.list {
+		if !slices.Contains(sum.known, true) {
+			continue
+		}
 		switch {
 		case sum.known[c.index]:
 			c.add(strconv.FormatFloat(sum.sums[c.index], 'f', 2, 64))
