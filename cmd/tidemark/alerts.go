@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -51,7 +50,8 @@ func (f *alertFlags) receiver() (*alert.Receiver, error) {
 	if f.cmd.Flags().Changed("alert-on") || f.cmd.Flags().Changed("alert-format") || f.cmd.Flags().Changed(f.url.flag) {
 		read = f.url.require
 	}
-	if err := read(&config.URL); err != nil || config.URL == "" {
+	err = read(&config.URL)
+	if err != nil || config.URL == "" {
 		return nil, err
 	}
 	receiver, err := alert.NewReceiver(config)
@@ -59,13 +59,4 @@ func (f *alertFlags) receiver() (*alert.Receiver, error) {
 		return nil, fmt.Errorf("--%s or %s: %w", f.url.flag, f.url.variable, err)
 	}
 	return receiver, nil
-}
-
-// choice returns the place of a flag's value among those that it may have.
-func choice(flag, value string, names []string) (int, error) {
-	i := slices.Index(names, strings.ToLower(value))
-	if i < 0 {
-		return 0, usagef("--%s: %q is not one of %s", flag, value, strings.Join(names, ", "))
-	}
-	return i, nil
 }

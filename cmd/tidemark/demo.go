@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,12 +38,12 @@ func (a *app) demo(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Lstat(a.db); a.db == "" || !errors.Is(err, fs.ErrNotExist) {
-		if a.db != "" {
-			a.say("%s exists, so the demo leaves it alone and makes a store of its own.", a.db)
-		}
-		a.db = filepath.Join(dir, "demo.db")
+	_, err = os.Lstat(a.db)
+	if a.db != "" && !errors.Is(err, fs.ErrNotExist) {
+		a.say("%s exists, so the demo leaves it alone and makes a store of its own.", a.db)
+		a.db = ""
 	}
+	a.db = cmp.Or(a.db, filepath.Join(dir, "demo.db"))
 	inputs := filepath.Join(dir, "inputs")
 	pricesPath := filepath.Join(dir, "prices.csv")
 	labelsPath := filepath.Join(dir, "labels.csv")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -56,39 +55,6 @@ func (d *destination) check(a *app) error {
 		return usagef("--format %s is binary: write it to a file with -o, or to a pipe", d.format.Name)
 	}
 	return nil
-}
-
-// refuseStore keeps a command from writing over the store or the files beside it.
-func (a *app) refuseStore(path string) error {
-	if path == "" {
-		return nil
-	}
-	target, store := realPath(path), realPath(a.storePath())
-	for _, suffix := range []string{"", "-wal", "-shm", "-lock", "-journal"} {
-		if target == store+suffix || sameFile(path, store+suffix) {
-			return usagef("%s is the store, or one of its files: choose another name", path)
-		}
-	}
-	return nil
-}
-
-// realPath resolves links as far as the path exists.
-func realPath(path string) string {
-	resolved, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		resolved = path
-		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
-			resolved = filepath.Join(dir, filepath.Base(path))
-		}
-	}
-	absolute, _ := filepath.Abs(resolved)
-	return absolute
-}
-
-func sameFile(a, b string) bool {
-	x, errA := os.Stat(a)
-	y, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(x, y)
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

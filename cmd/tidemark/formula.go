@@ -24,11 +24,11 @@ import (
 	"tidemark/projections/tables"
 )
 
-// maxSamples is a week of them.
+// maxSamples bounds --samples to a week.
 const maxSamples = int(event.Week / formula.SamplePeriod)
 
-// trial is the formula command, as its flags have set it.
-type trial struct {
+// formulaFlags are the flags of the formula command.
+type formulaFlags struct {
 	at       string
 	settings []string
 	samples  int
@@ -36,7 +36,7 @@ type trial struct {
 	format   *reportFormat
 }
 
-var trialParams = slices.Concat([]*tables.Param{tables.PoolParam}, tables.ScopeParams)
+var formulaParams = slices.Concat([]*tables.Param{tables.PoolParam}, tables.ScopeParams)
 
 func (a *app) formulaCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -48,23 +48,23 @@ func (a *app) formulaCommand() *cobra.Command {
 		GroupID: groupAsk,
 		Args:    cobra.ExactArgs(1),
 	}
-	t := &trial{}
-	flags := cmd.Flags()
-	flags.StringVar(&t.at, "at", "", "the `TIME` of the formula's clock (default: now or, with --pool, the newest record)")
-	flags.StringArrayVar(&t.settings, "set", nil, "set a service variable, and its samples: `NAME=NUMBER`, without the $")
-	flags.IntVar(&t.samples, "samples", int(event.Hour/formula.SamplePeriod), "the `NUMBER` of samples that --set gives, one each 30 seconds")
-	t.filters = addParams(cmd, trialParams)
-	flags.Lookup(tables.PoolParam.Flag()).Usage = "take sizes, slots and samples from the history of this pool"
-	t.format = addReportFormat(cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error { return a.try(t, args[0]) }
+	f := &formulaFlags{}
+	cmd.Flags().StringVar(&f.at, "at", "", "the `TIME` of the formula's clock (default: now or, with --pool, the newest record)")
+	cmd.Flags().StringArrayVar(&f.settings, "set", nil, "set a service variable, and its samples: `NAME=NUMBER`, without the $")
+	cmd.Flags().IntVar(&f.samples, "samples", int(event.Hour/formula.SamplePeriod),
+		"the `NUMBER` of samples that --set gives, one each 30 seconds")
+	f.filters = addParams(cmd, formulaParams)
+	cmd.Flags().Lookup(tables.PoolParam.Flag()).Usage = "take sizes, slots and samples from the history of this pool"
+	f.format = addReportFormat(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error { return a.runFormula(f, args[0]) }
 	return cmd
 }
 
-func (a *app) try(t *trial, path string) error {
+func (a *app) runFormula(f *formulaFlags, path string) error {
 	var at event.Time
 	var err error
-	if t.at != "" {
-		at, err = event.ParseTime(t.at, event.Now())
+	if f.at != "" {
+		at, err = event.ParseTime(f.at, event.Now())
 	}
 	if err != nil {
 		return usagef("--at: %v", err)
@@ -74,17 +74,17 @@ func (a *app) try(t *trial, path string) error {
 		return err
 	}
 	pool := &formula.Pool{Now: cmp.Or(at, event.Now()), SlotsPerNode: 1}
-	if len(t.filters) > 0 {
-		pool, err = a.recordedPool(t.filters, at)
+	if len(f.filters) > 0 {
+		pool, err = a.recordedPool(f.filters, at)
 	}
 	if err != nil {
 		return err
 	}
-	err = t.apply(pool)
+	err = f.setVariables(pool)
 	if err != nil {
 		return err
 	}
-	return a.evaluate(text, pool, t)
+	return a.evaluate(text, pool, f)
 }
 
 // recordedPool returns the pool that the filters name, as a formula would have found it.
@@ -93,7 +93,7 @@ func (a *app) recordedPool(filters url.Values, at event.Time) (pool *formula.Poo
 		return nil, usagef("--pool: name one pool")
 	}
 	err = a.withStore(eventstore.Open, func(store *eventstore.Store) error {
-		request, err := tables.Parse(newReader(store), trialParams, filters, nil)
+		request, err := tables.Parse(newReader(store), formulaParams, filters, nil)
 		if err != nil {
 			return err
 		}
@@ -108,18 +108,18 @@ func (a *app) recordedPool(filters url.Values, at event.Time) (pool *formula.Poo
 	return pool, err
 }
 
-// apply sets the variables of --set.
-func (t *trial) apply(pool *formula.Pool) error {
-	if t.samples < 0 || t.samples > maxSamples {
+// setVariables carries out --set.
+func (f *formulaFlags) setVariables(pool *formula.Pool) error {
+	if f.samples < 0 || f.samples > maxSamples {
 		return usagef("--samples: it must be from 0 to %d", maxSamples)
 	}
-	for _, setting := range t.settings {
+	for _, setting := range f.settings {
 		name, spelled, _ := strings.Cut(setting, "=")
 		level, err := strconv.ParseFloat(strings.TrimSpace(spelled), 64)
 		if err != nil || level < 0 || math.IsNaN(level) || math.IsInf(level, 0) {
 			return usagef("--set: %q is not a name and a number from 0 up, such as PendingTasks=30", setting)
 		}
-		err = pool.Set(strings.TrimSpace(name), level, t.samples)
+		err = pool.Set(strings.TrimSpace(name), level, f.samples)
 		if err != nil {
 			return usagef("--set: %v", err)
 		}
@@ -157,12 +157,12 @@ type evaluationFailure struct {
 	Message string `json:"message"`
 }
 
-func (a *app) evaluate(text string, pool *formula.Pool, t *trial) error {
+func (a *app) evaluate(text string, pool *formula.Pool, f *formulaFlags) error {
 	result := evaluation{Warnings: []string{}}
 	compiled, err := formula.Compile(text)
 	if err == nil {
 		unknown := unknownMetrics(compiled, pool)
-		if len(unknown) > 0 && len(t.filters) > 0 {
+		if len(unknown) > 0 && len(f.filters) > 0 {
 			return fmt.Errorf("the formula reads %s, which Tidemark does not have for this pool; give it with --set", unknown[0])
 		}
 		evaluator := compiled.NewEvaluator(0)
@@ -174,8 +174,8 @@ func (a *app) evaluate(text string, pool *formula.Pool, t *trial) error {
 	if errors.As(err, &failure) {
 		result.Error = &evaluationFailure{Code: failure.Code, Line: failure.Line, Column: failure.Column, Message: failure.Message}
 	}
-	if t.format.json || result.Results != "" {
-		err = errors.Join(err, report(a, t.format, result, output.Printable(result.Results)))
+	if f.format.json || result.Results != "" {
+		err = errors.Join(err, report(a, f.format, result, output.Printable(result.Results)))
 	}
 	for _, warning := range result.Warnings {
 		a.say("tidemark: warning: %s", warning)
@@ -183,18 +183,18 @@ func (a *app) evaluate(text string, pool *formula.Pool, t *trial) error {
 	return err
 }
 
-func warningsOf(f *formula.Formula, pool *formula.Pool) []string {
+func warningsOf(compiled *formula.Formula, pool *formula.Pool) []string {
 	var warnings []string
-	for _, warning := range f.Warnings(int(min(pool.SlotsPerNode, event.MaxCount)), pool.Now) {
+	for _, warning := range compiled.Warnings(int(min(pool.SlotsPerNode, event.MaxCount)), pool.Now) {
 		warnings = append(warnings, warning.String())
 	}
-	for _, metric := range unknownMetrics(f, pool) {
+	for _, metric := range unknownMetrics(compiled, pool) {
 		warnings = append(warnings, fmt.Sprintf("%s has no samples; --set %s=NUMBER gives it some", metric, metric.String()[1:]))
 	}
 	return warnings
 }
 
 // unknownMetrics returns those that the formula reads, and that neither a history nor --set has given.
-func unknownMetrics(f *formula.Formula, pool *formula.Pool) []formula.Metric {
-	return slices.DeleteFunc(f.Metrics(), func(m formula.Metric) bool { return m.IsPlain() || pool.Samples[m].Newest != 0 })
+func unknownMetrics(compiled *formula.Formula, pool *formula.Pool) []formula.Metric {
+	return slices.DeleteFunc(compiled.Metrics(), func(m formula.Metric) bool { return m.IsPlain() || pool.Samples[m].Newest != 0 })
 }

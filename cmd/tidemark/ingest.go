@@ -17,8 +17,6 @@ import (
 	"tidemark/projections/tables"
 )
 
-const stdinName = "-"
-
 func (a *app) ingestCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "ingest PATH... | -",
@@ -49,7 +47,8 @@ func (a *app) ingestCommand() *cobra.Command {
 			paths = nil
 		}
 		wanted, err := sources.build(watched, a.storePath(), *follow)
-		if err := cmp.Or(err, options.Check()); err != nil {
+		err = cmp.Or(err, options.Check())
+		if err != nil {
 			return err
 		}
 		switch {
@@ -62,7 +61,8 @@ func (a *app) ingestCommand() *cobra.Command {
 		}
 		// A mistyped path must not leave half a load, or a new store, behind.
 		for _, path := range paths {
-			if _, err := os.Stat(path); err != nil && path != stdinName {
+			_, err := os.Stat(path)
+			if err != nil && path != stdinName {
 				return fmt.Errorf("%s: %w", path, errors.Unwrap(err))
 			}
 		}
@@ -162,7 +162,8 @@ func (a *app) reportLoad(s ingest.Summary, failure error, format *reportFormat) 
 	for _, rejection := range shown {
 		a.say("%s", rejection)
 	}
-	if more := s.Rejected - int64(len(shown)); more > 0 {
+	more := s.Rejected - int64(len(shown))
+	if more > 0 {
 		a.say("… and %s", counted(more, "more rejected record"))
 	}
 	passedOver := s.PassedOverFiles[:min(len(s.PassedOverFiles), maxShownRejections)]

@@ -3,13 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
-	"tidemark/ingest"
 	"tidemark/ingest/labelfile"
 )
 
@@ -49,23 +47,4 @@ func (a *app) loadLabels(ctx context.Context, path string, format *reportFormat)
 		}
 		return a.reportStatements(format, stored, "label rule")
 	})
-}
-
-func (a *app) reportStatements(format *reportFormat, stored eventstore.Stored, noun string) error {
-	summary := ingest.Summary{Accepted: stored.Accepted, Import: stored.Import, Position: stored.Position}
-	return report(a, format, summary,
-		fmt.Sprintf("Stored %s (import %d, position %d).", counted(stored.Accepted, noun), stored.Import, stored.Position))
-}
-
-// namesFlag is names with commas between. Given again, it adds to them.
-type namesFlag struct {
-	names *string
-}
-
-func (f namesFlag) String() string { return *f.names }
-func (f namesFlag) Type() string   { return "NAMES" }
-
-func (f namesFlag) Set(text string) error {
-	*f.names = strings.Trim(*f.names+","+text, ",")
-	return nil
 }

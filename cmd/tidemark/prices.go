@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/currency"
@@ -16,14 +14,6 @@ import (
 
 func addPricesFlag(cmd *cobra.Command, path *string) {
 	cmd.Flags().StringVar(path, "prices", "", "CSV `FILE` of hourly prices, which outrank those in the store and are not kept")
-}
-
-// openInput opens a file, or standard input.
-func (a *app) openInput(path string) (io.ReadCloser, error) {
-	if path == stdinName {
-		return io.NopCloser(a.stdin), nil
-	}
-	return os.Open(path)
 }
 
 // readPrices returns nil if there is no path.

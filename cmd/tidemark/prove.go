@@ -78,7 +78,7 @@ func (a *app) prove(view *eventstore.View, position int64, checkpointText string
 	if err != nil {
 		return err
 	}
-	a.say("The proof also reveals %s, and the source and any rejections of the same batch.", counted(int64(others), "other event"))
+	a.say("The proof also reveals %s of the same row of the log, and that row's source and rejections.", counted(int64(others), "other event"))
 	if view.Withdrawn(position) {
 		a.say("A retraction has withdrawn this event, which the proof does not show.")
 	}

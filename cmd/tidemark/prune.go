@@ -1,10 +1,8 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -65,68 +63,8 @@ func describePruning(plan *prune.Plan, horizon event.Time) (lines []string) {
 		lines = append(lines, "These pools keep the most, for a state or a finding that has lasted: "+strings.Join(pools, ", ")+".")
 	}
 	if plan.Heard() > 0 {
-		heard := counted(plan.Heard(), "event")
-		lines = append(lines, fmt.Sprintf("Of %s among those that go, the account and the time stay, for coverage.", heard))
+		heard := counted(plan.Heard(), "destroyed event")
+		lines = append(lines, fmt.Sprintf("For coverage, it keeps the account and the time of %s.", heard))
 	}
 	return lines
-}
-
-// retention is the --keep of serve.
-type retention struct {
-	text string
-	span event.Duration
-	// checked is the last time before which nothing was left to prune.
-	checked event.Time
-}
-
-func (r *retention) String() string { return r.text }
-func (r *retention) Type() string   { return "SPAN" }
-
-func (r *retention) Set(text string) (err error) {
-	r.text = text
-	r.span, err = event.ParseDuration(text)
-	if err == nil && r.span < event.Day {
-		return fmt.Errorf("%s is less than a day", text) // 13m is minutes, not months
-	}
-	return err
-}
-
-// enforce prunes once a day until ctx ends. It does nothing without --keep.
-func (a *app) enforce(ctx context.Context, store *eventstore.Store, keep *retention) {
-	for keep.span != 0 {
-		err := a.pruneIfDue(ctx, store, keep)
-		if err != nil && ctx.Err() == nil {
-			a.say("tidemark: --keep: %v", err)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Hour):
-		}
-	}
-}
-
-func (a *app) pruneIfDue(ctx context.Context, store *eventstore.Store, keep *retention) error {
-	view, err := store.Present(nil)
-	if err != nil {
-		return err
-	}
-	horizon, err := view.Horizon()
-	before := event.Now().Add(-keep.span)
-	before -= before % event.Time(event.Day)
-	if err != nil || before <= max(horizon.Pools, keep.checked) {
-		return err
-	}
-	plan, err := prune.Before(ctx, store, before, false)
-	if err == nil && !plan.Empty() {
-		_, err = store.Remove(ctx, plan.Plan, "serve --keep "+keep.text)
-	}
-	if err != nil {
-		return err
-	}
-	keep.checked = before
-	if !plan.Empty() {
-		a.say("Pruned %s before %s.", counted(plan.Gone.Count(), "event"), clock(before))
-	}
-	return nil
 }

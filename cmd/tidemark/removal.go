@@ -82,7 +82,7 @@ func describePlan(plan *eventstore.Plan) string {
 	}
 	separator := ": "
 	for _, kind := range slices.Sorted(maps.Keys(plan.Kinds)) {
-		text += fmt.Sprintf("%s%d %s", separator, plan.Kinds[kind], kind)
+		text += fmt.Sprintf("%s%s %s", separator, withCommas(plan.Kinds[kind]), kind)
 		separator = ", "
 	}
 	return text + "."

@@ -7,6 +7,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+
+	"tidemark/eventstore"
+	"tidemark/ingest"
 )
 
 // reportFormat is the --format of a command whose result is one sentence or one JSON object.
@@ -48,5 +51,14 @@ func counted(n int64, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return message.NewPrinter(language.English).Sprintf("%d %s", n, noun)
+	return withCommas(n) + " " + noun
+}
+
+func withCommas(n int64) string { return message.NewPrinter(language.English).Sprint(n) }
+
+// reportStatements says how many prices or label rules were stored.
+func (a *app) reportStatements(format *reportFormat, stored eventstore.Stored, noun string) error {
+	summary := ingest.Summary{Accepted: stored.Accepted, Import: stored.Import, Position: stored.Position}
+	return report(a, format, summary,
+		fmt.Sprintf("Stored %s (import %d, position %d).", counted(stored.Accepted, noun), stored.Import, stored.Position))
 }

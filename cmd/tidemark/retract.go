@@ -35,9 +35,11 @@ func (a *app) retractCommand() *cobra.Command {
 				return err
 			}
 			defer a.storePeriods(cmd.Context(), store)
-			sentence := fmt.Sprintf("Retracted import %d at position %d: %s withdrawn; %d stay, since another import brought them too.",
-				id, done.Position, counted(done.Withdrawn, "event"), done.Kept)
-			return report(a, format, done, sentence)
+			sentence := fmt.Sprintf("Retracted import %d at position %d: %s withdrawn", id, done.Position, counted(done.Withdrawn, "event"))
+			if done.Kept > 0 {
+				sentence += fmt.Sprintf("; %s kept, which another import brought too", withCommas(done.Kept))
+			}
+			return report(a, format, done, sentence+".")
 		})
 	}
 	return cmd

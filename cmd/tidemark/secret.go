@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // secret comes from a file or the environment, never from the command line, which other users can see.
@@ -67,24 +65,9 @@ func (s *secret) read(into *string) (err error) {
 
 // require is read for a secret that must be given.
 func (s *secret) require(into *string) error {
-	if err := s.read(into); err != nil || *into != "" {
+	err := s.read(into)
+	if err != nil || *into != "" {
 		return err
 	}
 	return usagef("set %s, or give --%s", s.variable, s.flag)
-}
-
-// readText reads a small file, also as Windows saves it, without the space around it.
-func readText(path string) (string, error) {
-	text, err := readLines(path)
-	return strings.TrimSpace(text), err
-}
-
-// readLines is readText for a file in which space matters.
-func readLines(path string) (string, error) {
-	saved, err := os.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	saved, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
-	return strings.ReplaceAll(string(saved), "\r\n", "\n"), err
 }

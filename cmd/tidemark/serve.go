@@ -39,7 +39,7 @@ func (a *app) serveCommand() *cobra.Command {
 	fetchPrices := flags.Bool("fetch-prices", false, "fetch Azure's list prices for the VM sizes in the store, at once and then daily")
 	priceAPI := addPriceAPIFlags(cmd)
 	readToken := addSecret(cmd, "read-token", "the token that may read")
-	writeToken := addSecret(cmd, "write-token", "the token that may also load events")
+	writeToken := addSecret(cmd, "write-token", "the token that may also load, retract, end and acknowledge")
 	flags.StringVar(&config.CertFile, "tls-cert", "", "serve HTTPS with the certificate chain in `FILE`")
 	flags.StringVar(&config.KeyFile, "tls-key", "", "`FILE` with the certificate's private key")
 	flags.StringSliceVar(&config.Hosts, "allow-host", nil, "further `NAME` under which a proxy reaches a loopback server")
@@ -60,11 +60,13 @@ func (a *app) serveCommand() *cobra.Command {
 		}
 		config.MaxBody = int64(maxBodyMiB) << 20
 		prices, err := a.readPrices(pricesPath)
-		if err := errors.Join(err, readToken.read(&config.ReadToken), writeToken.read(&config.WriteToken)); err != nil {
+		err = errors.Join(err, readToken.read(&config.ReadToken), writeToken.read(&config.WriteToken))
+		if err != nil {
 			return err
 		}
 		wanted, err := sources.build(*watched, a.storePath(), true)
-		if err := cmp.Or(err, options.Check(), priceAPI.check()); err != nil {
+		err = cmp.Or(err, options.Check(), priceAPI.check())
+		if err != nil {
 			return err
 		}
 		polled, err := polls.build()
@@ -113,9 +115,10 @@ func (a *app) serve(ctx context.Context, server *web.Server, backend web.Backend
 		defer runConsumer(ctx, backend.Store, backend.Alerts.Consumer(), sayFailure)()
 	}
 	background.Go(func() { limitHeap(ctx) })
-	background.Go(func() { a.enforce(ctx, backend.Store, keep) })
+	background.Go(func() { a.enforceRetention(ctx, backend.Store, keep) })
 	background.Go(func() {
-		if err := backend.Reader.Warm(ctx); err != nil && ctx.Err() == nil {
+		err := backend.Reader.Warm(ctx)
+		if err != nil && ctx.Err() == nil {
 			a.say("tidemark: %v", err)
 		}
 	})

@@ -2,8 +2,10 @@ package main
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,34 +49,6 @@ func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 	return s
 }
 
-// perSource is a flag that is given once for all sources of its kind, or once for each in their order.
-type perSource struct {
-	flag   string
-	values []string
-}
-
-func addPerSource(cmd *cobra.Command, flag, help string) *perSource {
-	p := &perSource{flag: flag}
-	cmd.Flags().StringArrayVar(&p.values, flag, nil, help)
-	return p
-}
-
-// check takes the number of sources, and the flags that name them.
-func (p *perSource) check(sources int, namedBy string) error {
-	if len(p.values) <= 1 || len(p.values) == sources {
-		return nil
-	}
-	return usagef("--%s is given %d times: give it once for all, or once for each %s, in the same order", p.flag, len(p.values), namedBy)
-}
-
-// of returns the value for the ith source, or "" if the flag is not given.
-func (p *perSource) of(i int) string {
-	if len(p.values) == 0 {
-		return ""
-	}
-	return p.values[min(i, len(p.values)-1)]
-}
-
 // build checks the flags, and connects to nothing.
 func (s *sourceFlags) build(folders []string, storePath string, follow bool) ([]live.Source, error) {
 	if len(s.topics) == 1 && len(s.brokers.values) > 1 {
@@ -84,23 +58,33 @@ func (s *sourceFlags) build(folders []string, storePath string, follow bool) ([]
 	if err != nil {
 		return nil, err
 	}
-	configs := sourceConfigs{folders: folders, folderInterval: s.interval}
-	for i, location := range s.blobs {
-		config := blob.Config{Location: location, Interval: s.interval}
-		err := s.blobSecrets.of(i).read(&config.Secret)
+	var sources []live.Source
+	for _, path := range folders {
+		source, err := folder.New(path, s.interval)
 		if err != nil {
 			return nil, err
 		}
-		configs.blobs = append(configs.blobs, config)
+		sources = appendNew(sources, source)
 	}
-	for i := range len(s.hubs) + len(s.topics) {
-		config, err := s.kafkaConfig(i)
+	for i := range s.blobs {
+		source, err := s.blobSource(i)
 		if err != nil {
 			return nil, err
 		}
-		configs.topics = append(configs.topics, config)
+		sources = appendNew(sources, source)
 	}
-	return configs.build(storePath)
+	configs, err := s.kafkaConfigs(storePath)
+	if err != nil {
+		return nil, err
+	}
+	for _, config := range configs {
+		source, err := kafka.New(config)
+		if err != nil {
+			return nil, err
+		}
+		sources = appendNew(sources, source)
+	}
+	return sources, nil
 }
 
 func (s *sourceFlags) check(follow bool) error {
@@ -122,6 +106,45 @@ func (s *sourceFlags) check(follow bool) error {
 	)
 }
 
+func (s *sourceFlags) blobSource(i int) (live.Source, error) {
+	config := blob.Config{Location: s.blobs[i], Interval: s.interval}
+	err := s.blobSecrets.of(i).read(&config.Secret)
+	if err != nil {
+		return nil, err
+	}
+	source, err := blob.New(config)
+	if err != nil {
+		return nil, fmt.Errorf("--blob: %w", err)
+	}
+	return source, nil
+}
+
+// kafkaConfigs returns those of the hubs and the topics, each with a consumer group of its own.
+func (s *sourceFlags) kafkaConfigs(storePath string) (configs []kafka.Config, err error) {
+	for i := range len(s.hubs) + len(s.topics) {
+		config, err := s.kafkaConfig(i)
+		if err != nil {
+			return nil, err
+		}
+		config.Group = cmp.Or(s.groups.of(i), defaultGroup(storePath, config.Name()))
+		// A group spans a cluster, and each of its members would make the others start again.
+		sharesGroup := func(other kafka.Config) bool {
+			return other.Group == config.Group && other.Topic != config.Topic && slices.Equal(other.Brokers, config.Brokers)
+		}
+		if slices.ContainsFunc(configs, sharesGroup) {
+			return nil, usagef("two topics have the consumer group %q: give each its own, or leave it to the default", config.Group)
+		}
+		configs = append(configs, config)
+	}
+	return configs, nil
+}
+
+// defaultGroup differs for each store and topic. Two stores in one group would each get only some of every pool's events.
+func defaultGroup(storePath, source string) string {
+	host, _ := os.Hostname()
+	return fmt.Sprintf("tidemark-%.6x", sha256.Sum256([]byte(host+realPath(storePath)+"\x00"+source)))
+}
+
 // kafkaConfig returns that of the ith source, counting the hubs and then the topics.
 func (s *sourceFlags) kafkaConfig(i int) (config kafka.Config, err error) {
 	if i < len(s.hubs) {
@@ -129,7 +152,6 @@ func (s *sourceFlags) kafkaConfig(i int) (config kafka.Config, err error) {
 	} else {
 		config, err = s.topicConfig(i - len(s.hubs))
 	}
-	config.Group = s.groups.of(i)
 	if err == nil && s.authorities.of(i) != "" {
 		config.Authorities, err = os.ReadFile(s.authorities.of(i))
 	}

@@ -1,88 +1,34 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"os"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"tidemark/ingest"
 	"tidemark/ingest/live"
-	"tidemark/ingest/live/blob"
-	"tidemark/ingest/live/folder"
-	"tidemark/ingest/live/kafka"
 )
 
-// sourceConfigs lists live sources. Each has its own secret.
-type sourceConfigs struct {
-	folders []string
-	// folderInterval is 0 for the default.
-	folderInterval time.Duration
-	blobs          []blob.Config
-	// topics include event hubs. One that has no group gets its own.
-	topics []kafka.Config
-}
-
-// build checks the list, and connects to nothing. A source that is named twice is read once.
-func (c sourceConfigs) build(storePath string) ([]live.Source, error) {
-	var sources []live.Source
-	add := func(source live.Source) {
-		if !slices.ContainsFunc(sources, func(other live.Source) bool { return other.Name() == source.Name() }) {
-			sources = append(sources, source)
-		}
+// appendNew leaves out a source that was named before, so that it is read once.
+func appendNew[Source live.Source](sources []Source, source Source) []Source {
+	if slices.ContainsFunc(sources, func(other Source) bool { return other.Name() == source.Name() }) {
+		return sources
 	}
-	for _, path := range c.folders {
-		source, err := folder.New(path, c.folderInterval)
-		if err != nil {
-			return nil, err
-		}
-		add(source)
-	}
-	for _, config := range c.blobs {
-		source, err := blob.New(config)
-		if err != nil {
-			return nil, fmt.Errorf("--blob: %w", err)
-		}
-		add(source)
-	}
-	for i, config := range c.topics {
-		// A group spans a cluster, and each of its members would make the others start again.
-		sharesGroup := func(other kafka.Config) bool {
-			return other.Group == config.Group && other.Topic != config.Topic && slices.Equal(other.Brokers, config.Brokers)
-		}
-		if config.Group != "" && slices.ContainsFunc(c.topics[:i], sharesGroup) {
-			return nil, usagef("two topics have the consumer group %q: give each its own, or leave it to the default", config.Group)
-		}
-		config.Group = cmp.Or(config.Group, defaultGroup(storePath, config.Name()))
-		source, err := kafka.New(config)
-		if err != nil {
-			return nil, err
-		}
-		add(source)
-	}
-	return sources, nil
-}
-
-// defaultGroup differs for each store and topic. Two stores in one group would each get only some of every pool's events.
-func defaultGroup(storePath, source string) string {
-	host, _ := os.Hostname()
-	return fmt.Sprintf("tidemark-%.6x", sha256.Sum256([]byte(host+realPath(storePath)+"\x00"+source)))
+	return append(sources, source)
 }
 
 func (a *app) runners(sources []live.Source, pipeline *ingest.Pipeline, options ingest.Options) (runners []*live.Runner) {
 	for _, source := range sources {
-		runners = append(runners, live.NewRunner(source, pipeline, options, func(line string) { a.say("tidemark: %s", line) }))
+		runners = append(runners, live.NewRunner(source, pipeline, options, a.warn))
 	}
 	return runners
 }
 
+func (a *app) warn(line string) { a.say("tidemark: %s", line) }
+
 // runSources reads each source once or, with follow, until ctx ends or the store fails.
-func runSources(ctx context.Context, runners []*live.Runner, follow bool) (summary ingest.Summary, err error) {
+func runSources(ctx context.Context, runners []*live.Runner, follow bool) (ingest.Summary, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, r := range runners {
 		group.Go(func() error {
@@ -92,9 +38,13 @@ func runSources(ctx context.Context, runners []*live.Runner, follow bool) (summa
 			return r.Once(ctx)
 		})
 	}
-	err = group.Wait()
-	for _, r := range runners {
-		summary.Add(r.Summary())
+	err := group.Wait()
+	return summaryOf(runners), err
+}
+
+func summaryOf(runners []*live.Runner) (summary ingest.Summary) {
+	for _, runner := range runners {
+		summary.Add(runner.Summary())
 	}
-	return summary, err
+	return summary
 }

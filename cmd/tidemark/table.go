@@ -85,7 +85,7 @@ func (a *app) ask(ctx context.Context, q *question) error {
 		return q.server.withAdvice(err)
 	}
 	return a.withStore(eventstore.Open, func(store *eventstore.Store) error {
-		reader := projections.NewReader(store, projections.Config{})
+		reader := newReader(store)
 		err := a.answer(ctx, reader, q)
 		if reader.LacksPeriods() {
 			_ = reader.CatchUp(ctx) // it only makes the next question quicker, and the store may be read-only
@@ -116,10 +116,10 @@ func (a *app) deliver(q *question, run func(io.Writer) (command.Outcome, error))
 	case outcome.Incomplete != "":
 		return errors.New(outcome.Incomplete) // only now, since the rows that could be read are worth keeping
 	}
-	a.sayNotes(outcome.Notes)
-	if outcome.Rows == 0 && len(outcome.Notes) == 0 && q.to.format == output.Table && isTerminal(a.stdout) {
-		a.say("No rows.") // cron would mail it
+	if outcome.Rows == 0 && q.to.format == output.Table && isTerminal(a.stdout) {
+		a.say("No rows.") // only on a terminal, since cron would mail it
 	}
+	a.sayNotes(outcome.Notes)
 	if outcome.Severe > 0 {
 		a.say("tidemark: %s of severity %s or worse", counted(outcome.Severe, "finding"), q.failOn)
 		return exitStatus(exitFindings)
@@ -167,11 +167,6 @@ func addParams(cmd *cobra.Command, params []*tables.Param) url.Values {
 		completeWith(cmd, p.Flag(), p.Choices)
 	}
 	return values
-}
-
-func completeWith(cmd *cobra.Command, flag string, choices []string) {
-	// This fails only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func capitalized(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
