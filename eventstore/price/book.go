@@ -29,39 +29,46 @@ func NewCache(given List) *Cache {
 
 // Book is the prices in force. It is safe for concurrent use.
 type Book struct {
-	// own has the user's prices: first those that were given for one run, which outrank the stored ones.
-	own           [2]List
+	// given has the user's prices for one run, which outrank the stored ones. ownStatements has both, latest load first.
+	given, stored List
 	ownStatements []Statement
-	series        map[Selector]series
-	listCurrency  string
+	// series has the list prices.
+	series       map[Selector]series
+	listCurrency string
 }
 
 // NewBook takes statements in the order in which they were made.
 func NewBook(stored []Statement, given List) *Book {
-	b := &Book{series: map[Selector]series{}}
-	statements := slices.Clone(stored)
 	now := event.Now() // one for all, so that they keep their order
+	var unstored []Statement
 	for _, rule := range given {
-		statements = append(statements, Statement{At: now, Document: rule})
+		unstored = append(unstored, Statement{At: now, Document: rule})
 	}
-	for _, s := range statements {
+	b := &Book{series: map[Selector]series{}}
+	for _, s := range slices.Concat(stored, unstored) {
 		if s.Document.IsList {
 			b.series[s.Document.Selector] = b.series[s.Document.Selector].with(s)
 			b.listCurrency = s.Document.Currency
 		}
 	}
-	// The latest load comes first, so that it replaces rules of the same key, and wins among equals.
-	slices.SortStableFunc(statements, func(x, y Statement) int { return cmp.Or(cmp.Compare(y.At, x.At), cmp.Compare(y.Import, x.Import)) })
-	seen := [2]map[Key]bool{{}, {}}
-	for _, s := range statements {
-		tier := min(s.Position, 1)
-		if !s.Document.IsList && !seen[tier][s.Document.Key()] {
-			seen[tier][s.Document.Key()] = true
-			b.own[tier] = append(b.own[tier], s.Document)
+	b.given = b.addOwn(unstored)
+	b.stored = b.addOwn(stored)
+	return b
+}
+
+// addOwn adds the user's prices among some statements to ownStatements, and returns their rules.
+// The latest load comes first, so that it replaces rules of the same key, and wins among equals.
+func (b *Book) addOwn(statements []Statement) (list List) {
+	latestFirst := func(x, y Statement) int { return cmp.Or(cmp.Compare(y.At, x.At), cmp.Compare(y.Import, x.Import)) }
+	seen := map[Key]bool{}
+	for _, s := range slices.SortedStableFunc(slices.Values(statements), latestFirst) {
+		if !s.Document.IsList && !seen[s.Document.Key()] {
+			seen[s.Document.Key()] = true
+			list = append(list, s.Document)
 			b.ownStatements = append(b.ownStatements, s)
 		}
 	}
-	return b
+	return list
 }
 
 // Empty reports whether the book has no prices.
@@ -77,8 +84,9 @@ func (b *Book) IsNew(rule *Rule) bool { return !b.series[rule.Selector].endsWith
 func (b *Book) SplitDays() []event.Time {
 	days := map[event.Time]bool{}
 	add := func(change event.Time) {
-		if change != event.Forever && change != dayOf(change) {
-			days[dayOf(change)] = true
+		day := change.Truncate(event.Day)
+		if change != event.Forever && change != day {
+			days[day] = true
 		}
 	}
 	for _, s := range b.ownStatements {
@@ -120,7 +128,7 @@ type Rate struct {
 func (b *Book) Rate(node Node, at event.Time) (rate Rate, until event.Time) {
 	node = node.normalized()
 	until = event.Forever
-	for _, list := range b.own {
+	for _, list := range []List{b.given, b.stored} {
 		rule, changes := list.find(&node, at)
 		until = min(until, changes)
 		if rule != nil {

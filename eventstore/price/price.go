@@ -115,6 +115,3 @@ func (l List) find(node *Node, at event.Time) (best *Rule, until event.Time) {
 	}
 	return best, until
 }
-
-// dayOf returns the start of a time's day in UTC.
-func dayOf(t event.Time) event.Time { return t - t%event.Time(event.Day) }

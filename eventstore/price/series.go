@@ -24,13 +24,13 @@ func (s series) with(statement Statement) series {
 	if s.endsWith(rule) {
 		return s
 	}
-	added := listPrice{statement, dayOf(rule.From)}
+	added := listPrice{statement, rule.From.Truncate(event.Day)}
 	if len(s) > 0 {
 		// A price can change and keep its effective date, as one in another currency does with the dollar.
 		// It then holds from its fetch, and so does the next if it claims to have begun before that.
 		last := &s[len(s)-1]
 		if last.Document.From <= rule.From && added.since <= last.since {
-			added.since = max(last.since, dayOf(statement.At))
+			added.since = max(last.since, statement.At.Truncate(event.Day))
 		}
 	}
 	i, found := slices.BinarySearchFunc(s, added.since, func(p listPrice, since event.Time) int { return cmp.Compare(p.since, since) })

@@ -159,7 +159,7 @@ func (d *detector) read(input io.Reader, layer int) error {
 
 var errBadCompression = errors.New("the compressed data is cut off or damaged")
 
-// expanded words a decompressor's errors.
+// expanded replaces a decompressor's own errors with errBadCompression.
 type expanded struct{ io.Reader }
 
 func (e expanded) Read(p []byte) (int, error) {

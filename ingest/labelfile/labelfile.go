@@ -119,14 +119,20 @@ func (s *sheet) addRow(record container.Record) error {
 		return err
 	}
 	rule, err := selectorOf(byRole)
-	for i := 0; i < len(labels) && err == nil; i++ {
-		rule.Key = event.LabelKey(labels[i].Column)
-		err = s.addRule(rule, given{record.Line, labels[i].Text})
+	if err != nil {
+		return err
 	}
-	return err
+	for _, label := range labels {
+		rule.Key = event.LabelKey(label.Column)
+		err := s.addRule(rule, given{record.Line, label.Text})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// sortCells parts a row's cells into those with a role, and its labels.
+// sortCells splits a row's cells into those with a role, and its labels.
 func sortCells(cells []container.Cell) (byRole map[role]string, labels []container.Cell, err error) {
 	byRole = map[role]string{}
 	for _, cell := range cells {
@@ -167,7 +173,8 @@ func selectorOf(byRole map[role]string) (event.LabelRule, error) {
 		return rule, errors.New("it names no pool, job or account: write * for all pools")
 	}
 	for _, pattern := range []string{rule.Account, rule.Pool, rule.Job} {
-		if _, err := path.Match(pattern, ""); err != nil {
+		_, err := path.Match(pattern, "")
+		if err != nil {
 			return rule, fmt.Errorf("%.80q is a malformed glob; write \\[ for a bracket", pattern)
 		}
 	}

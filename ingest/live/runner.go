@@ -283,7 +283,7 @@ func (r *Runner) describeEach(err error) (texts []string) {
 // urlQuery is where a SAS would be.
 var urlQuery = regexp.MustCompile(`(https?://[^\s"?]*)\?[^\s"]*`)
 
-// describe words an error for the operator: on one line, short, and without credentials.
+// describe gives the text of an error for the operator: on one line, short, and without credentials.
 func (r *Runner) describe(err error) string {
 	const limit = 400
 	text := urlQuery.ReplaceAllString(err.Error(), "$1")

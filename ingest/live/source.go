@@ -123,7 +123,7 @@ func (a *Attempt) Wants(scope event.Subject) bool { return a.feed.Wants(scope) }
 // Say tells the operator of something that is no failure.
 func (a *Attempt) Say(line string) { a.runner.say(a.runner.source.Name() + ": " + line) }
 
-// Describe words an error so that it can be printed and stored: on one line, short, and without credentials.
+// Describe gives a text of an error that can be printed and stored: on one line, short, and without credentials.
 func (a *Attempt) Describe(err error) string { return a.runner.describe(err) }
 
 // CatchPanic calls f. If that panics, it shows the operator the stack and returns an error.

@@ -42,7 +42,10 @@ func Decode(data []byte, describe func(*Codec)) error {
 func (c *Codec) Reading() bool { return c.reading }
 
 // Fail marks what is being read as malformed.
-func (c *Codec) Fail() { c.read, c.bad = len(c.data), true }
+func (c *Codec) Fail() {
+	c.SkipRest()
+	c.bad = true
+}
 
 // SkipRest leaves all that follows unread.
 func (c *Codec) SkipRest() { c.read = len(c.data) }

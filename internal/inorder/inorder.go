@@ -19,7 +19,8 @@ func WithMaxAhead(ctx context.Context, items int) context.Context {
 
 func itemsAhead(ctx context.Context) int {
 	items := 2 * runtime.GOMAXPROCS(0)
-	if most, isSet := ctx.Value(maxAheadKey{}).(int); isSet {
+	most, isSet := ctx.Value(maxAheadKey{}).(int)
+	if isSet {
 		return min(items, most)
 	}
 	return items

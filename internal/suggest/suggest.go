@@ -12,18 +12,15 @@ import (
 const maxOffered = 3
 
 // DidYouMean returns a clause for the end of an error that offers the known names nearest to typed, or "" if none is near.
+// typed is in lower case.
 func DidYouMean(typed string, known []string) string {
-	best := 1 + len(typed)/4 + min(1, len(typed)/4)
+	best := 1 // the most edits that are near: one for a very short name, and else two and a quarter of its length
+	if len(typed) >= 4 {
+		best = 2 + len(typed)/4
+	}
 	var nearest []string
 	for _, name := range known {
-		lower := strings.ToLower(name)
-		distance := best + 1
-		if len(typed) > 2 && strings.Contains(lower, typed) {
-			distance = 2
-		}
-		if max(len(name)-len(typed), len(typed)-len(name)) <= best {
-			distance = min(distance, levenshtein.ComputeDistance(typed, lower))
-		}
+		distance := distanceUpTo(best+1, typed, strings.ToLower(name))
 		if distance < best {
 			best = distance
 			nearest = nil
@@ -37,4 +34,15 @@ func DidYouMean(typed string, known []string) string {
 		return ""
 	}
 	return "; did you mean " + strings.Join(nearest, " or ") + "?"
+}
+
+// distanceUpTo counts the edits from typed to name, up to a limit. A part of a name counts as two edits at most.
+func distanceUpTo(limit int, typed, name string) int {
+	if len(typed) > 2 && strings.Contains(name, typed) {
+		limit = min(limit, 2)
+	}
+	if max(len(name)-len(typed), len(typed)-len(name)) >= limit {
+		return limit // each missing letter is an edit
+	}
+	return min(limit, levenshtein.ComputeDistance(typed, name))
 }

@@ -86,7 +86,8 @@ func latest(times map[string]time.Time) map[string]time.Time {
 
 // Glance implements objectstore.Glancer. It returns the recent files, and those that are new in a recent folder.
 func (f *files) Glance(context.Context) ([]objectstore.Object, error) {
-	if _, err := os.Stat(f.root); err != nil {
+	_, err := os.Stat(f.root)
+	if err != nil {
 		return nil, err
 	}
 	for folder, modified := range maps.Clone(f.recent.folders) {

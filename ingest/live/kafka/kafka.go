@@ -41,7 +41,7 @@ func (s *source) Read(ctx context.Context, attempt *live.Attempt) error {
 	if err != nil {
 		return err
 	}
-	// Questions about the topic have connections of its own, since the group's wait in fetches and joins.
+	// Questions about the topic have connections of their own, since the group's wait in fetches and joins.
 	client, err := sarama.NewClient(s.config.Brokers, s.clientConfig)
 	if err != nil {
 		return err

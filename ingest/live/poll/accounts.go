@@ -26,7 +26,7 @@ type finder struct {
 	sizeLists map[string]func() (list, error)
 }
 
-// account is what is remembered of one, so that it is polled also while Resource Manager cannot list it.
+// account is what is remembered of an account, so that it is polled also while Resource Manager cannot list it.
 type account struct {
 	ID       string `json:"id"`
 	Location string `json:"location,omitempty"`
@@ -71,10 +71,11 @@ func (f *finder) pollAll(ctx context.Context) error {
 			err = c.failed(errors.New("an account in the reply has no id"))
 			continue
 		}
-		scope, key := f.scopeOf(a), f.keyOf(a)
+		scope := f.scopeOf(a)
 		if !f.attempt.Wants(scope) {
 			continue
 		}
+		key := f.keyOf(a)
 		if unlisted[key] != a {
 			profile := list{items: []json.RawMessage{item}, at: listed.at}
 			polled := ingest.Polled{Account: scope.Account}

@@ -70,7 +70,7 @@ var providers = []provider{
 	{system: event.Synapse, resourceType: "Microsoft.Synapse/workspaces", pools: "bigDataPools", apiVersion: "2021-06-01"},
 }
 
-// subscription polls all the accounts in one.
+// subscription polls all the accounts of one Azure subscription.
 type subscription struct {
 	id       string
 	tasks    bool
@@ -112,7 +112,8 @@ func (s *subscription) begin(ctx context.Context, r *round) {
 		f := &finder{round: r, subscription: s, provider: p, manager: manager, sizeLists: map[string]func() (list, error){}}
 		id := jobID{scope: event.Subject{System: p.system}, part: accountsPart}
 		r.start(ctx, id, func() error { return f.pollAll(ctx) })
-		if p.system == event.Batch && r.stateOf(id).mustWait() { // Resource Manager's pause is none of the accounts' own hosts
+		// A Batch account has a host of its own, so it is polled also while Resource Manager has asked for a pause.
+		if p.system == event.Batch && r.stateOf(id).mustWait() {
 			f.startEach(ctx, f.known(), f.pollAccount)
 		}
 	}

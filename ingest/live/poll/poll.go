@@ -19,7 +19,7 @@ import (
 // DefaultEvery is well within the 15 minutes for which one poll confirms the time since the last.
 const DefaultEvery = 5 * time.Minute
 
-// Source is a live.Source.
+// Source is the live.Source of one subscription, or of one project and location.
 type Source struct {
 	name    string
 	secrets []string

@@ -144,7 +144,7 @@ func readCluster(cluster, compute *record.Object) event.Event {
 	provisioning := compute.Word(record.ProvisioningState)
 	if provisioning == "deleting" {
 		e.Status = event.Deleting
-		e.At = 0
+		e.At = 0 // no transition time dates the deletion
 	}
 
 	reading := event.Reading{Priority: priority}

@@ -112,11 +112,12 @@ func readJob(r *record.Reader, job *record.Object) {
 	r.EmitMember(event.Subject{System: event.HPC, Pool: id}, &e, job.Kept())
 }
 
+// readState also reads a state as PowerShell's JSON gives it: a number in which that state's bit is set.
 func readState(job *record.Object) string {
 	state := job.Word(record.State)
-	n, err := strconv.ParseUint(state, 10, len(jobStates))
-	if err == nil && n > 0 {
-		return jobStates[bits.Len64(n)-1]
+	flags, err := strconv.ParseUint(state, 10, len(jobStates))
+	if err == nil && flags > 0 {
+		return jobStates[bits.Len64(flags)-1]
 	}
 	return state
 }
@@ -193,7 +194,8 @@ func readAllocation(r *record.Reader, row *record.Object) {
 	e.Extra = &event.Extra{Token: readID(row, fCoreID), Node: row.Word(fNodeName)}
 	end := row.Time(record.EndTime)
 	if end != 0 {
-		e.Began, e.At = start, end
+		e.Began = start
+		e.At = end
 	}
 	if e.At < e.Began {
 		r.Failf("EndTime %s is before StartTime %s", end, start)

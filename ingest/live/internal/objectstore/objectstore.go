@@ -65,7 +65,6 @@ func Read(ctx context.Context, attempt *live.Attempt, store Store, interval time
 			return err
 		}
 		listingTook := time.Since(began)
-		glancer, canGlance := store.(Glancer)
 		err = s.pass(ctx, objects, began)
 		if err != nil {
 			return err
@@ -75,12 +74,14 @@ func Read(ctx context.Context, attempt *live.Attempt, store Store, interval time
 		}
 		// A large store is listed less often, so that listing takes a tenth of the time at most, and with glances a hundredth.
 		pause := max(interval, 9*listingTook)
+		glancer, canGlance := store.(Glancer)
 		if canGlance && len(objects) > manyObjects {
 			err = s.glanceFor(ctx, glancer, max(pause, min(99*listingTook, maxGlancing)), interval)
 		} else {
 			live.Sleep(ctx, pause)
 		}
-		if err := cmp.Or(err, ctx.Err()); err != nil {
+		err = cmp.Or(err, ctx.Err())
+		if err != nil {
 			return err
 		}
 	}
