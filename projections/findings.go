@@ -51,6 +51,8 @@ type findingsQuery struct {
 	prices *price.Book
 	// workloads is nil if no tasks are checked.
 	workloads *workloads
+	// tasksFrom is the time before which tasks were pruned, or 0.
+	tasksFrom event.Time
 }
 
 // findingSubject is a pool or a scope, with what its findings' rows need of it.
@@ -65,6 +67,10 @@ type findingSubject struct {
 func (q *findingsQuery) appendWanted(dst []FindingRow, subject findingSubject, findings []finding.Finding) []FindingRow {
 	for _, found := range findings {
 		if found.Until == 0 && !q.open || found.Until != 0 && !q.closed {
+			continue
+		}
+		// Pruning keeps only the tasks that later findings rest on, so those that are left show nothing of earlier time.
+		if found.NeedsTasks && cmp.Or(found.Until, event.Forever) < q.tasksFrom {
 			continue
 		}
 		if found.Since < q.To && cmp.Or(found.Until, event.Forever) >= q.From {
@@ -144,6 +150,11 @@ func (v *View) newFindingsQuery(question FindingsQuestion) (q *findingsQuery, er
 	q.kinds = slices.DeleteFunc(slices.Clone(finding.Kinds), func(k *finding.Kind) bool {
 		return !wanted(question.Kinds, k) || !wanted(question.Severities, k.Severity)
 	})
+	horizon, err := v.Log.Horizon()
+	if err != nil {
+		return nil, err
+	}
+	q.tasksFrom = horizon.Tasks
 	q.acknowledged, err = v.reader.acknowledgements.At(v.Log)
 	if err != nil {
 		return nil, err

@@ -97,10 +97,9 @@ func (q *findingsQuery) checked(f *fleet.Folded, gathered *finding.Work) (findin
 	if f.Ambiguous {
 		pool.Ambiguous = f.First
 	}
-	horizon, err := q.Log.Horizon()
-	if err == nil && gathered != nil {
-		// Sums of pruned tasks lack the runs that were not heard to end, whose slots would seem empty.
-		since := max(finding.DayOf(f.Since), work.WholeQuarters(coverage.Span{Since: horizon.Tasks}).Since)
+	var err error
+	if gathered != nil {
+		since := finding.DayOf(f.Since)
 		pool.Quarters, err = q.fleet.Quarters(f.Pool, coverage.Span{Since: since, Until: max(since, q.To)})
 	}
 	if err != nil || q.prices == nil || gathered == nil && len(f.Readings) == 0 {

@@ -79,7 +79,8 @@ func (s *scopePlan) survivors(ctx context.Context, pools []*fleet.Pool) ([]*flee
 		mu.Lock()
 		defer mu.Unlock()
 		present := p.truth.StateAt(0)
-		gone[pool] = present != nil && present.Status == event.Deleted && max(present.At, p.truth.LastSeenAt) < s.cut.Add(-deletedStays)
+		longAgo := min(s.cut.Add(-deletedStays), s.sizesFrom)
+		gone[pool] = present != nil && present.Status == event.Deleted && max(present.At, p.truth.LastSeenAt) < longAgo
 		if !gone[pool] && len(p.old) > 0 {
 			s.pinAfter(p.old[len(p.old)-1].Newest())
 		}
@@ -118,14 +119,19 @@ func (s *scopePlan) planPools(
 func (p *poolPlan) fewestEvents(thinned *coverage.Scope) (map[int64]bool, error) {
 	want := p.findings(p.truth)
 	since := p.addAnchors(want)
-	samples := p.samplesSince(since)
+	samples := p.samplesSince(min(since, p.sizesFrom))
+	sameWork, err := p.tasks.pools[p.pool].checkAgainst(p.truth)
+	if err != nil {
+		return nil, err
+	}
 	for count := 2; ; count *= 2 {
 		kept := p.withLast(count)
 		for range 2 {
 			h := fold(slices.DeleteFunc(slices.Clone(p.events), func(e event.Event) bool {
 				return e.Newest() < p.cut && !kept[e.Position]
 			}), thinned)
-			if h.SameFrom(p.horizon, p.truth) && reflect.DeepEqual(p.findings(h), want) {
+			sameHistory := h.SameFrom(p.horizon, p.truth) && samePointsFrom(p.sizesFrom, h, p.truth)
+			if sameHistory && reflect.DeepEqual(p.findings(h), want) && sameWork(h) {
 				return kept, nil
 			}
 			before := len(kept)
@@ -165,8 +171,7 @@ func (p *poolPlan) findings(h *history.History) []finding.Finding {
 		finding.Find(finding.Pool{History: h.UpTo(p.horizon)}, finding.Kinds, thresholds, p.horizon),
 		finding.Find(finding.Pool{History: h}, finding.Kinds, thresholds, p.now),
 	)
-	found = slices.DeleteFunc(found, func(f finding.Finding) bool { return f.Until != 0 && f.Until < p.horizon })
-	return append([]finding.Finding{}, found...)
+	return append([]finding.Finding{}, p.reachingHorizon(found)...) // none must equal none
 }
 
 // eventForm tells apart the events of a pool that say different things of it.

@@ -9,6 +9,7 @@ import (
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
+	"tidemark/projections/finding"
 	"tidemark/projections/fleet"
 	"tidemark/projections/period"
 )
@@ -34,7 +35,10 @@ type planner struct {
 	fleet *fleet.Fleet
 	// Answers from horizon on must stay the same, and all events from cut on stay.
 	horizon, cut event.Time
-	now          event.Time
+	// newest is the time of the store's newest event.
+	now, newest event.Time
+	// quotaStarts has the scopes whose pools' sizes must stay the same from an earlier time.
+	quotaStarts map[event.Subject]event.Time
 	// fates has the events before cut that do not simply go, tasks aside.
 	fates   map[int64]eventstore.Fate
 	lasting []LastingPool
@@ -53,11 +57,15 @@ func Before(ctx context.Context, store *eventstore.Store, horizon event.Time, ta
 		return nil, err
 	}
 	cut := max(0, min(horizon.Add(-margin), newest).WholeMilli())
-	p := &planner{fleet: pools, horizon: horizon, cut: cut, now: event.Now(), fates: map[int64]eventstore.Fate{}}
+	p := &planner{fleet: pools, horizon: horizon, cut: cut, now: event.Now(), newest: newest, fates: map[int64]eventstore.Fate{}}
 	if err := p.planTasks(ctx, tasksOnly); err != nil {
 		return nil, err
 	}
 	if !tasksOnly {
+		p.quotaStarts, err = quotaStarts(ctx, store, horizon)
+		if err != nil {
+			return nil, err
+		}
 		if err := p.planScopes(ctx); err != nil {
 			return nil, err
 		}
@@ -83,6 +91,15 @@ func (p *planner) fateOf(r *eventstore.Record) eventstore.Fate {
 		return eventstore.Goes
 	}
 	return fate
+}
+
+// reachingHorizon drops the findings that ended before it.
+func (p *planner) reachingHorizon(findings []finding.Finding) []finding.Finding {
+	return slices.DeleteFunc(findings, func(f finding.Finding) bool { return f.Until != 0 && f.Until < p.horizon })
+}
+
+func kindsThat(holds func(*finding.Kind) bool) []*finding.Kind {
+	return slices.DeleteFunc(slices.Clone(finding.Kinds), func(k *finding.Kind) bool { return !holds(k) })
 }
 
 // alwaysStay has the kinds that are about an account or its collection, and bear on any later time.

@@ -53,6 +53,8 @@ type scopePlan struct {
 	// contacts are in order of time, and whole is their coverage.
 	contacts []eventstore.Contact
 	whole    *coverage.Scope
+	// sizesFrom is the time from which the pools' sizes must stay the same. It is not after the horizon.
+	sizesFrom event.Time
 	// pinned has the positions of contacts that stay as they are, and pinnedTimes the times at which all do.
 	pinned      map[int64]bool
 	pinnedTimes map[event.Time]bool
@@ -65,6 +67,7 @@ func (p *planner) planScope(ctx context.Context, scope *fleet.Scope, pools []*fl
 	}
 	s := &scopePlan{planner: p, contacts: slices.Concat(bySpelling...), pinned: map[int64]bool{}, pinnedTimes: map[event.Time]bool{}}
 	s.whole = coverage.Of(nil, s.contacts)
+	s.sizesFrom = cmp.Or(p.quotaStarts[event.Subject{System: scope.System(), Account: scope.Account()}], p.horizon)
 	// A spelling that went would no longer lend its name to the others.
 	for _, contacts := range bySpelling {
 		first := slices.IndexFunc(contacts, func(c eventstore.Contact) bool { return isRecord(&c) })

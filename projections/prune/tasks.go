@@ -15,6 +15,10 @@ import (
 
 // taskPlan says which tasks stay.
 type taskPlan struct {
+	workloads map[event.Time]*fleet.Workload
+	pools     map[*fleet.Pool]*poolWork
+	// stays has the position of the last event of each task that stays.
+	stays map[int64]bool
 	// live has the milliseconds in which the tasks of some names were heard of. It has each also without its pool, as a wait names it.
 	live map[liveTask][]eventstore.Range
 	jobs map[string]bool
@@ -34,91 +38,73 @@ type liveTask struct {
 
 func (p *planner) planTasks(ctx context.Context, keepsSums bool) error {
 	p.tasks = taskPlan{
+		workloads: map[event.Time]*fleet.Workload{},
+		pools:     map[*fleet.Pool]*poolWork{},
+		stays:     map[int64]bool{},
 		live:      map[liveTask][]eventstore.Range{},
 		jobs:      map[string]bool{},
 		keepsSums: keepsSums,
 		owners:    map[event.Subject]*fleet.Pool{},
 	}
-	workload, err := p.fleet.Workload(coverage.Span{Until: p.horizon})
+	err := p.eachWorkingPool(ctx, p.firstDay(), func(pool *fleet.Pool, _ *fleet.Workload) (err error) {
+		p.tasks.pools[pool], err = p.planWork(pool)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return p.eachWorkingPool(ctx, 0, p.sumUp)
+}
+
+// workloadSince returns the workload from a time to the horizon.
+func (p *planner) workloadSince(since event.Time) (workload *fleet.Workload, err error) {
+	if p.tasks.workloads[since] == nil {
+		p.tasks.workloads[since], err = p.fleet.Workload(coverage.Span{Since: since, Until: p.horizon})
+	}
+	return p.tasks.workloads[since], err
+}
+
+func (p *planner) eachWorkingPool(ctx context.Context, since event.Time, visit func(*fleet.Pool, *fleet.Workload) error) error {
+	workload, err := p.workloadSince(since)
 	if err != nil {
 		return err
 	}
 	pools, err := workload.Pools(nil)
 	for i := 0; i < len(pools) && err == nil; i++ {
-		err = cmp.Or(ctx.Err(), p.planTasksOf(pools[i], workload))
+		err = cmp.Or(ctx.Err(), visit(pools[i], workload))
 	}
 	return err
 }
 
-func (p *planner) planTasksOf(pool *fleet.Pool, workload *fleet.Workload) error {
+// sumUp notes the events of a pool's tasks that stay, and makes the sums of the others.
+func (p *planner) sumUp(pool *fleet.Pool, workload *fleet.Workload) error {
 	folded, err := p.fleet.Fold(pool, workload.Need())
 	if err != nil {
 		return err
 	}
 	summer := work.NewSummer(p.horizon)
-	// How long a task without an end is believed is known only once all are in.
-	var recent []*work.Task
-	_, err = workload.Demand(folded, func(t *work.Task) {
-		switch {
-		case t.Type != event.UserTask:
-		case t.Ended == 0 || t.LastHeard >= p.cut.Add(-work.Reach):
-			recent = append(recent, t)
-		default:
-			summer.Add(t, true)
+	err = workload.EachTask(pool, func(t *work.Task) {
+		if t.Type != event.UserTask {
+			return
 		}
-	})
-	stays := p.tasksThatStay(recent)
-	for _, t := range recent {
-		if stays[t] {
+		stays := p.tasks.stays[t.Event] || t.LastHeard == 0 || t.LastHeard >= p.cut
+		if stays {
 			p.tasks.keep(pool, t)
 		}
-		summer.Add(t, !stays[t])
-	}
+		summer.Add(t, !stays)
+	})
 	for _, sums := range summer.Events() {
-		if p.keepsSumsOf(sums.At) {
+		if p.keepsSumsOf(pool, sums.At) {
 			p.tasks.sums = append(p.tasks.sums, eventstore.SubjectEvent{Subject: folded.Subject(), Event: sums})
 		}
 	}
 	return err
 }
 
-// keepsSumsOf is always true of the last days before the horizon, whose runs show that a pool's tasks are being collected.
-func (p *planner) keepsSumsOf(day event.Time) bool {
-	return p.tasks.keepsSums || day.Add(event.Day+work.Reach+work.QuarterHour) > p.horizon
-}
-
-// tasksThatStay picks those of a pool's tasks that bear on later answers.
-func (p *planner) tasksThatStay(tasks []*work.Task) map[*work.Task]bool {
-	slices.SortFunc(tasks, work.Compare)
-	stays := map[*work.Task]bool{}
-	var lastRun, lastWait *work.Task
-	lastOnNode := map[string]*work.Task{}
-	hasOpenRun := map[string]bool{}
-	for _, t := range tasks {
-		mayGoOn := t.Ended == 0 && (t.GoneBy == 0 || t.GoneBy >= p.cut)
-		stays[t] = mayGoOn || t.LastHeard == 0 || t.LastHeard >= p.cut
-		run := t.LastRun()
-		if run == nil || run.Start == 0 || run.Start >= p.cut || t.LastHeard < p.cut.Add(-work.Reach) {
-			continue
-		}
-		lastRun = t
-		if t.Submitted != 0 {
-			lastWait = t
-		}
-		last := lastOnNode[run.Node]
-		if last == nil || last.LastRun().Start < run.Start {
-			lastOnNode[run.Node] = t
-		}
-		hasOpenRun[run.Node] = hasOpenRun[run.Node] || run.End == 0
-	}
-	// These two show that the pool's runs and waits are known, so that a time with none has 0 and not null.
-	stays[lastRun] = true
-	stays[lastWait] = true
-	// A run with no end keeps its node busy only if it is the last there.
-	for node, last := range lastOnNode {
-		stays[last] = stays[last] || hasOpenRun[node]
-	}
-	return stays
+// keepsSumsOf is always true of the last week before the horizon, whose runs show that a pool's tasks are being collected.
+func (p *planner) keepsSumsOf(pool *fleet.Pool, day event.Time) bool {
+	w := p.tasks.pools[pool]
+	return p.tasks.keepsSums || day >= p.firstDay().Add(-work.Reach) || w != nil && day >= w.sumsFrom
 }
 
 func (tp *taskPlan) keep(pool *fleet.Pool, t *work.Task) {
@@ -134,7 +120,7 @@ func (p *planner) fateOfTaskEvent(r *eventstore.Record) eventstore.Fate {
 	var stays bool
 	switch {
 	case r.Kind == event.TaskSums:
-		stays = p.keepsSumsOf(r.At)
+		stays = p.keepsSumsOf(p.ownerOf(r.Subject), r.At)
 	case r.Kind.IsOfJob():
 		// A job's events give its labels to its sums, and its pool to a task that waits.
 		stays = p.tasks.keepsSums || p.tasks.jobs[task.Job] || r.At >= p.horizon.Add(-work.Reach)

@@ -11,7 +11,6 @@ import (
 	"tidemark/eventstore/event"
 	"tidemark/ingest"
 	"tidemark/internal/simulate"
-	"tidemark/projections/finding"
 	"tidemark/projections/prune"
 	"tidemark/test/harness"
 )
@@ -33,22 +32,16 @@ func pruneSite(site *harness.Site, before time.Time, tasksOnly bool) int64 {
 
 // laterAnswers asks every table about the time from a moment on.
 func laterAnswers(site *harness.Site, from, to time.Time) []string {
-	findings := "findings"
-	for _, kind := range finding.Kinds {
-		if !kind.NeedsTasks { // those are judged from the cut on
-			findings += " --kind " + kind.Name
-		}
-	}
 	var lines []string
 	for _, window := range []string{" --from " + stamp(from), flagsOf(simulate.Period{From: from, To: to})} {
 		for _, question := range []string{
 			"pools", "sizes", "totals --step 1h", "nodes", "resizes", "durations --by pool", "usage --by pool,day", "usage --by job",
-			"tasks", "jobs", "demand --step 1h", findings, "coverage",
+			"tasks", "jobs", "demand --step 1h", "findings", "quota", "coverage",
 		} {
 			lines = append(lines, site.Tables(question+window)...)
 		}
 	}
-	return append(lines, site.Tables("state", "state --at "+stamp(from), "state --at "+stamp(to), findings+" --status open")...)
+	return append(lines, site.Tables("state", "state --at "+stamp(from), "state --at "+stamp(to), "findings --status open")...)
 }
 
 // lossyWork returns the log and the polls of some jobs, with lines lost, and the time of the last.
@@ -62,6 +55,11 @@ func lossyWork(seed uint64, random *rand.Rand) (text string, end time.Time) {
 		end = record.Logged
 	}
 	return strings.Join(slices.DeleteFunc(lines, func(string) bool { return random.IntN(10) == 0 }), "\n"), end
+}
+
+// quotaOf returns a poll of an account that may have so many cores.
+func quotaOf(account string, cores int) string {
+	return fmt.Sprintf(`{"id":%q,"type":"Microsoft.Batch/batchAccounts","properties":{"dedicatedCoreQuota":%d}}`, account, cores)
 }
 
 func momentIn(random *rand.Rand, from, to time.Time) time.Time {
@@ -87,6 +85,7 @@ func TestSimulationOfPruning(t *testing.T) {
 			accepted += whole(account.Simulate()).loadInto(site).Accepted
 			accepted += delivery{records: lossyLog(seed, span)}.loadInto(site).Accepted
 			accepted += site.Load(work, ingest.Options{}).Accepted
+			accepted += site.Load(quotaOf(simulate.BatchAccount("work", "team1"), 24), ingest.Options{At: stamp(epoch)}).Accepted
 			if seed%2 == 0 {
 				accepted += delivery{path: demo}.loadInto(site).Accepted
 			}

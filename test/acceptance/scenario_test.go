@@ -26,6 +26,7 @@ import (
 //	labels                     loads the lines as a file of label rules, and prices as one of prices
 //	retract IMPORT             withdraws a load
 //	end POOL TIME              records that a pool is gone
+//	prune TIME [tasks]         drops the history before a time, or only the tasks; something must go
 //	counts A D S R             the last load's accepted, duplicates, skipped and rejected
 //	ask TABLE [--FLAG VALUE]   expects the columns on the first line, and the rows after it
 //
@@ -87,6 +88,13 @@ func play(t *testing.T, body string, disturbed bool) {
 			harness.Must(t, err)
 		case "end":
 			endPool(site, rest)
+		case "prune":
+			when, tasksOnly := strings.CutSuffix(rest, " tasks")
+			before, err := time.Parse(time.RFC3339, when)
+			harness.Must(t, err)
+			if pruneSite(site, before, tasksOnly) == 0 {
+				t.Fatal("nothing was pruned")
+			}
 		case "counts":
 			if got := fmt.Sprint(last.Accepted, last.Duplicates, last.Skipped, last.Rejected); got != rest {
 				t.Fatalf("counts are %s, want %s: %v", got, rest, last.Rejections)
