@@ -23,7 +23,7 @@ func (a *app) acknowledgeCommand() *cobra.Command {
 			"This is an import that can be retracted. If you listed the finding under thresholds of your own, give them here too."),
 		Example: "  tidemark acknowledge 5be0c1a7-mk3f9x2o --reason 'more quota is on its way'",
 		GroupID: groupAudit,
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 	}
 	reason := cmd.Flags().String("reason", "", "`TEXT` that says why, which is kept in the log")
 	format := addReportFormat(cmd)

@@ -15,7 +15,7 @@ func (a *app) backupCommand() *cobra.Command {
 		Long: wrapped("Copy the store, as of one commit, to a new file, and verify the copy. The store may be in use meanwhile. " +
 			"The copy is a store itself: to restore it, name it with --db."),
 		GroupID: groupAudit,
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 	}
 	format := addReportFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -26,7 +26,7 @@ func (a *app) checkpointCommand() *cobra.Command {
 			"verify --checkpoint then proves that the log has only grown since."),
 		Example: "  tidemark checkpoint --key audit.key > march.checkpoint",
 		GroupID: groupAudit,
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 	}
 	keyPath := cmd.Flags().String("key", "", "sign with the private key in `FILE`, from keygen")
 	format := addReportFormat(cmd)

@@ -111,9 +111,11 @@ func (c *config) set(name string, value *yaml.Node) error {
 		return nil // it is another command's, or on the command line
 	}
 	items := []*yaml.Node{value}
-	_, isRepeatable := flag.Value.(pflag.SliceValue)
-	if isRepeatable && value.Kind == yaml.SequenceNode {
-		items = value.Content
+	switch flag.Value.(type) {
+	case pflag.SliceValue, namesFlag: // these can be repeated
+		if value.Kind == yaml.SequenceNode {
+			items = value.Content
+		}
 	}
 	for _, item := range items {
 		text, err := c.readItem(flag, resolved(item))

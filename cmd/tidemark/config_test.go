@@ -44,6 +44,8 @@ kafka-topic: [{kafka-topic: t, kafka: "h:1", kafka-group: g}]`
 		{"\ufeffpoll_every: 1m\r\nAzure-Subscription: 007\r\n", "serve", "azure-subscription=[007] poll-every=1m0s"},
 		{"db: x.db\nlisten: :1\npoll-tasks: false", "poll", "db=DIR/x.db poll-tasks=false"},
 		{"vertex: [{vertex: a/b, vertex-credentials-file: k}]\ndb: x", "poll --vertex c/d --db y", "db=y vertex=[c/d]"},
+		{"only-account: [a, b]\nkeep-label: c,d", "serve", "keep-label=c,d only-account=a,b"},
+		{"only-account: a", "poll --only-account b --only-account c", "only-account=b,c"},
 		{hubsAndTopics, "poll", ""},
 		{hubsAndTopics, "serve", "event-hub-secret-file=[/shared,DIR/b.txt] event-hub=[a,b] kafka-group=[,,g] kafka-topic=[t] kafka=[h:1]"},
 

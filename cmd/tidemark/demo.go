@@ -28,7 +28,7 @@ func (a *app) demoCommand() *cobra.Command {
 		Long: wrapped("Write the logs and polls of a simulated fleet into a new temporary folder, load them into a store there, " +
 			"and show a few answers. With --db, the store is made at that path instead, but only if nothing is there."),
 		GroupID: groupLoad,
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context()) },
 	}
 }

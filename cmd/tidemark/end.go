@@ -30,7 +30,7 @@ func (a *app) endCommand() *cobra.Command {
 			"and an import that can be retracted."),
 		Example: "  tidemark end trial --at 2026-01-10T00:00Z --reason 'deleted while the log was off'",
 		GroupID: groupAudit,
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 	}
 	at := cmd.Flags().String("at", "", "the `TIME` from which it was gone: RFC 3339, a date, a span ago such as 7d, or now")
 	reason := cmd.Flags().String("reason", "", "`TEXT` that says how you know, which is kept in the log")

@@ -19,7 +19,7 @@ func (a *app) eraseCommand() *cobra.Command {
 			"The log records what was erased and why, and earlier checkpoints still verify."),
 		Example: "  tidemark erase --position 12,40-45 --dry-run\n  tidemark erase --import 7 --reason 'it had a password'",
 		GroupID: groupAudit,
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 	}
 	ranges := cmd.Flags().StringArray("position", nil, "the events at these `RANGES`, such as 12,40-45")
 	importID := cmd.Flags().Int64("import", 0, "the events that import `N` stored, and its file names, options and rejections")

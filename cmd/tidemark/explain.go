@@ -9,7 +9,7 @@ import (
 // addPoolArgument lets a table's command take the pool as its argument, and requires one.
 func addPoolArgument(cmd *cobra.Command, q *question) {
 	cmd.Use += " POOL"
-	cmd.Args = cobra.MaximumNArgs(1)
+	cmd.Args = optionalArgument
 	cmd.Example = "  tidemark " + q.table.Name + " render --at 2026-03-01T03:10:00Z"
 	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
 		for _, pool := range args {

@@ -17,7 +17,7 @@ func (a *app) exportCommand() *cobra.Command {
 			"as Hive-partitioned Parquet under DIR/TABLE/. " +
 			"Running it again rewrites only what has changed. Several stores can export into one folder."),
 		GroupID: groupLoad,
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 	}
 	format := addReportFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -46,7 +46,7 @@ func (a *app) formulaCommand() *cobra.Command {
 			"Without --pool, what is not set is as in a new pool: no nodes, one slot a node, and no samples. An error exits with status 1."),
 		Example: "  tidemark formula scale.txt --set PendingTasks=30 --set TaskSlotsPerNode=4",
 		GroupID: groupAsk,
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 	}
 	f := &formulaFlags{}
 	cmd.Flags().StringVar(&f.at, "at", "", "the `TIME` of the formula's clock (default: now or, with --pool, the newest record)")

@@ -89,7 +89,7 @@ func (a *app) ingestCommand() *cobra.Command {
 func addIngestOptions(cmd *cobra.Command) *ingest.Options {
 	options := &ingest.Options{}
 	for _, option := range options.Fields() {
-		if option.Value == &options.KeepLabel {
+		if option.Value == &options.OnlyAccount || option.Value == &options.KeepLabel {
 			cmd.Flags().Var(namesFlag{option.Value}, tables.FlagName(option.Name), option.Help)
 			continue
 		}

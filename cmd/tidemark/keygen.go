@@ -17,7 +17,7 @@ func (a *app) keygenCommand() *cobra.Command {
 		Short:   "Make a key pair for signing checkpoints",
 		Long:    "Write a new private key to FILE, and its public key to FILE.pub.",
 		GroupID: groupAudit,
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 	}
 	name := cmd.Flags().String("name", "", "`NAME` of the signer, as signatures show it (default: the store's name, or tidemark)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -19,7 +19,7 @@ func (a *app) loadLabelsCommand() *cobra.Command {
 			"The columns pool, job and account hold names or globs. Each other column is a label, such as team. " +
 			"A rule replaces an earlier one for the same names and key."),
 		Example: "  printf 'pool,team\\nrender-*,imaging\\n' | tidemark labels load -",
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 	}
 	format := addReportFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return a.loadLabels(cmd.Context(), args[0], format) }

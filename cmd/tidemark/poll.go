@@ -19,7 +19,7 @@ func (a *app) pollCommand() *cobra.Command {
 		Use:     "poll",
 		Short:   "Ask Azure and Vertex AI for their pools, once",
 		GroupID: groupLoad,
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		Long: wrapped("Make one round over the Batch accounts, Azure ML workspaces and Synapse workspaces of each subscription, " +
 			"and over each location of Vertex AI. It only reads. If some calls fail, the rest is stored, and the exit status is 1. " +
 			`"tidemark serve" takes the same flags, and keeps polling.`),
@@ -29,7 +29,7 @@ func (a *app) pollCommand() *cobra.Command {
 	cmd.Flags().SortFlags = false
 	polls := addPollFlags(cmd)
 	var options ingest.Options
-	cmd.Flags().StringVar(&options.OnlyAccount, "only-account", "",
+	cmd.Flags().Var(namesFlag{&options.OnlyAccount}, "only-account",
 		"poll only these accounts of a subscription, with commas between: full scopes, short names or globs of those")
 	cmd.Flags().Var(namesFlag{&options.KeepLabel}, "keep-label", ingest.KeepLabelHelp)
 	format := addReportFormat(cmd)
@@ -45,6 +45,9 @@ func (a *app) pollCommand() *cobra.Command {
 		return a.withPipeline(func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
 			defer a.storePeriods(cmd.Context(), store)
 			summary, failure := pollOnce(cmd.Context(), a.pollRunners(sources, pipeline, options))
+			if failure == nil && summary.Accepted+summary.Duplicates == 0 {
+				a.warn(poll.NoAccounts)
+			}
 			err := a.reportLoad(summary, nil, format)
 			return cmp.Or(cmd.Context().Err(), failure, err)
 		})

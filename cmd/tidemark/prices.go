@@ -58,7 +58,7 @@ func (a *app) loadPricesCommand() *cobra.Command {
 		Long: wrapped("Keep the prices of a file in the store, as an import that can be retracted. The file is a table of your own prices, " +
 			"or a saved reply of Azure's Retail Prices API; - is standard input. A row replaces an earlier one for the same nodes and start."),
 		Example: "  tidemark prices load prices.csv --currency EUR",
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 	}
 	var code currencyFlag
 	cmd.Flags().Var(&code, "currency", "the currency of a file that names none")

@@ -52,7 +52,7 @@ func (a *app) fetchPricesCommand() *cobra.Command {
 			"Azure Batch and Azure ML pools have had. It needs no sign-in, and tells Azure only the regions. " +
 			"A price that has not changed adds nothing. If a region fails, the others are stored, and the exit status is 1."),
 		Example: "  tidemark prices fetch --currency EUR",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 	}
 	api := addPriceAPIFlags(cmd)
 	format := addReportFormat(cmd)

@@ -29,7 +29,7 @@ func (a *app) proveCommand() *cobra.Command {
 		Example: "  tidemark prove --position 617 --checkpoint march.checkpoint > 617.proof\n" +
 			"  tidemark verify 617.proof --checkpoint march.checkpoint --key audit.key.pub",
 		GroupID: groupAudit,
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 	}
 	position := cmd.Flags().Int64("position", 0, "the event's position `N`")
 	checkpointPath := cmd.Flags().String("checkpoint", "", "prove it against the checkpoint in `FILE` (default: the present one)")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,9 @@ import (
 	"tidemark/projections/prune"
 )
 
+// onlyMinutes matches a span such as 13m. Whoever means months by it would destroy nearly everything.
+var onlyMinutes = regexp.MustCompile(`^-?\d+m$`)
+
 func (a *app) pruneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "prune --before TIME --reason TEXT",
@@ -19,7 +23,7 @@ func (a *app) pruneCommand() *cobra.Command {
 			"so the few old events that they rest on stay too. The log records what was pruned and why, and earlier checkpoints still verify."),
 		Example: "  tidemark prune --before 400d --dry-run\n  tidemark prune --before 90d --tasks-only --reason 'tasks are kept for 90 days'",
 		GroupID: groupAudit,
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 	}
 	before := cmd.Flags().String("before", "", "the `TIME` from which history stays: RFC 3339, a date, or a span ago such as 400d")
 	tasksOnly := cmd.Flags().Bool("tasks-only", false, "drop only tasks, and keep their sums by job")
@@ -32,6 +36,8 @@ func (a *app) pruneCommand() *cobra.Command {
 			return usagef("--before: give the time from which history stays")
 		case err != nil:
 			return usagef("--before: %w", err)
+		case onlyMinutes.MatchString(*before):
+			return usagef("--before: %s is minutes, not months: give days, such as 400d, or a time", *before)
 		case horizon > now:
 			return usagef("--before: %s is in the future", clock(horizon))
 		}

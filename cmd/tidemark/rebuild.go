@@ -13,7 +13,7 @@ func (a *app) rebuildCommand() *cobra.Command {
 		Long: wrapped("Remake the stored projections from the log alone. " +
 			"Tidemark does so by itself when it finds them damaged or of another version."),
 		GroupID: groupAudit,
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.withStore(eventstore.Open, func(store *eventstore.Store) error {
 				if err := store.Rebuild(cmd.Context()); err != nil {

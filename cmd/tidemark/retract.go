@@ -17,7 +17,7 @@ func (a *app) retractCommand() *cobra.Command {
 		Long: wrapped("Append a record that withdraws an import. An event stands while any import that brought it does. " +
 			"Withdrawn events stay in the log, count in answers as known at an earlier time, and can be loaded again."),
 		GroupID: groupAudit,
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 	}
 	reason := cmd.Flags().String("reason", "", "`TEXT` that says why, which is kept in the log")
 	format := addReportFormat(cmd)

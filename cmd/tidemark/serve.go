@@ -27,7 +27,7 @@ func (a *app) serveCommand() *cobra.Command {
 		Long: wrapped("Serve the pages and the HTTP API, and create the store if there is none. On any address but loopback it needs a token, " +
 			"from a file or from TIDEMARK_READ_TOKEN and TIDEMARK_WRITE_TOKEN."),
 		GroupID: groupLoad,
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 	}
 	config := web.Config{Version: version()}
 	var pricesPath string

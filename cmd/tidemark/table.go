@@ -25,7 +25,7 @@ func (a *app) tableCommand(t *tables.Table) *cobra.Command {
 		Short:   capitalized(t.Summary),
 		Long:    capitalized(t.Summary) + ".\n\n" + wrapped(t.About),
 		GroupID: groupAsk,
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 	}
 	q := &question{table: t, params: addParams(cmd, t.Params), to: addDestination(cmd)}
 	if t.Audit {

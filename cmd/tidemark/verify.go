@@ -23,7 +23,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			"It lists what was erased or pruned, and why. Given a file from prove, it checks only that, and needs no store."),
 		Example: "  tidemark verify --checkpoint march.checkpoint --key audit.key.pub",
 		GroupID: groupAudit,
-		Args:    cobra.MaximumNArgs(1),
+		Args:    optionalArgument,
 	}
 	checkpointPath := cmd.Flags().String("checkpoint", "", "`FILE` with a checkpoint that the log must extend")
 	keyPath := cmd.Flags().String("key", "", "`FILE` with the public key that must have signed the checkpoint")

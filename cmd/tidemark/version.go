@@ -29,7 +29,7 @@ func version() string {
 }
 
 func (a *app) versionCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "version", Short: "Print the version, and the store format that it writes", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "version", Short: "Print the version, and the store format that it writes", Args: noArguments}
 	format := addReportFormat(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		about := struct {

@@ -19,6 +19,9 @@ import (
 // DefaultEvery is well within the 15 minutes for which one poll confirms the time since the last.
 const DefaultEvery = 5 * time.Minute
 
+// NoAccounts is what to tell an operator whose round has found nothing to poll.
+const NoAccounts = "no Batch account or workspace was found: check the subscription, the identity's role Reader and any --only-account"
+
 // Source is the live.Source of one subscription, or of one project and location.
 type Source struct {
 	name    string
@@ -97,6 +100,8 @@ type run struct {
 
 	mu   sync.Mutex
 	busy map[jobID]bool
+	// hasAccounts says that a job for an account has started.
+	hasAccounts bool
 	// failures has the message of each job whose last turn failed, and warnings the last one that was given on each topic.
 	failures map[jobID]string
 	warnings map[string]string
@@ -121,11 +126,21 @@ func (r *run) startRound(ctx context.Context, begin func(context.Context, *round
 // report sets the source's status.
 func (r *run) report(began time.Time) error {
 	err := r.failure()
-	if err == nil {
-		return r.attempt.Reached(began, 0)
+	if err != nil {
+		r.attempt.Fail(err)
+		return nil
 	}
-	r.attempt.Fail(err)
-	return nil
+	if r.foundNothing() {
+		r.warn(accountsPart, NoAccounts)
+	}
+	return r.attempt.Reached(began, 0)
+}
+
+// foundNothing reports whether the lists of accounts have all come, and no account has been polled.
+func (r *run) foundNothing() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.busy) == 0 && !r.hasAccounts
 }
 
 // failure has an error for each job that fails, or is nil.

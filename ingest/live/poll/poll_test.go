@@ -106,6 +106,26 @@ func TestOnlyAccountSparesTheCalls(t *testing.T) {
 	}
 }
 
+func TestFollowingSaysOnceThatNoAccountIsFound(t *testing.T) {
+	s := newScene(t)
+	s.options.OnlyAccount = "mistyped"
+	runner := s.runner(poll.NewAzure(s.config))
+	stop := livetest.Follow(t, runner)
+	harness.Eventually(t, "a warning", func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return len(s.said) > 0
+	})
+	s.cloud.TakeRequests("")
+	calls := 0
+	harness.Eventually(t, "two more rounds", func() bool {
+		calls += len(s.cloud.TakeRequests("/batchAccounts"))
+		return calls >= 2
+	})
+	stop()
+	s.expectSaid(poll.NoAccounts)
+}
+
 func TestVertexIsStoredUnderTheProjectThatWasAskedFor(t *testing.T) {
 	s := newScene(t)
 	config := poll.VertexConfig{Location: "my-project/us-central1", Endpoint: s.cloud.URL}

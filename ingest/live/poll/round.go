@@ -62,6 +62,7 @@ func (r *round) start(ctx context.Context, id jobID, work func() error) {
 		return
 	}
 	r.busy[id] = true
+	r.hasAccounts = r.hasAccounts || id.scope.Account != ""
 	r.pending.Go(func() {
 		r.guard(func() { r.runJob(ctx, id, work) })
 		r.mu.Lock()
