@@ -7,7 +7,8 @@ import (
 
 // aml writes a portal export of AmlComputeClusterEvent, for a cluster that trains every morning.
 func (d *demo) aml() {
-	const file = "aml-cluster-events.csv"
+	// Its length depends on the time of day. This name loads it after Batch's log, whose positions the manual cites.
+	const file = "ml-cluster-events.csv"
 	workspace := strings.ToLower(Subscription + "/resourceGroups/ml/providers/Microsoft.MachineLearningServices/workspaces/vision")
 	d.write(file, "TimeGenerated [UTC],ClusterName,VmSize,VmPriority,MinimumNodeCount,MaximumNodeCount,"+
 		"AllocationState,AllocationStateTransitionTime,"+
