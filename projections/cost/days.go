@@ -28,7 +28,7 @@ func DaysOf(h *history.History) Days {
 	var days []Day
 	indexes := map[key]int{}
 	sumsAt := func(d *history.Definition, at event.Time) (*Sums, event.Time) {
-		k := key{at - at%event.Time(event.Day), d}
+		k := key{at.Truncate(event.Day), d}
 		if _, known := indexes[k]; !known {
 			indexes[k] = len(days)
 			days = append(days, Day{Start: k.start, Definition: d})

@@ -79,4 +79,4 @@ func (c *checker) tasksRequeued() {
 }
 
 // DayOf returns the start of the day, in UTC, that t lies in.
-func DayOf(t event.Time) event.Time { return t - t%event.Time(event.Day) }
+func DayOf(t event.Time) event.Time { return t.Truncate(event.Day) }

@@ -52,7 +52,7 @@ func (w *Work) addOpenWaits() {
 // roomIn returns about when, within some spans, the pool had a free node.
 func (w *Work) roomIn(spans coverage.Spans) (room coverage.Spans) {
 	for _, span := range spans {
-		for at := span.Since - span.Since%event.Time(roomStep); at < span.Until; at = at.Add(roomStep) {
+		for at := span.Since.Truncate(roomStep); at < span.Until; at = at.Add(roomStep) {
 			if w.hasFreeNode(at) {
 				room = room.With(coverage.Span{Since: at, Until: at.Add(roomStep)})
 			}

@@ -165,7 +165,7 @@ func (n *Need) splitsDayIn(span coverage.Span) bool {
 	if n.SplitsDay == nil || span.Since == 0 {
 		return n.SplitsDay != nil
 	}
-	for day := span.Since - span.Since%event.Time(event.Day); day < span.Until; day = day.Add(event.Day) {
+	for day := span.Since.Truncate(event.Day); day < span.Until; day = day.Add(event.Day) {
 		if n.SplitsDay(day) {
 			return true
 		}
