@@ -69,7 +69,7 @@ lint: $(TOOLS)/golangci-lint-$(GOLANGCI_LINT) e2e/node_modules
 # A failure names its seed, which SEED= runs again.
 soak: build
 	go test -tags e2e -count=1 -timeout 0 ./e2e -run '^TestKills$$' -kills $(KILLS) -seed $(SEED)
-	go test -count=1 -timeout 0 ./test/acceptance ./projections/fleet -run '^TestSimulation' -simulations 200 -seed $(SEED)
+	go test -count=1 -timeout 0 ./test/acceptance ./projections/fleet ./projections/alert -run '^TestSimulation' -simulations 200 -seed $(SEED)
 
 # A find is written to the package's testdata/fuzz, where "make test" runs it from then on.
 fuzz:

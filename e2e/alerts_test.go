@@ -19,11 +19,6 @@ import (
 
 var prometheus = filepath.Join(tools, "prometheus", "usr", "bin")
 
-func write(t *testing.T, dir, name, text string) {
-	t.Helper()
-	must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
-}
-
 // loadResize loads a resize of the pool web that ended so many minutes ago.
 func loadResize(t *testing.T, dir, result string, minutesAgo time.Duration) {
 	end := time.Now().UTC().Add(-minutesAgo * time.Minute)
@@ -65,7 +60,7 @@ func TestAlertmanagerTakesAnAlertAndItsEnd(t *testing.T) {
 		loadResize(t, dir, "Failure", 5+ago)
 	}
 	await(1)
-	row := harness.ParseCSV(t, tidemark(t, dir, "findings", "--severity", "critical", "--format", "csv"))[0]
+	row := ask(t, dir, "findings", "--severity", "critical")[0]
 	got := active[0]
 	harness.Same(t, "the alert",
 		[]string{got.Labels["id"], got.Labels["pool"], got.Annotations["description"], got.Annotations["next"]},
@@ -89,7 +84,7 @@ func TestThePrometheusRules(t *testing.T) {
 	tidemark(t, dir, "demo", "--db", "tidemark.db")
 	write(t, dir, "url", startAlertmanager(t, dir))
 	server := serve(t, dir, "--watch", t.TempDir(), "--alert-url-file", "url", "--alert-format", "alertmanager")
-	metrics := output(t, dir, "curl", "-fsS", server.address+"/metrics")
+	metrics := server.get(t, "/metrics")
 	text, err := os.ReadFile(rules)
 	must(t, err)
 	for _, name := range regexp.MustCompile(`tidemark_\w+`).FindAllString(string(text), -1) {

@@ -15,10 +15,6 @@ import (
 	"tidemark/test/harness"
 )
 
-func sqlite(t *testing.T, dir, script string) string {
-	return output(t, dir, filepath.Join(conda, "python"), "-c", "import sqlite3\ndb = sqlite3.connect('tidemark.db', timeout=30)\n"+script)
-}
-
 func TestABitFlippedOnDiskIsReportedAndTheRestGetsOut(t *testing.T) {
 	dir := loaded(t, fleetLines(7, 8000, 10))
 	all := len(ask(t, dir, "events"))

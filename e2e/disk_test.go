@@ -60,7 +60,7 @@ func TestWorkGoesOnOnceThereIsRoom(t *testing.T) {
 			t.Errorf("%s: status %d: %s", args, status, said)
 		}
 	}
-	must(t, os.WriteFile(filepath.Join(s.dir, "out.csv"), []byte("old"), 0o600))
+	write(t, s.dir, "out.csv", "old")
 	cramped("resizes", "-o", "out.csv")
 	kept, _ := os.ReadFile(filepath.Join(s.dir, "out.csv"))
 	if string(kept) != "old" {
@@ -68,7 +68,7 @@ func TestWorkGoesOnOnceThereIsRoom(t *testing.T) {
 	}
 	cramped("export", "lake")
 	cramped("backup", "copy.db")
-	cramped("ingest", "rest.jsonl")
+	cramped(loadRest...)
 	left, _ := filepath.Glob(filepath.Join(s.dir, "*[cC]opy*"))
 	if len(left) > 0 {
 		t.Errorf("the backup left %s", left)
@@ -77,18 +77,18 @@ func TestWorkGoesOnOnceThereIsRoom(t *testing.T) {
 	// Neither a client nor a live source may be told that something is stored.
 	must(t, os.Mkdir(filepath.Join(s.dir, "watched"), 0o700))
 	server := serve(t, s.dir, "--watch", "watched", "--interval", "20ms")
-	halves := slices.Collect(slices.Chunk(s.rest, len(s.rest)/2+1))
+	halves := slices.Collect(slices.Chunk(s.rest.lines, len(s.rest.lines)/2+1))
 	setRoom := func(bytes uint64) {
 		must(t, unix.Prlimit(server.cmd.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
 	}
 	setRoom(room)
-	if post(server.address, textOf(t, halves[0])) {
+	if server.post(textOf(t, halves[0])) {
 		t.Error("a post was acknowledged")
 	}
-	must(t, os.WriteFile(filepath.Join(s.dir, "watched", "log.jsonl"), textOf(t, halves[1]), 0o600))
+	write(t, s.dir, "watched/log.jsonl", textOf(t, halves[1]))
 	harness.Eventually(t, "a failing source", func() bool { return server.status(t).Sources[0].Failing })
 	setRoom(unix.RLIM_INFINITY)
-	if !post(server.address, textOf(t, halves[0])) {
+	if !server.post(textOf(t, halves[0])) {
 		t.Error("a post failed with room to spare")
 	}
 	harness.Eventually(t, "recovery", func() bool { return !server.status(t).Sources[0].Failing })

@@ -46,7 +46,7 @@ func TestTheDocs(t *testing.T) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			dir := t.TempDir()
 			tidemark(t, dir, "demo", "--db", "tidemark.db")
-			must(t, os.WriteFile(filepath.Join(dir, "PT1H.json"), textOf(t, fleetLines(1, 20, 2)), 0o600))
+			write(t, dir, "PT1H.json", textOf(t, fleetLines(1, 20, 2)))
 			server := serve(t, dir)
 			for _, match := range examples {
 				want, language := match[1], match[2]

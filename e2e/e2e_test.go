@@ -4,16 +4,11 @@
 package e2e
 
 import (
-	"bufio"
 	"bytes"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -73,74 +68,64 @@ func textOf(t *testing.T, lines []simulate.Line) []byte {
 // loaded returns a folder whose default store holds the lines.
 func loaded(t *testing.T, lines []simulate.Line) string {
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "log.jsonl"), textOf(t, lines), 0o600))
+	write(t, dir, "log.jsonl", textOf(t, lines))
 	tidemark(t, dir, "ingest", "log.jsonl")
 	return dir
 }
 
-// process is a program that runs until it is stopped, or the test ends.
-type process struct {
-	cmd *exec.Cmd
-	// address is the first that it printed.
-	address string
-
-	mu      sync.Mutex
-	printed strings.Builder
-	ended   chan struct{}
+func command(dir string, args ...string) *exec.Cmd {
+	cmd := exec.Command(binary, args...)
+	cmd.Dir = dir
+	return cmd
 }
 
-var printedAddress = regexp.MustCompile(`https?://127\.0\.0\.1:\d+`)
-
-// start runs cmd. If awaitAddress is set, it returns once the program has printed where it listens.
-func start(t *testing.T, cmd *exec.Cmd, awaitAddress bool) *process {
+// attempt runs a command in dir, and returns all that it prints and its exit status.
+func attempt(t *testing.T, dir, program string, args ...string) (said string, status int) {
 	t.Helper()
-	reader, writer := io.Pipe()
-	cmd.Stdout, cmd.Stderr = writer, writer
-	must(t, cmd.Start())
-	p := &process{cmd: cmd, ended: make(chan struct{})}
-	addresses := make(chan string, 1)
-	go func() {
-		_ = cmd.Wait() // being killed is how most of them end
-		_ = writer.Close()
-	}()
-	go func() {
-		defer close(p.ended)
-		for lines := bufio.NewScanner(reader); lines.Scan(); {
-			p.mu.Lock()
-			p.printed.WriteString(lines.Text() + "\n")
-			p.mu.Unlock()
-			address := printedAddress.FindString(lines.Text())
-			if address != "" && len(addresses) == 0 {
-				addresses <- address
-			}
-		}
-	}()
-	t.Cleanup(func() { p.stop(syscall.SIGKILL) })
-	if awaitAddress {
-		select {
-		case p.address = <-addresses:
-		case <-p.ended:
-			t.Fatalf("%s ended:\n%s", cmd, p.output())
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Dir = dir
+	out, err := cmd.CombinedOutput()
+	if cmd.ProcessState == nil {
+		t.Fatal(err)
+	}
+	return string(out), cmd.ProcessState.ExitCode()
+}
+
+// ask returns the rows of a table of the store in dir.
+func ask(t *testing.T, dir string, args ...string) []harness.Row {
+	return harness.ParseCSV(t, tidemark(t, dir, append(args, "--format", "csv")...))
+}
+
+// columns returns some columns of a table of the store in dir.
+func columns(t *testing.T, dir, table string, names ...string) (lines []string) {
+	for _, row := range ask(t, dir, table) {
+		lines = append(lines, row.Pick(names...))
+	}
+	return lines
+}
+
+func sqlite(t *testing.T, dir, script string) string {
+	return output(t, dir, filepath.Join(conda, "python"), "-c", "import sqlite3\ndb = sqlite3.connect('tidemark.db', timeout=30)\n"+script)
+}
+
+// write makes a file in dir, and any folder that its name has.
+func write[Text string | []byte](t *testing.T, dir, name string, text Text) {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	must(t, os.WriteFile(path, []byte(text), 0o600))
+}
+
+// expectInNoFile fails if one of the files of the store in dir has a text.
+func expectInNoFile(t *testing.T, dir, text string) {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(dir, "tidemark.db*"))
+	must(t, err)
+	for _, path := range paths {
+		content, err := os.ReadFile(path)
+		must(t, err)
+		if bytes.Contains(content, []byte(text)) {
+			t.Errorf("%s has %q", path, text)
 		}
 	}
-	return p
-}
-
-func (p *process) output() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.printed.String()
-}
-
-func (p *process) stop(signal syscall.Signal) {
-	_ = p.cmd.Process.Signal(signal) // it may have ended
-	<-p.ended
-}
-
-// serve starts a server on the default store of dir.
-func serve(t *testing.T, dir string, args ...string) *process {
-	t.Helper()
-	cmd := exec.Command(binary, append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
-	cmd.Dir = dir
-	return start(t, cmd, true)
 }

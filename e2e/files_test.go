@@ -37,7 +37,7 @@ func expectPools(t *testing.T, dir, store string, want ...string) {
 	t.Helper()
 	tidemark(t, dir, "--db", store, "verify")
 	var got []string
-	for _, row := range harness.ParseCSV(t, tidemark(t, dir, "--db", store, "pools", "--format", "csv")) {
+	for _, row := range ask(t, dir, "--db", store, "pools") {
 		got = append(got, row["pool"])
 	}
 	harness.Same(t, "the pools of "+store, got, want)
@@ -86,7 +86,7 @@ func TestFilesChangedUnderAServerLoseNothingAcknowledged(t *testing.T) {
 			dir := withResizes(t, "first", "cron")
 			tidemark(t, dir, "backup", "backup.db")
 			server := serve(t, dir)
-			if !post(server.address, []byte(resizeOf("posted"))) {
+			if !server.post([]byte(resizeOf("posted"))) {
 				t.Fatal("the first post failed")
 			}
 			output(t, dir, "sh", "-c", test.change)
@@ -113,7 +113,7 @@ func TestASuspendedWriterIsNamedAndAServerGivesUp(t *testing.T) {
 	t.Parallel()
 	dir := withResizes(t, "first", "cron")
 	server := serve(t, dir)
-	must(t, os.WriteFile(filepath.Join(dir, "log.jsonl"), textOf(t, fleetLines(1, 100_000, 5)), 0o600))
+	write(t, dir, "log.jsonl", textOf(t, fleetLines(1, 100_000, 5)))
 	load := start(t, command(dir, "ingest", "log.jsonl"), false)
 	harness.Eventually(t, "the load's turn", func() bool {
 		holder, _ := os.ReadFile(filepath.Join(dir, "tidemark.db-lock"))
@@ -134,7 +134,7 @@ func TestASuspendedWriterIsNamedAndAServerGivesUp(t *testing.T) {
 	}
 	must(t, load.cmd.Process.Signal(syscall.SIGCONT))
 	<-cron.ended
-	if !cron.cmd.ProcessState.Success() || !post(server.address, []byte(resizeOf("posted"))) {
+	if !cron.cmd.ProcessState.Success() || !server.post([]byte(resizeOf("posted"))) {
 		t.Errorf("the writers do not go on: %s", cron.output())
 	}
 }
@@ -185,7 +185,7 @@ func TestAReadOnlyStoreIsVerifiedAskedAndRestoredAndLeftAsItWas(t *testing.T) {
 				u := newUnprivileged(t)
 				if strings.HasPrefix(kind, "a snapshot") {
 					server := serve(t, u.dir)
-					if !post(server.address, []byte(resizeOf("second"))) {
+					if !server.post([]byte(resizeOf("second"))) {
 						t.Fatal("the post failed")
 					}
 					server.stop(syscall.SIGKILL)

@@ -16,22 +16,19 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"tidemark/ingest"
-	"tidemark/internal/simulate"
 	"tidemark/test/harness"
 )
 
-var (
-	kills    = flag.Int("kills", 30, "how many processes TestKills kills")
-	killSeed = flag.Uint64("seed", 1, "the first seed of TestKills")
-)
+var kills = flag.Int("kills", 30, "how many processes TestKills kills")
 
 // TestKills sends SIGKILL at random moments. Only a kill that finds its process running counts.
 func TestKills(t *testing.T) {
 	const perScene = 10 // of each kind
-	for seed, left := *killSeed, *kills; left > 0 && !t.Failed(); seed++ {
+	left := *kills
+	for seed := harness.FirstSeed(); left > 0 && !t.Failed(); seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
-			base := newScene(t, seed, 12_000)
+			base := newMixedScene(t, seed, 12_000)
 			each := min(perScene, 1+left/(len(works)+1))
 			for _, work := range works {
 				ready := base.prepared(t, work.prepare)
@@ -60,35 +57,49 @@ func TestKills(t *testing.T) {
 	}
 }
 
-// killServer kills a server while clients post to it, and then posts only what was not acknowledged.
+// upload is the body of one post, and the time of the poll that it is, if any.
+type upload struct{ text, at string }
+
+func (in input) uploads(t *testing.T) (uploads []upload) {
+	for lines := range slices.Chunk(in.lines, 100) {
+		uploads = append(uploads, upload{text: string(textOf(t, lines))})
+	}
+	for tasks := range slices.Chunk(in.tasks, 100) {
+		uploads = append(uploads, upload{text: strings.Join(tasks, "\n")})
+	}
+	for _, poll := range in.polls {
+		uploads = append(uploads, upload{text: poll.String(), at: poll.At.UTC().Format(time.RFC3339)})
+	}
+	return uploads
+}
+
+// killServer kills a server while clients post to it, and then loads only what was not acknowledged.
 func (s *scene) killServer(random *rand.Rand) {
-	parts := slices.Collect(slices.Chunk(s.rest, 100))
-	acknowledged := make([]bool, len(parts))
+	uploads := s.rest.uploads(s.T)
+	random.Shuffle(len(uploads), func(i, j int) { uploads[i], uploads[j] = uploads[j], uploads[i] })
+	acknowledged := make([]bool, len(uploads))
 	server := serve(s.T, s.dir)
-	fatal := random.IntN(len(parts))
-	delay := time.Duration(random.IntN(3000)) * time.Microsecond
 	var clients errgroup.Group
 	clients.SetLimit(4)
-	for i, part := range parts {
+	for i, u := range uploads[:1+random.IntN(len(uploads))] {
 		clients.Go(func() error {
-			acknowledged[i] = post(server.address, textOf(s.T, part))
+			acknowledged[i] = server.postWith("at="+u.at, []byte(u.text))
 			return nil
 		})
-		if i == fatal {
-			time.Sleep(delay)
-			server.stop(syscall.SIGKILL)
-			break
-		}
 	}
+	time.Sleep(time.Duration(random.IntN(3000)) * time.Microsecond)
+	server.stop(syscall.SIGKILL)
 	must(s, clients.Wait())
-	var unacknowledged []simulate.Line
-	for i, part := range parts {
+	site := harness.At(s, filepath.Join(s.dir, "tidemark.db"))
+	unacknowledged := map[string]string{}
+	for i, u := range uploads {
 		if !acknowledged[i] {
-			unacknowledged = append(unacknowledged, part...)
+			unacknowledged[u.at] += u.text + "\n"
 		}
 	}
-	site := harness.At(s, filepath.Join(s.dir, "tidemark.db"))
-	site.Load(string(textOf(s.T, unacknowledged)), ingest.Options{})
+	for at, text := range unacknowledged {
+		site.Load(text, ingest.Options{At: at})
+	}
 	site.Close()
 	s.expect("after the server", s.full)
 }
@@ -100,7 +111,7 @@ func TestCtrlCSaysHowFarItGot(t *testing.T) {
 	must(t, err)
 	p := start(t, cmd, false)
 	before := len(ask(t, s.dir, "events"))
-	_, err = stdin.Write(textOf(t, s.rest[:1]))
+	_, err = stdin.Write(textOf(t, s.rest.lines[:1]))
 	must(t, err)
 	harness.Eventually(t, "the first line", func() bool { return len(ask(t, s.dir, "events")) > before })
 	p.stop(syscall.SIGINT)

@@ -5,8 +5,6 @@ package e2e
 import (
 	"encoding/json"
 	"math"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,7 +13,7 @@ import (
 func TestThreeEnginesReadTwoStoresAsOne(t *testing.T) {
 	dir := loaded(t, fleetLines(4, 20_000, 120))
 	const polls = `{"poolId":"polled","dedicated":{"idle":1}} {"id":"undated","currentDedicated":0,"targetDedicated":1}`
-	must(t, os.WriteFile(filepath.Join(dir, "polls.json"), []byte(polls), 0o600))
+	write(t, dir, "polls.json", polls)
 	for store, accounts := range map[string]string{"one.db": "batch[01]", "two.db": "batch[^01]"} {
 		tidemark(t, dir, "--db", store, "ingest", "log.jsonl", "--only-account", accounts)
 	}

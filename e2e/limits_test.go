@@ -6,24 +6,9 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 )
-
-// attempt runs a command in dir, and returns all that it prints and its exit status.
-func attempt(t *testing.T, dir, program string, args ...string) (said string, status int) {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Dir = dir
-	out, err := cmd.CombinedOutput()
-	if cmd.ProcessState == nil {
-		t.Fatal(err)
-	}
-	return string(out), cmd.ProcessState.ExitCode()
-}
 
 // inflating returns a gzip file that holds head, and then 6 GB of one byte.
 func inflating(t *testing.T, head string, filler byte) string {
@@ -60,7 +45,7 @@ func TestPastALimitTheRefusalNamesItWithin2GB(t *testing.T) {
 		{"a million lines that nest", strings.Repeat("{\"id\":\n", 1e6) + good, "1 event accepted, 1,000,000 records rejected"},
 	} {
 		dir := t.TempDir()
-		must(t, os.WriteFile(filepath.Join(dir, "input"), []byte(test.input), 0o600))
+		write(t, dir, "input", test.input)
 		said, status := capped(dir, "ingest", "input")
 		if status != 3 || !strings.Contains(said, test.want) || strings.Count(said, "\n") > 25 {
 			t.Errorf("%s: status %d, want 3 and %q in few lines:\n%.2000s", test.name, status, test.want, said)

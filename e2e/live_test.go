@@ -4,11 +4,8 @@ package e2e
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,35 +23,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 
-	"tidemark/ingest/live"
 	"tidemark/internal/simulate"
 	"tidemark/test/harness"
 	"tidemark/test/kafkatest"
 )
-
-func (p *process) get(t *testing.T, path string) string {
-	t.Helper()
-	reply, err := http.Get(p.address + path)
-	must(t, err)
-	defer reply.Body.Close()
-	body, err := io.ReadAll(reply.Body)
-	must(t, err)
-	return string(body)
-}
-
-type serverStatus struct {
-	Position int
-	Sources  []live.Status
-}
-
-func (p *process) status(t *testing.T) (s serverStatus) {
-	must(t, json.Unmarshal([]byte(p.get(t, "/api/v1/status")), &s))
-	return s
-}
-
-func ask(t *testing.T, dir string, args ...string) []harness.Row {
-	return harness.ParseCSV(t, tidemark(t, dir, append(args, "--format", "csv")...))
-}
 
 // expectSameAs compares a store with a plain load of the lines, and checks that it holds no secret.
 func expectSameAs(t *testing.T, dir string, lines []simulate.Line, secret string) {
@@ -67,13 +39,7 @@ func expectSameAs(t *testing.T, dir string, lines []simulate.Line, secret string
 	}
 	harness.Same(t, "tables", tables(dir), tables(loaded(t, lines)))
 	tidemark(t, dir, "verify")
-	files, _ := filepath.Glob(filepath.Join(dir, "tidemark.db*"))
-	for _, file := range files {
-		content, _ := os.ReadFile(file)
-		if bytes.Contains(content, []byte(secret)) {
-			t.Errorf("%s holds the secret", file)
-		}
-	}
+	expectInNoFile(t, dir, secret)
 }
 
 func distinct(lines []simulate.Line) int {
@@ -224,7 +190,7 @@ func TestBlobsThroughKillsAndAnOutage(t *testing.T) {
 	_, err = client.NewBlockBlobClient("capture/0/2026/01/01/00/00/00.avro").UploadBuffer(t.Context(), capture.Bytes(), nil)
 	must(t, err)
 
-	must(t, os.WriteFile(filepath.Join(dir, "connection.txt"), []byte(connection), 0o600))
+	write(t, dir, "connection.txt", connection)
 	flags := []string{"--blob", "insights-logs-servicelog", "--blob-secret-file", "connection.txt", "--interval", "100ms"}
 	server := serve(t, dir, flags...)
 	harness.Eventually(t, "a first event", func() bool { return server.status(t).Position > 0 })
@@ -248,7 +214,7 @@ func TestBlobsThroughKillsAndAnOutage(t *testing.T) {
 	must(t, err)
 	location, token, _ := strings.Cut(signed, "?")
 	dir = t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "sas.txt"), []byte(token), 0o600))
+	write(t, dir, "sas.txt", token)
 	backfill := []string{"ingest", "--blob", location, "--blob-secret-file", "sas.txt", "--format", "json"}
 	tidemark(t, dir, backfill...)
 	again := tidemark(t, dir, backfill...)
@@ -258,10 +224,8 @@ func TestBlobsThroughKillsAndAnOutage(t *testing.T) {
 	expectSameAs(t, dir, lines, "sig=")
 
 	storage.stop(syscall.SIGKILL)
-	failing := exec.Command(binary, backfill...)
-	failing.Dir = dir
-	said, err := failing.CombinedOutput()
-	if err == nil || bytes.Contains(said, []byte("sig=")) {
-		t.Errorf("%v: %s", err, said)
+	said, status := attempt(t, dir, binary, backfill...)
+	if status == 0 || strings.Contains(said, "sig=") {
+		t.Errorf("status %d: %s", status, said)
 	}
 }

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"io"
 	"net/http"
 	"path/filepath"
 	"regexp"
@@ -36,14 +35,6 @@ func setVariables(t *testing.T, variables []string) {
 	}
 }
 
-// columns returns some columns of a table of the store in dir.
-func columns(t *testing.T, dir, table string, names ...string) (lines []string) {
-	for _, row := range harness.ParseCSV(t, tidemark(t, dir, table, "--format", "csv")) {
-		lines = append(lines, row.Pick(names...))
-	}
-	return lines
-}
-
 // TestAzReadsTheMock shows that the mock speaks Batch's protocol: what az makes of it is what the poller does.
 func TestAzReadsTheMock(t *testing.T) {
 	cloud, account, variables := mockCloud(t)
@@ -73,12 +64,7 @@ func TestServePolls(t *testing.T) {
 	awaitFailing := func(account, value string) {
 		series := "/" + account + `",system="batch"} ` + value
 		harness.Eventually(t, "tidemark_poll_failing of "+series, func() bool {
-			reply, err := http.Get(server.address + "/metrics")
-			must(t, err)
-			defer reply.Body.Close()
-			text, err := io.ReadAll(reply.Body)
-			must(t, err)
-			return regexp.MustCompile(`(?m)^tidemark_poll_failing.*` + regexp.QuoteMeta(series)).Match(text)
+			return regexp.MustCompile(`(?m)^tidemark_poll_failing.*` + regexp.QuoteMeta(series)).MatchString(server.get(t, "/metrics"))
 		})
 	}
 	awaitFailing("locked", "1")

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -28,7 +27,7 @@ func TestPowerShell(t *testing.T) {
 		store := file + ".db"
 		tidemark(t, dir, "ingest", file, "--db", store)
 		var got []string
-		for _, row := range harness.ParseCSV(t, tidemark(t, dir, "state", "--format", "csv", "--db", store)) {
+		for _, row := range ask(t, dir, "state", "--db", store) {
 			got = append(got, row.Pick("account", "pool", "since", "status", "dedicated", "spot", "target", "autoscale", "vm_size", "details"))
 		}
 		const settings = ` 3 2 1202 false standard_f4s {"resize_timeout_seconds":93630}`
@@ -40,10 +39,10 @@ func TestPowerShell(t *testing.T) {
 
 	// Each of these is named as the message must name its form.
 	for _, file := range exported("refused", 5) {
-		said, err := exec.CommandContext(t.Context(), binary, "ingest", file, "--db", file+".db").CombinedOutput()
-		_, cause, _ := strings.Cut(string(said), " found ")
-		if err == nil || !strings.Contains(cause, filepath.Base(file)) {
-			t.Errorf("%v: %s", err, said)
+		said, status := attempt(t, dir, binary, "ingest", file, "--db", file+".db")
+		_, cause, _ := strings.Cut(said, " found ")
+		if status == 0 || !strings.Contains(cause, filepath.Base(file)) {
+			t.Errorf("status %d: %s", status, said)
 		}
 	}
 }

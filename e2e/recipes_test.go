@@ -49,13 +49,12 @@ func TestCrontabs(t *testing.T) {
 		t.Run(page, func(t *testing.T) {
 			cloud, account, variables := mockCloud(t)
 			dir := t.TempDir()
-			must(t, os.Mkdir(filepath.Join(dir, "hpc"), 0o700))
 			for name, text := range map[string]string{
 				"tidemark.yaml":             "azure-subscription: sub\nazure-endpoint: " + cloud.URL,
 				"tidemark-batch.key":        "a2V5\n",
 				"hpc/20260313T090000Z.json": `[{"Id":4,"Owner":"me","State":"Running","ChangeTime":"3/13/2026 9:00","CurrentAllocation":8}]`,
 			} {
-				must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+				write(t, dir, name, text)
 			}
 			here := strings.NewReplacer("/usr/local/bin", filepath.Dir(binary), "/var/lib/tidemark", dir, "/etc", dir, "/mnt", dir,
 				"https://mybatch.westeurope.batch.azure.com", account.URL)

@@ -6,13 +6,12 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
-	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow/go/v15/arrow/memory"
 	"github.com/apache/arrow/go/v15/parquet/pqarrow"
@@ -28,19 +27,9 @@ func answers(t *testing.T, dir string) []string {
 	defer site.Close()
 	_, err := site.Store.Verify(t.Context(), nil)
 	must(t, err)
-	return append(site.Tables("resizes", "state", "usage"), fmt.Sprint(len(site.Ask("events --records no")), " events"))
-}
-
-func command(dir string, args ...string) *exec.Cmd {
-	cmd := exec.Command(binary, args...)
-	cmd.Dir = dir
-	return cmd
-}
-
-// post reports whether the server acknowledged the text.
-func post(address string, text []byte) bool {
-	reply, err := http.Post(address+"/api/v1/events", "application/x-ndjson", bytes.NewReader(text))
-	return err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusOK
+	// The marks that tasks leave depend on how their log was cut into pieces.
+	kinds := slices.DeleteFunc(site.Lines("events --records no", "kind"), func(kind string) bool { return kind == "caught_up" })
+	return append(site.Tables("resizes", "state", "usage", "nodes", "jobs"), fmt.Sprint(len(kinds), " events"))
 }
 
 // filesIn returns the rows of a lake's files, by path.
@@ -60,24 +49,70 @@ func filesIn(t *testing.T, dir string) map[string]string {
 	return files
 }
 
-// scene is a store that holds the first part of a log, and what it would say after each kind of work.
+// input is a resize log, and maybe a log of tasks and some polls.
+type input struct {
+	lines []simulate.Line
+	tasks []string
+	polls []simulate.Poll
+}
+
+// writeTo puts the input in the folder of dir that has the given name.
+func (in input) writeTo(t *testing.T, dir, name string) {
+	folder := filepath.Join(dir, name)
+	write(t, folder, name+".jsonl", string(textOf(t, in.lines))+strings.Join(in.tasks, "\n"))
+	must(t, (&simulate.Run{Polls: in.polls}).Write(folder))
+}
+
+// loadRest loads what a scene's store lacks, and loadRestAlone loads that into a new store.
+var (
+	loadRest      = []string{"ingest", "rest", "--at", "name"}
+	loadRestAlone = slices.Concat(loadRest, []string{"--db", "copy/tidemark.db"})
+)
+
+// scene is a store that holds the first part of an input, and what it would say after each kind of work.
 type scene struct {
 	*testing.T
 	dir  string
-	rest []simulate.Line
+	rest input
 	// These are the answers after the first part, after both, and after only the rest.
 	part, full, restAlone []string
 	// pruned has those after the first part is pruned.
 	pruned []string
 }
 
+// newScene returns one with only a resize log.
 func newScene(t *testing.T, seed uint64, events int) *scene {
 	lines := fleetLines(seed, events, 20)
-	s := &scene{T: t, dir: loaded(t, lines[:len(lines)/4]), rest: lines[len(lines)/4:], full: answers(t, loaded(t, lines))}
+	return sceneOf(t, input{lines: lines[:len(lines)/4]}, input{lines: lines[len(lines)/4:]})
+}
+
+// newMixedScene returns one that also has tasks and polls, in both parts.
+func newMixedScene(t *testing.T, seed uint64, events int) *scene {
+	lines := fleetLines(seed, events, 20)
+	start := lines[0].Record().At.Truncate(time.Hour)
+	var tasks []string
+	for record := range (simulate.Work{Seed: seed, Pools: 2, Tasks: events / 12, JobTasks: 40, Start: start}).Log() {
+		tasks = append(tasks, record.WithReply())
+	}
+	polls := simulate.Account{
+		Seed: seed, Name: "polled", Period: simulate.Period{From: start, To: start.Add(48 * time.Hour)},
+		AutoscalePools: 2, FixedPools: 3, AutoPoolsPerDay: 3, PollEvery: 30 * time.Minute,
+	}.Simulate().Polls
+	first := input{lines: lines[:len(lines)/4], tasks: tasks[:len(tasks)/2], polls: polls[:len(polls)/2]}
+	return sceneOf(t, first, input{lines: lines[len(first.lines):], tasks: tasks[len(first.tasks):], polls: polls[len(first.polls):]})
+}
+
+func sceneOf(t *testing.T, first, rest input) *scene {
+	s := &scene{T: t, dir: t.TempDir(), rest: rest}
+	elsewhere := t.TempDir()
+	first.writeTo(t, elsewhere, "first")
+	rest.writeTo(t, s.dir, "rest")
+	tidemark(t, s.dir, "ingest", filepath.Join(elsewhere, "first"), "--at", "name")
+	tidemark(t, elsewhere, "ingest", "first", filepath.Join(s.dir, "rest"), "--at", "name")
 	s.part = answers(t, s.dir)
+	s.full = answers(t, elsewhere)
 	s.pruned = answers(t, s.prepared(t, pruning).dir)
-	s.restAlone = answers(t, loaded(t, s.rest))
-	must(t, os.WriteFile(filepath.Join(s.dir, "rest.jsonl"), textOf(t, s.rest), 0o600))
+	s.restAlone = answers(t, filepath.Join(s.prepared(t, loadRestAlone).dir, "copy"))
 	return s
 }
 
@@ -106,30 +141,28 @@ var works = []struct {
 	prepare []string
 	check   func(s *scene, acknowledged bool)
 }{
-	{args: []string{"ingest", "rest.jsonl"}, check: func(s *scene, acknowledged bool) {
+	{args: loadRest, check: func(s *scene, acknowledged bool) {
 		answers(s.T, s.dir) // the store must verify as the fault left it
 		if !acknowledged {
-			tidemark(s.T, s.dir, "ingest", "rest.jsonl")
+			tidemark(s.T, s.dir, loadRest...)
 		}
 		s.expect("after the load", s.full)
 	}},
-	// This one loads into a new store.
-	{args: []string{"ingest", "rest.jsonl", "--db", "copy/tidemark.db"}, check: func(s *scene, acknowledged bool) {
-		dir := filepath.Join(s.dir, "copy")
+	{args: loadRestAlone, check: func(s *scene, acknowledged bool) {
 		if !acknowledged {
-			tidemark(s.T, dir, "ingest", "../rest.jsonl")
+			tidemark(s.T, s.dir, loadRestAlone...)
 		}
-		harness.Same(s, "the new store", answers(s.T, dir), s.restAlone)
+		harness.Same(s, "the new store", answers(s.T, filepath.Join(s.dir, "copy")), s.restAlone)
 	}},
 	{args: []string{"rebuild"}, check: func(s *scene, _ bool) { s.expect("after the rebuild", s.part) }},
-	{args: []string{"retract", "2", "--reason", "test"}, prepare: []string{"ingest", "rest.jsonl"}, check: func(s *scene, acknowledged bool) {
+	{args: []string{"retract", "2", "--reason", "test"}, prepare: loadRest, check: func(s *scene, acknowledged bool) {
 		s.expect("all or nothing is retracted", s.part, s.full)
 		if !acknowledged {
 			attempt(s.T, s.dir, binary, "retract", "2", "--reason", "test")
 		}
 		s.expect("after the retraction", s.part)
 	}},
-	{args: []string{"erase", "--import", "2", "--reason", "test"}, prepare: []string{"ingest", "rest.jsonl"}, check: checkErasure},
+	{args: []string{"erase", "--import", "2", "--reason", "test"}, prepare: loadRest, check: checkErasure},
 	{args: pruning, check: checkPruning},
 	{args: []string{"export", "lake"}, check: func(s *scene, acknowledged bool) {
 		tidemark(s.T, s.dir, "export", "fresh")

@@ -16,11 +16,11 @@ func TestTwoLoadsAndAServerShareAStore(t *testing.T) {
 	server := serve(t, s.dir)
 	var all errgroup.Group
 	for range 2 {
-		all.Go(command(s.dir, "ingest", "rest.jsonl").Run)
+		all.Go(command(s.dir, loadRest...).Run)
 	}
-	for part := range slices.Chunk(s.rest, 3000) {
+	for part := range slices.Chunk(s.rest.lines, 3000) {
 		server.get(t, "/api/v1/state")
-		if !post(server.address, textOf(t, part)) {
+		if !server.post(textOf(t, part)) {
 			t.Error("a post failed")
 		}
 	}
@@ -47,10 +47,10 @@ func TestStalledClientsDoNotPinTheWAL(t *testing.T) {
 			reply.Body.Close()
 		}
 	}()
-	_, err := unsent.Write(textOf(t, s.rest[:2])[:700])
+	_, err := unsent.Write(textOf(t, s.rest.lines[:2])[:700])
 	must(t, err)
 
-	tidemark(t, s.dir, "ingest", "rest.jsonl")
+	tidemark(t, s.dir, loadRest...)
 	sqlite(t, s.dir, `busy, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
 assert not busy, "a reader pins the WAL"`)
 	s.expect("beside stalled clients", s.full)

@@ -37,11 +37,6 @@ func bootWine(t *testing.T) {
 func useUnderWine(t *testing.T, program string) {
 	bootWine(t)
 	dir := filepath.Join(t.TempDir(), "größe #1 100%")
-	write := func(name, text string) {
-		path := filepath.Join(dir, name)
-		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		must(t, os.WriteFile(path, []byte(text), 0o600))
-	}
 	expect := func(want, command string) {
 		t.Helper()
 		said, status := attempt(t, dir, "wine", append([]string{program}, strings.Fields(command)...)...)
@@ -50,8 +45,8 @@ func useUnderWine(t *testing.T, program string) {
 		}
 	}
 
-	write("logs/fleet.jsonl", string(textOf(t, fleetLines(1, 20_000, 5))))
-	write("logs/sub/one.json", resizeOf("one"))
+	write(t, dir, "logs/fleet.jsonl", textOf(t, fleetLines(1, 20_000, 5)))
+	write(t, dir, "logs/sub/one.json", resizeOf("one"))
 	expect(release(t), "version")
 	expect("Try next", "demo")
 	expect("events accepted", `ingest .\logs --timezone Europe/Berlin`)
@@ -60,10 +55,10 @@ func useUnderWine(t *testing.T, program string) {
 	expect("verified the copy", `backup .\copy.db`)
 	expect("", "export lake")
 
-	write("logs/sub/one.json", resizeOf("two"))
+	write(t, dir, "logs/sub/one.json", resizeOf("two"))
 	expect("1 event accepted", `ingest .\logs --timezone Europe/Berlin`)
 	expect("", "export lake")
-	write("resizes.csv", "to be replaced")
+	write(t, dir, "resizes.csv", "to be replaced")
 	expect("", "resizes -o resizes.csv")
 	saved, err := os.ReadFile(filepath.Join(dir, "resizes.csv"))
 	must(t, err)
@@ -74,7 +69,7 @@ func useUnderWine(t *testing.T, program string) {
 	exported := output(t, dir, filepath.Join(conda, "duckdb"), "-csv", "-noheader", "-c", "SELECT count(*) FROM 'lake/events/*/*.parquet'")
 	harness.Same(t, "exported events", strings.Fields(exported), []string{fmt.Sprint(len(ask(t, dir, "events")))})
 
-	write("watched/log.json", resizeOf("watched"))
+	write(t, dir, "watched/log.json", resizeOf("watched"))
 	cmd := exec.Command("wine", program, "serve", "--listen", "127.0.0.1:0", "--watch", "watched")
 	cmd.Dir = dir
 	server := start(t, cmd, true)
@@ -83,9 +78,9 @@ func useUnderWine(t *testing.T, program string) {
 	}
 	await("watched")
 	must(t, os.Rename(filepath.Join(dir, "watched", "log.json"), filepath.Join(dir, "watched", "log.json.1")))
-	write("watched/log.json", resizeOf("rotated"))
+	write(t, dir, "watched/log.json", resizeOf("rotated"))
 	await("rotated")
-	write("beside.json", resizeOf("beside"))
+	write(t, dir, "beside.json", resizeOf("beside"))
 	expect("1 event accepted", "ingest beside.json")
 	await("beside")
 	server.stop(syscall.SIGINT) // Wine makes it a Ctrl+C

@@ -49,6 +49,14 @@ type WorkRecord struct {
 	Ends *Task
 }
 
+// WithReply returns the record's line and, if it completes a task, another with what a poll then shows of that.
+func (r WorkRecord) WithReply() string {
+	if r.Ends == nil {
+		return r.Text
+	}
+	return r.Text + "\n" + r.Ends.Reply()
+}
+
 // Write writes the log as JSON Lines.
 func (w Work) Write(out io.Writer) error {
 	buffer := bufio.NewWriterSize(out, 1<<20)

@@ -28,6 +28,7 @@ type scene struct {
 	*harness.Site
 	hook     *httptest.Server
 	format   string
+	least    finding.Severity
 	now      time.Time
 	alerters []*alert.Alerter
 	// reported has the consumers' errors.
@@ -40,7 +41,7 @@ type scene struct {
 }
 
 func newScene(t *testing.T, format string) *scene {
-	s := &scene{Site: harness.New(t), format: format, now: noon}
+	s := &scene{Site: harness.New(t), format: format, least: finding.Critical, now: noon}
 	s.hook = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -58,7 +59,7 @@ func newScene(t *testing.T, format string) *scene {
 
 func (s *scene) addAlerter(site *harness.Site) {
 	format := alert.Formats[slices.IndexFunc(alert.Formats, func(f *alert.Format) bool { return f.Name == s.format })]
-	receiver, err := alert.NewReceiver(alert.Config{URL: s.hook.URL + secretPath, Format: format, Least: finding.Critical})
+	receiver, err := alert.NewReceiver(alert.Config{URL: s.hook.URL + secretPath, Format: format, Least: s.least})
 	harness.Must(s, err)
 	a := alert.New(site.Store, site.Reader, receiver)
 	a.SetClock(func() event.Time { return event.TimeOf(s.now) })

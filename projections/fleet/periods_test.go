@@ -3,7 +3,6 @@ package fleet_test
 import (
 	"cmp"
 	"errors"
-	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -19,11 +18,7 @@ import (
 	"tidemark/projections/fleet"
 	"tidemark/projections/history"
 	"tidemark/projections/period"
-)
-
-var (
-	simulations = flag.Uint64("simulations", 4, "how many seeds TestSimulationOfPeriods runs")
-	firstSeed   = flag.Uint64("seed", 1, "the first of them")
+	"tidemark/test/harness"
 )
 
 var (
@@ -193,48 +188,45 @@ func (c *comparison) compareAt(position int64, newest event.Time) {
 
 // Loads come late and in any order, some are retracted, and the periods are often behind. Every view must equal one fold of all its events.
 func TestSimulationOfPeriods(t *testing.T) {
-	for seed := *firstSeed; seed < *firstSeed+*simulations; seed++ {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			t.Parallel()
-			random, store := rand.New(rand.NewPCG(seed, 0)), newStore(t)
-			events := chaosEvents(random, 900)
-			newest := events[len(events)-1].Newest()
-			var loads [][]subjectEvent
-			for len(events) > 0 {
-				n := min(len(events), 1+random.IntN([]int{3, 30, 300}[random.IntN(3)]))
-				loads, events = append(loads, events[:n]), events[n:]
-			}
-			for range len(loads) / 6 {
-				i, j := random.IntN(len(loads)), random.IntN(len(loads))
-				loads[i], loads[j] = loads[j], loads[i]
-			}
+	harness.EachSeed(t, 4, func(t *testing.T, seed uint64) {
+		random, store := rand.New(rand.NewPCG(seed, 0)), newStore(t)
+		events := chaosEvents(random, 900)
+		newest := events[len(events)-1].Newest()
+		var loads [][]subjectEvent
+		for len(events) > 0 {
+			n := min(len(events), 1+random.IntN([]int{3, 30, 300}[random.IntN(3)]))
+			loads, events = append(loads, events[:n]), events[n:]
+		}
+		for range len(loads) / 6 {
+			i, j := random.IntN(len(loads)), random.IntN(len(loads))
+			loads[i], loads[j] = loads[j], loads[i]
+		}
 
-			c := &comparison{T: t, random: random, whole: fleet.NewReader(store, 0, never)}
-			c.periodic = fleet.NewReader(store, int64(seed%2)<<20, short)
-			keeper := fleet.NewReader(store, 0, short)
-			var imports []int64
-			for _, events := range loads {
-				stored := load(t, store, events)
-				imports = append(imports, stored.Import)
-				if i := random.IntN(len(imports)); random.IntN(8) == 0 {
-					_, err := store.Retract(t.Context(), imports[i], "wrong")
-					must(t, err)
-					imports = slices.Delete(imports, i, i+1)
-				}
-				if random.IntN(3) > 0 {
-					must(t, keeper.CatchUp(t.Context()))
-				}
-				c.compareAt([]int64{math.MaxInt64, random.Int64N(stored.Position + 1)}[random.IntN(4)/3], newest)
+		c := &comparison{T: t, random: random, whole: fleet.NewReader(store, 0, never)}
+		c.periodic = fleet.NewReader(store, int64(seed%2)<<20, short)
+		keeper := fleet.NewReader(store, 0, short)
+		var imports []int64
+		for _, events := range loads {
+			stored := load(t, store, events)
+			imports = append(imports, stored.Import)
+			if i := random.IntN(len(imports)); random.IntN(8) == 0 {
+				_, err := store.Retract(t.Context(), imports[i], "wrong")
+				must(t, err)
+				imports = slices.Delete(imports, i, i+1)
 			}
-			must(t, keeper.CatchUp(t.Context()))
-			must(t, keeper.Verify(t.Context()))
-			c.periodic = fleet.NewReader(store, 0, short)
-			c.compareAt(math.MaxInt64, newest)
-			if c.partial == 0 {
-				t.Error("no answer used a stored period")
+			if random.IntN(3) > 0 {
+				must(t, keeper.CatchUp(t.Context()))
 			}
-		})
-	}
+			c.compareAt([]int64{math.MaxInt64, random.Int64N(stored.Position + 1)}[random.IntN(4)/3], newest)
+		}
+		must(t, keeper.CatchUp(t.Context()))
+		must(t, keeper.Verify(t.Context()))
+		c.periodic = fleet.NewReader(store, 0, short)
+		c.compareAt(math.MaxInt64, newest)
+		if c.partial == 0 {
+			t.Error("no answer used a stored period")
+		}
+	})
 }
 
 // steadyPolls are those of a pool that never changes.

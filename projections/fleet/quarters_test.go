@@ -10,6 +10,7 @@ import (
 	"tidemark/projections/coverage"
 	"tidemark/projections/fleet"
 	"tidemark/projections/work"
+	"tidemark/test/harness"
 )
 
 // randomTasks returns events of few names around one time, which contradict each other in every way. Some runs last for days.
@@ -62,7 +63,7 @@ func TestStoredSumsGoWithTheOnlyLongRun(t *testing.T) {
 // Stored sums equal those of the events, after late events and retractions, at any position and in any window.
 func TestSimulationOfQuarters(t *testing.T) {
 	const start, days = event.Time(1_772_323_200 * event.Second), 30
-	for seed := *firstSeed; seed < *firstSeed+*simulations; seed++ {
+	harness.EachSeed(t, 4, func(t *testing.T, seed uint64) {
 		random := rand.New(rand.NewPCG(seed, 2))
 		anyTime := func() event.Time {
 			return start.Add(event.Duration(random.Int64N(int64(days * event.Day)))).WholeMilli()
@@ -85,13 +86,13 @@ func TestSimulationOfQuarters(t *testing.T) {
 				position := stored.Position - random.Int64N(stored.Position)/2
 				got, want := quartersOf(t, keeping, position, window), quartersOf(t, folding, position, window)
 				if len(got)+len(want) > 0 && !reflect.DeepEqual(got, want) {
-					t.Fatalf("seed %d, round %d, position %d, window %v: the stored sums differ", seed, round, position, window)
+					t.Fatalf("round %d, position %d, window %v: the stored sums differ", round, position, window)
 				}
 				compared += len(want)
 			}
 		}
 		if compared == 0 {
-			t.Errorf("seed %d compared nothing", seed)
+			t.Error("nothing was compared")
 		}
-	}
+	})
 }

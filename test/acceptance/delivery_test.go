@@ -1,7 +1,6 @@
 package acceptance
 
 import (
-	"flag"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,20 +13,7 @@ import (
 	"tidemark/test/harness"
 )
 
-var (
-	simulations = flag.Int("simulations", 2, "how many seeds each TestSimulation test runs")
-	firstSeed   = flag.Uint64("seed", 1, "the first of them")
-)
-
-// eachSeed runs a test once for each seed that the flags give.
-func eachSeed(t *testing.T, test func(t *testing.T, seed uint64)) {
-	for seed := *firstSeed; seed < *firstSeed+uint64(*simulations); seed++ {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			t.Parallel()
-			test(t, seed)
-		})
-	}
-}
+func eachSeed(t *testing.T, test func(t *testing.T, seed uint64)) { harness.EachSeed(t, 2, test) }
 
 // delivery is what one load brings: records of a Batch log, polls, or a file of the demo's five systems.
 type delivery struct {

@@ -15,21 +15,6 @@ import (
 	"tidemark/test/harness"
 )
 
-// pruneSite prunes, and returns the number of events that went.
-func pruneSite(site *harness.Site, before time.Time, tasksOnly bool) int64 {
-	site.Helper()
-	plan, err := prune.Before(site.Context(), site.Store, event.TimeOf(before), tasksOnly)
-	harness.Must(site, err)
-	_, err = site.Store.Remove(site.Context(), plan.Plan, "a test")
-	harness.Must(site, err)
-	harness.Must(site, site.Reader.CatchUp(site.Context()))
-	_, err = site.Store.Verify(site.Context(), nil)
-	harness.Must(site, err)
-	harness.Must(site, site.Reader.Verify(site.Context()))
-	site.Logf("%d events go, %d leave a contact, %d stay: %v", plan.Gone.Count(), plan.Heard(), plan.Carried, plan.Lasting)
-	return plan.Gone.Count()
-}
-
 // laterAnswers asks every table about the time from a moment on.
 func laterAnswers(site *harness.Site, from, to time.Time) []string {
 	var lines []string
@@ -98,7 +83,7 @@ func TestSimulationOfPruning(t *testing.T) {
 			before = slices.MaxFunc([]time.Time{before, first}, time.Time.Compare)
 			to := before.Add(20 * time.Hour)
 			want := laterAnswers(site, before, to)
-			if pruneSite(site, before, false) == 0 && before != first {
+			if site.Prune(before, false) == 0 && before != first {
 				t.Error("nothing was pruned")
 			}
 			harness.Same(t, fmt.Sprint("pruned before ", before), laterAnswers(site, before, to), want)
@@ -123,7 +108,7 @@ func TestSimulationOfPruningTasks(t *testing.T) {
 		for _, before := range []time.Time{momentIn(random, middle, end), end.Add(time.Hour).Truncate(time.Second)} {
 			to := before.Add(time.Hour)
 			want := laterAnswers(site, before, to)
-			if pruneSite(site, before, true) == 0 && before.Before(end) {
+			if site.Prune(before, true) == 0 && before.Before(end) {
 				t.Error("nothing was pruned")
 			}
 			harness.Same(t, "later answers", laterAnswers(site, before, to), want)
@@ -145,7 +130,7 @@ func TestPruningForgetsPoolsThatAreLongGone(t *testing.T) {
 	// The newest events stay, so another account must have later ones.
 	later := simulate.Period{From: epoch.Add(40 * span), To: epoch.Add(41 * span)}
 	whole(simulate.Account{Seed: 2, Name: "later", Period: later, FixedPools: 2, Log: true}.Simulate()).loadInto(site)
-	pruneSite(site, later.From, false)
+	site.Prune(later.From, false)
 	if len(want) == len(before) {
 		t.Fatal("no pool was deleted")
 	}

@@ -92,7 +92,7 @@ func play(t *testing.T, body string, disturbed bool) {
 			when, tasksOnly := strings.CutSuffix(rest, " tasks")
 			before, err := time.Parse(time.RFC3339, when)
 			harness.Must(t, err)
-			if pruneSite(site, before, tasksOnly) == 0 {
+			if site.Prune(before, tasksOnly) == 0 {
 				t.Fatal("nothing was pruned")
 			}
 		case "counts":
