@@ -21,7 +21,7 @@ func pollAt(n int) event.Event {
 	definition := event.Definition{VMSize: "standard_d4s_v5", Formula: "$TargetDedicatedNodes = min($PendingTasks.GetSample(1), 20);"}
 	return event.Event{
 		Kind: event.Snapshot, At: minute(0), Seen: minute(n), Current: event.Size{Total: event.CountOf(int64(n / 50))},
-		Extra: &event.Extra{Definition: definition, Evaluation: event.Evaluation{At: minute(n - 1)}},
+		EvaluatedAt: minute(n - 1), Extra: &event.Extra{Definition: definition},
 	}
 }
 

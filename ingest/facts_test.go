@@ -89,7 +89,7 @@ func TestWhatIsReadOfARecord(t *testing.T) {
 			with(a, withValues):                                       "{C m; Description: full; N: 2}",
 			armPool(withDetails):                                      "{C Reason: full}",
 		}},
-		{func(r record) any { return r.Extra.Evaluation.Deallocation + r.Extra.Evaluation.Error.Message }, map[string]string{
+		{func(r record) any { return r.Extra.Decision.Deallocation + r.Extra.Decision.Error.Message }, map[string]string{
 			with(a, `"autoScaleRun":{"results":"$TargetDedicatedNodes=0;$NodeDeallocationOption=Requeue"}`):       "requeue",
 			with(a, `"autoScaleRun":{"error":{"code":"C","message":"m","values":[{"name":"Line","value":"3"}]}}`): "m; Line: 3",
 		}},

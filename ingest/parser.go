@@ -18,8 +18,6 @@ type parser struct {
 	// itemsRead counts the piece's items up to the one in hand. lasting is that one's JSON, which needs no copy.
 	itemsRead int
 	lasting   []byte
-	// longest is the length of the longest record.
-	longest int
 
 	recognised bool
 	// unknown describes the first record of no known kind.
@@ -52,18 +50,17 @@ type heldEvent struct {
 	steps int
 }
 
-func newParser(pc *piece, mayWait bool) *parser {
-	load := pc.source.load
+func newParser(pc *piece, reader *record.Reader, mayWait bool) *parser {
 	p := &parser{
 		piece:    pc,
-		reader:   load.pipeline.readers.Get().(*record.Reader),
+		reader:   reader,
 		batch:    eventstore.NewBatch(pc.source.Name),
 		mayWait:  mayWait,
 		accounts: map[event.System]string{},
 	}
 	p.batch.Release = pc.release
 	p.reader.Evidence = 0
-	if load.feed != nil {
+	if pc.source.load.feed != nil {
 		p.logged = map[event.Subject]event.Time{}
 	}
 	pc.given.Now = event.Now()
@@ -77,9 +74,6 @@ func newParser(pc *piece, mayWait bool) *parser {
 func (p *parser) finish() {
 	p.taskHours.addMarks(p)
 	p.evidence = p.reader.Evidence
-	if p.longest <= pieceBytes { // the reader would keep the memory that a longer record took
-		p.source.load.pipeline.readers.Put(p.reader)
-	}
 	p.reader = nil
 }
 
@@ -96,7 +90,6 @@ func (p *parser) readOrSplit(r container.Record) {
 
 // read adds a record's events to the batch. It returns false if the record is not one JSON value.
 func (p *parser) read(r container.Record) bool {
-	p.longest = max(p.longest, len(r.JSON))
 	p.given.Context = r.Context
 	var found []record.Found
 	var err error

@@ -102,7 +102,9 @@ const (
 
 // parse reads the piece's items into a batch.
 func (pc *piece) parse(mayWait bool) *parser {
-	p := newParser(pc, mayWait)
+	pipeline := pc.source.load.pipeline
+	reader := pipeline.takeReader()
+	p := newParser(pc, reader, mayWait)
 	marks := pc.marks
 	for i, it := range pc.items {
 		for len(marks) > 0 && marks[0].before == i {
@@ -121,6 +123,7 @@ func (pc *piece) parse(mayWait bool) *parser {
 		p.addStep(&last.step)
 	}
 	p.finish()
+	pipeline.returnReader(reader)
 	return p
 }
 

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"tidemark/eventstore"
+	"tidemark/ingest/record"
 	"tidemark/ingest/system"
 )
 
@@ -37,6 +38,15 @@ func NewPipeline(store *eventstore.Store) *Pipeline {
 	p := &Pipeline{store: store, room: make(chan struct{}, 4*runtime.GOMAXPROCS(0))}
 	p.readers.New = func() any { return system.NewReader() }
 	return p
+}
+
+func (p *Pipeline) takeReader() *record.Reader { return p.readers.Get().(*record.Reader) }
+
+// returnReader drops a reader that has read a huge record, since it would keep the memory which that took.
+func (p *Pipeline) returnReader(reader *record.Reader) {
+	if reader.Longest <= pieceBytes {
+		p.readers.Put(reader)
+	}
 }
 
 // submit has a piece parsed on a goroutine of its own, and queued for the log after all that were submitted before.

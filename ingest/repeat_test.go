@@ -18,6 +18,11 @@ import (
 // lastRuns are what a pool may have as its autoScaleRun.
 var lastRuns = []string{
 	`{"timestamp":"2026-03-01T10:00:00Z","results":"$TargetDedicatedNodes=1"}`,
+	`{"timestamp":"2026-03-01T10:05:00.25Z","results":"$TargetDedicatedNodes=1"}`,
+	`{"timestamp":"2036-03-01T10:05:00Z","results":"$TargetDedicatedNodes=1"}`,
+	`{"timestamp":"2026-03-01T11:05:00+01:00","results":"$TargetDedicatedNodes=1"}`,
+	`{"timestamp":"0001-01-01T00:00:00Z","results":"$TargetDedicatedNodes=1"}`,
+	`{"timestamp":"","results":"$TargetDedicatedNodes=1"}`,
 	`{"timestamp":"2026-03-01T10:05:00Z","results":"$TargetDedicatedNodes=12;$NodeDeallocationOption=requeue"}`,
 	`{ "results" : "$url=https://a.example/b?sig=not-a-real-secret", "other":1 }`,
 	`{"timestamp":"2026-03-01T10:10:00Z","error":{"code":"Bad","message":"no","values":[{"name":"Line","value":"1"}]}}`,
@@ -73,7 +78,7 @@ func TestAReplyGivesTheSameWhateverWasReadBefore(t *testing.T) {
 		case 5:
 			given.Order = record.DayFirst
 		}
-		list[0] = autoscaledPool("a", lastRuns[random.IntN(2)])
+		list[0] = autoscaledPool("a", lastRuns[random.IntN(6)])
 		list[1] = autoscaledPool("b", lastRuns[random.IntN(len(lastRuns))])
 		for _, text := range list {
 			digits := digit.FindAllStringIndex(text, -1)
@@ -90,7 +95,7 @@ func TestAReplyGivesTheSameWhateverWasReadBefore(t *testing.T) {
 	}
 }
 
-func TestOnlyTheChangingPartOfARepeatedReplyIsReadAgain(t *testing.T) {
+func TestAReplyThatDiffersOnlyInItsTimesIsNotReadAgain(t *testing.T) {
 	forms := slices.Clone(batch.System.Forms)
 	inFull := 0
 	for i, form := range forms {

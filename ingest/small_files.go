@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"tidemark/ingest/container"
+	"tidemark/ingest/record"
 )
 
 // maxSmallRecords bounds the bytes of the records in a group of small files. Compression or a table's header can multiply them.
@@ -22,13 +23,15 @@ func (l *Load) parseSmallFiles(group []*listedFile) ([]*listedFile, error) {
 	buffer := fileBuffers.Get().(*bytes.Buffer)
 	defer fileBuffers.Put(buffer)
 	l.failOnPanic(func() {
+		reader := l.pipeline.takeReader() // one for all, since each poll is most like the one before
 		room := maxSmallRecords
 		for _, f := range group {
 			isSmall := f.unchanged == nil && f.listing.Regular && f.likelySize() <= pieceBytes
 			if isSmall && room > 0 && readSmallFile(f.Name, buffer) {
-				room = l.parseSmallFile(f, buffer.Bytes(), room)
+				room = l.parseSmallFile(f, buffer.Bytes(), reader, room)
 			}
 		}
+		l.pipeline.returnReader(reader)
 	})
 	return group, l.failure()
 }
@@ -46,11 +49,11 @@ func readSmallFile(path string, buffer *bytes.Buffer) bool {
 }
 
 // parseSmallFile leaves the file unparsed if its records take more than room bytes. It returns the room that is left.
-func (l *Load) parseSmallFile(f *listedFile, content []byte, room int) int {
+func (l *Load) parseSmallFile(f *listedFile, content []byte, reader *record.Reader, room int) int {
 	s := l.newSource(input{Part: f.Part})
 	pc := newPiece(s, s.given)
 	pc.first = true
-	sink := &smallFile{parser: newParser(pc, canWait), room: room}
+	sink := &smallFile{parser: newParser(pc, reader, canWait), room: room}
 	config := s.containerConfig()
 	if config.MaxBytes == 0 || config.MaxBytes > maxSmallRecords {
 		config.MaxBytes = maxSmallRecords

@@ -3,7 +3,6 @@ package event
 import (
 	"encoding/binary"
 	"errors"
-	"slices"
 )
 
 // A Fact is an encoded event, without its position and import. docs/storage.md gives the layout.
@@ -41,7 +40,7 @@ func (w writer) event(e *Event) writer {
 	w = w.size(e.Current).size(e.Target).text(e.Deallocation)
 	w = w.number(nearTime(e.Began, e.At)).result(e.Result).number(uint64(e.Status)).number(nearTime(e.Seen, e.At))
 	if e.Extra != nil {
-		w = w.extra(e.Extra)
+		w = w.extra(e.Extra, e.EvaluatedAt)
 	}
 	return w
 }
@@ -118,9 +117,9 @@ func (f Fact) decode(e *Event, shared *Decoder) error {
 	e.Result = r.result()
 	e.Status = Status(r.number())
 	e.Seen = r.nearTime(h.milli, h.fine[2])
-	e.Extra = nil
+	e.Extra, e.EvaluatedAt = nil, 0
 	if len(r.rest()) > 0 {
-		e.Extra = shared.extra(&r)
+		e.Extra, e.EvaluatedAt = shared.extra(&r)
 	}
 	if e.Kind == 0 || int(e.Kind) >= len(kindNames) || e.Status > Deleted {
 		return ErrMalformed
@@ -197,30 +196,6 @@ func nearTime(t, base Time) uint64 {
 	}
 	delta := t.Milli() - base.Milli()
 	return uint64(delta<<1^delta>>63) + 1
-}
-
-func (w writer) extra(x *Extra) writer {
-	w = w.text(x.Token).text(x.Node)
-
-	d := &x.Definition
-	w = w.text(d.VMSize).number(uint64(d.Timeout)).number(uint64(d.Interval)).number(uint64(d.Min)).number(uint64(d.Max))
-	w = w.number(uint64(d.Priority)).text(d.Unit).flag(d.Configured).flag(d.Capped).number(uint64(len(d.Settings)))
-	for _, s := range d.Settings {
-		w = w.text(s.Name).text(s.JSON)
-	}
-	w = w.flag(x.Whole)
-
-	w = w.number(uint64(x.Used)).number(uint64(len(x.Readings)))
-	for _, reading := range x.Readings {
-		w = w.number(uint64(reading.Priority))
-		for _, count := range reading.States {
-			w = w.number(uint64(count))
-		}
-		w = w.number(uint64(reading.Deallocated)).number(uint64(reading.UsableSince.Milli())).text(reading.Native)
-	}
-
-	w = w.number(uint64(x.Evaluation.At.Milli())).size(x.Evaluation.Target).result(x.Evaluation.Error)
-	return w.taggedFields(x)
 }
 
 // reader gives zeros past the end of a fact, which restores the bytes that Encode dropped.
@@ -334,37 +309,4 @@ func (r *reader) priority() Priority {
 	n := r.number()
 	r.bad = r.bad || n > uint64(Spot)
 	return Priority(n)
-}
-
-func (r *reader) extra() *Extra {
-	x := &Extra{Token: r.text(), Node: r.text()}
-	x.Definition = Definition{
-		VMSize: r.text(), Timeout: Duration(r.number()), Interval: Duration(r.number()),
-		Min: Count(r.number()), Max: Count(r.number()), Priority: r.priority(), Unit: r.text(),
-		Configured: r.number() != 0, Capped: r.number() != 0,
-	}
-	settings := r.length()
-	x.Definition.Settings = slices.Grow(x.Definition.Settings, settings)
-	for range settings {
-		x.Definition.Settings = append(x.Definition.Settings, Setting{r.text(), r.text()})
-	}
-	x.Whole = r.number() != 0
-
-	x.Used = Count(r.number())
-	readings := r.length()
-	x.Readings = slices.Grow(x.Readings, readings)
-	for range readings {
-		reading := Reading{Priority: r.priority()}
-		for state := range reading.States {
-			reading.States[state] = Count(r.number())
-		}
-		reading.Deallocated = Count(r.number())
-		reading.UsableSince = r.milliTime()
-		reading.Native = r.text()
-		x.Readings = append(x.Readings, reading)
-	}
-
-	x.Evaluation = Evaluation{At: r.milliTime(), Target: r.size(), Error: r.result()}
-	r.taggedFields(x)
-	return x
 }

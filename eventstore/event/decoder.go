@@ -15,8 +15,8 @@ type Decoder struct {
 }
 
 type recentExtra struct {
-	encoded []byte
-	extra   *Extra
+	encodedExtra
+	extra *Extra
 }
 
 // Decode sets every field of e but its position and import.
@@ -35,25 +35,41 @@ func (d *Decoder) text(raw []byte) string {
 }
 
 // extra reads the rest of r.
-func (d *Decoder) extra(r *reader) *Extra {
+func (d *Decoder) extra(r *reader) (x *Extra, evaluatedAt Time) {
 	if d == nil {
-		return r.extra()
+		x, evaluatedAt, _ = r.extra()
+		return x, evaluatedAt
 	}
-	encoded := r.rest()
 	for i := range d.extras {
-		if bytes.Equal(d.extras[i].encoded, encoded) {
-			return d.extras[i].extra
+		evaluatedAt, matches := d.extras[i].match(r.rest())
+		if matches {
+			return d.extras[i].extra, evaluatedAt
 		}
 	}
-	x := r.extra()
+	x, evaluatedAt, encoded := r.extra()
 	if r.bad {
-		return x
+		return x, evaluatedAt
 	}
 	recent := &d.extras[min(len(x.Readings), 1)]
 	if recent.extra != nil && slices.Equal(recent.extra.Definition.Settings, x.Definition.Settings) {
 		x.Definition.Settings = recent.extra.Definition.Settings
 	}
-	recent.encoded = append(recent.encoded[:0], encoded...)
+	recent.head = append(recent.head[:0], encoded.head...)
+	recent.tail = append(recent.tail[:0], encoded.tail...)
 	recent.extra = x
-	return x
+	return x, evaluatedAt
+}
+
+// match reports whether the rest of a fact is this Extra, and if so returns the time that is in it.
+func (x *recentExtra) match(rest []byte) (evaluatedAt Time, matches bool) {
+	if x.extra == nil || !bytes.HasPrefix(rest, x.head) {
+		return 0, false
+	}
+	r := reader{data: rest[len(x.head):]}
+	// A fact loses its last zeros, so a head that nothing followed may be only the start of this one's.
+	if len(x.tail) == 0 && len(r.data) > 0 {
+		return 0, false
+	}
+	evaluatedAt = Time(r.milli()) * Time(Millisecond)
+	return evaluatedAt, !r.bad && bytes.Equal(r.rest(), x.tail)
 }

@@ -148,6 +148,8 @@ type Event struct {
 	Began Time
 	// Seen is the poll's own time.
 	Seen Time
+	// EvaluatedAt is when the pool's autoscale formula last ran, as a snapshot shows it. Extra has the decision.
+	EvaluatedAt Time
 
 	Current, Target Size
 	Kind            Kind
@@ -165,7 +167,8 @@ type Event struct {
 	Extra *Extra
 }
 
-// Extra holds what snapshots and the rarer kinds add to an event.
+// Extra holds what snapshots and the rarer kinds add to an event. It has none of the times
+// that move on from one poll to the next, so the polls of a quiet pool can share one.
 type Extra struct {
 	// Token tells events of equal values apart: the file that an undated start came in,
 	// or the core of an allocation.
@@ -181,8 +184,8 @@ type Extra struct {
 	// Readings hold at Seen, not at At.
 	Readings []Reading
 
-	// Evaluation is the last run of the autoscale formula, as a poll shows it.
-	Evaluation Evaluation
+	// Decision is that of the last run of the autoscale formula, as a poll shows it.
+	Decision Decision
 
 	// Created is when the pool was made. It tells one pool from a later one of the same name.
 	Created      Time
@@ -194,6 +197,8 @@ type Extra struct {
 	Document string
 	// Task is all that an event of the family Tasks says, besides its kind and time.
 	Task *Task
+
+	frozen *frozenExtra
 }
 
 // Provisioning marks a reply about a resource that, as far as the reply shows, has never run. The numbers are stored.
@@ -244,7 +249,12 @@ const (
 
 // Evaluation is one run of an autoscale formula.
 type Evaluation struct {
-	At     Time
+	At Time
+	Decision
+}
+
+// Decision is what a run of an autoscale formula came to.
+type Decision struct {
 	Target Size
 	Error  Result
 	// Deallocation is the option that the formula chose, in lower case.
@@ -255,9 +265,9 @@ type Evaluation struct {
 func (e *Event) Evaluation() Evaluation {
 	switch {
 	case e.Kind == Autoscale:
-		return Evaluation{At: e.At, Target: e.Target, Error: e.Result}
+		return Evaluation{At: e.At, Decision: Decision{Target: e.Target, Error: e.Result}}
 	case e.Kind == Snapshot && e.Extra != nil:
-		return e.Extra.Evaluation
+		return Evaluation{At: e.EvaluatedAt, Decision: e.Extra.Decision}
 	}
 	return Evaluation{}
 }

@@ -34,7 +34,8 @@ func randomEvent(random *rand.Rand) Event {
 			e.Extra.Definition.Settings = append(e.Extra.Definition.Settings, Setting{"name", text()})
 			reading := Reading{Priority: Priority(random.IntN(3)), States: StateCounts{Idle: count(), Other: count()}, Native: text()}
 			e.Extra.Readings = append(e.Extra.Readings, reading)
-			e.Extra.Evaluation = Evaluation{At: moment() / 1000 * 1000, Target: size(), Error: Result{text(), text()}, Deallocation: text()}
+			e.EvaluatedAt = moment().WholeMilli()
+			e.Extra.Decision = Decision{Target: size(), Error: Result{text(), text()}, Deallocation: text()}
 		}
 	}
 	return e

@@ -36,11 +36,17 @@ func (s NodeState) String() string { return nodeStateNames[s] }
 type StateCounts [NodeStates]Count
 
 // Total adds up the known counts. It is unknown if none is known.
-func (c StateCounts) Total() (total Count) {
+func (c StateCounts) Total() Count {
+	var total int64
+	var known bool
 	for _, count := range c {
-		total = total.Plus(count)
+		total += count.Int()
+		known = known || count.Known()
 	}
-	return total
+	if !known {
+		return 0
+	}
+	return CountOf(total)
 }
 
 // Reading counts a pool's nodes of one priority by state, at the time of a poll.

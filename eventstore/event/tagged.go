@@ -18,7 +18,7 @@ func (w writer) taggedFields(x *Extra) writer {
 	w = w.taggedNumber(tagCreated, uint64(x.Created.Milli()))
 	w = w.taggedNumber(tagProvisioning, uint64(x.Provisioning))
 	w = w.taggedText(tagFormula, x.Definition.Formula)
-	w = w.taggedText(tagEvaluatedDeallocation, x.Evaluation.Deallocation)
+	w = w.taggedText(tagEvaluatedDeallocation, x.Decision.Deallocation)
 	w = w.taggedText(tagNodeErrorCode, x.NodeError.Code)
 	w = w.taggedText(tagNodeErrorMessage, x.NodeError.Message)
 	return w.taggedText(tagDocument, x.Document)
@@ -36,7 +36,7 @@ func (r *reader) taggedFields(x *Extra) {
 		case tagFormula:
 			x.Definition.Formula = r.shared.text(field.data)
 		case tagEvaluatedDeallocation:
-			x.Evaluation.Deallocation = r.shared.text(field.data)
+			x.Decision.Deallocation = r.shared.text(field.data)
 		case tagNodeErrorCode:
 			x.NodeError.Code = r.shared.text(field.data)
 		case tagNodeErrorMessage:

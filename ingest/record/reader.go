@@ -39,6 +39,8 @@ type Reader struct {
 	Doubtful bool
 	// Warnings are those of the record that was read last.
 	Warnings []Warning
+	// Longest is the length of the longest record so far.
+	Longest int
 
 	forms   []Form
 	keys    keyTree
@@ -61,9 +63,9 @@ type Reader struct {
 	measuring bool
 	// sawValue is set by every look-up whose answer could differ for another record with the same keys.
 	sawValue bool
-	// repeated is the recent reply that the record repeats, if any. root is then only its changing part.
-	repeated *recentReply
-	changing changingPart
+	// repeated is the recent reply that the record repeats, if any. It then has no root.
+	repeated  *recentReply
+	evaluated evaluationTime
 	// unrepeatable says that the same text could give other events, besides their times, in another poll.
 	unrepeatable bool
 	// datedByPoll says that the snapshot has no time but the poll's.
@@ -96,6 +98,7 @@ func NewReader(forms []Form) *Reader {
 func (r *Reader) Read(text []byte, given *Given) ([]Found, error) {
 	r.reset()
 	r.given = given
+	r.Longest = max(r.Longest, len(text))
 	if r.measureRepeat(text) == len(text) && r.readRepeat() {
 		return r.found, nil
 	}
@@ -118,6 +121,7 @@ func (r *Reader) Measure(data []byte) int {
 		length = len(root.json)
 	}
 	r.text = data[:length]
+	r.Longest = max(r.Longest, length)
 	return length
 }
 
@@ -167,7 +171,7 @@ func (r *Reader) reset() {
 	r.err = nil
 	r.isRow = false
 	r.repeated = nil
-	r.changing = changingPart{}
+	r.evaluated = evaluationTime{}
 	r.unrepeatable = false
 	r.datedByPoll = false
 	r.objectsUsed = 0

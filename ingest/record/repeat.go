@@ -7,8 +7,8 @@ import (
 )
 
 // A poll lists the same pools in the same order as the one before, and most of its replies are the same to the byte,
-// or differ only in one part that their form has named with ReadChanging. So a Reader remembers the last reply
-// of each pool, and which reply came next. It reads a reply that repeats the expected one by comparing the two.
+// or differ only in the time of the last autoscale evaluation. So a Reader remembers the last reply of each pool,
+// and which reply came next. It reads a reply that repeats the expected one by comparing the two.
 
 // maxRecentSize bounds the bytes of the replies that a Reader remembers. It holds those of a few thousand pools.
 const maxRecentSize = 8 << 20
@@ -18,6 +18,8 @@ type recentReplies struct {
 	// last is the one that was read most recently.
 	last *recentReply
 	size int
+	// date is that of the last evaluation in a repeat.
+	date date
 }
 
 type replyKey struct {
@@ -31,39 +33,40 @@ type recentReply struct {
 	// given has none of the fields that change from poll to poll.
 	given Given
 	// text is the record, and stored is what is stored of it.
-	text, stored textWithPart
-	// readPart is nil if the record has no changing part.
-	readPart    func(*Object, *event.Event)
-	found       Found
-	reply       Reply
-	datedByPoll bool
+	text, stored timedText
+	found        Found
+	reply        Reply
+	datedByPoll  bool
 }
 
-// textWithPart is a text of which bytes[from:to] may change. If nothing may, both are its length.
-type textWithPart struct {
+// timedText is a text in which bytes[from:to] is the time of the last evaluation. If it has none, both are its length.
+type timedText struct {
 	bytes    []byte
 	from, to int
 }
 
-func (t *textWithPart) before() []byte { return t.bytes[:t.from] }
-func (t *textWithPart) after() []byte  { return t.bytes[t.to:] }
+func untimed(text []byte) timedText { return timedText{bytes: text, from: len(text), to: len(text)} }
 
-// changingPart is the object of the record in hand that was given to ReadChanging.
-type changingPart struct {
-	object *Object
-	read   func(*Object, *event.Event)
-	// storedFrom and storedTo are where Kept has put it in Reader.stored.
-	storedFrom, storedTo int
+func (t *timedText) isTimed() bool  { return t.from < t.to }
+func (t *timedText) before() []byte { return t.bytes[:t.from] }
+func (t *timedText) after() []byte  { return t.bytes[t.to:] }
+
+// evaluationTime is the time of the last evaluation in the record in hand.
+type evaluationTime struct {
+	text []byte
+	// at is set in a repeat. Any other record has value, and storedAt is where Kept has put its text in Reader.stored.
+	at       event.Time
+	value    value
+	storedAt int
 }
 
-// ReadChanging calls read on a part of a reply that changes from poll to poll while the rest stays the same.
-// If a later reply differs only there, read alone is called again, on the same event.
-// So nothing else may look into the part, and read must set the same fields of the event every time.
-func (r *Reader) ReadChanging(part *Object, e *event.Event, read func(*Object, *event.Event)) {
-	if part.Exists() {
-		r.changing = changingPart{object: part, read: read}
+// EvaluatedAt is Time for the value of a snapshot's EvaluatedAt, on which nothing else of the event may depend.
+func (o *Object) EvaluatedAt(f *Field) event.Time {
+	v := o.find(f)
+	if !v.absent() && v.member().kind == plainString && !v.key().isLocal {
+		o.reader.evaluated = evaluationTime{text: v.span(), value: v}
 	}
-	read(part, e)
+	return o.Time(f)
 }
 
 // lasting returns what is given for all polls of a load.
@@ -77,22 +80,23 @@ func (r *Reader) remember(form *Form) {
 		return
 	}
 	found := &r.found[0]
-	if found.Event.Kind != event.Snapshot || found.Event.Logged || found.Node != nil {
+	if found.Event.Kind != event.Snapshot || found.Event.Logged || found.Event.Extra == nil || found.Node != nil {
 		return
 	}
-	text := textWithPart{bytes: r.text, from: len(r.text), to: len(r.text)}
-	stored := textWithPart{bytes: found.Record, from: len(found.Record), to: len(found.Record)}
-	part := &r.changing
-	if part.object != nil {
+	text, stored := untimed(r.text), untimed(found.Record)
+	evaluated := &r.evaluated
+	if evaluated.text != nil {
 		var inText bool
-		text.from, inText = offsetIn(r.text, part.object.json)
-		text.to = text.from + len(part.object.json)
-		stored.from, stored.to = part.storedFrom, part.storedTo
-		if !inText || part.storedTo == 0 || !bytes.Equal(found.Record, r.stored) {
-			return // the part was written as a string, or its place in the stored record is not known
+		text.from, inText = offsetIn(r.text, evaluated.text)
+		text.to = text.from + len(evaluated.text)
+		stored.from = evaluated.storedAt
+		stored.to = stored.from + len(evaluated.text)
+		if !inText || evaluated.storedAt == 0 || !bytes.Equal(found.Record, r.stored) {
+			return // its object was written as a string, or its place in the stored record is not known
 		}
 	}
 
+	found.Event.Extra.Freeze()
 	reply := r.recent.next(replyKey{subject: found.Subject, form: form}, len(text.bytes)+len(stored.bytes))
 	text.bytes = append(reply.text.bytes[:0], text.bytes...)
 	stored.bytes = append(reply.stored.bytes[:0], stored.bytes...)
@@ -101,7 +105,6 @@ func (r *Reader) remember(form *Form) {
 		given:       r.given.lasting(),
 		text:        text,
 		stored:      stored,
-		readPart:    part.read,
 		found:       *found,
 		reply:       r.Reply,
 		datedByPoll: r.datedByPoll,
@@ -144,20 +147,19 @@ func (r *Reader) measureRepeat(data []byte) int {
 	if !bytes.HasPrefix(data, expected.text.before()) {
 		return 0
 	}
-	length := expected.text.from
-	if expected.readPart != nil {
-		if !hasPrefix(data[length:], "{") {
+	rest := data[expected.text.from:]
+	var evaluated []byte
+	if expected.text.isTimed() {
+		evaluated = rest[:max(0, bytes.IndexByte(rest, '"'))]
+		var isTime bool
+		r.evaluated.at, isTime = parseUTC(evaluated, &r.recent.date)
+		if !isTime || !bytes.HasPrefix(rest[len(evaluated):], expected.text.after()) {
 			return 0
 		}
-		part, err := r.scan(data[length:], &r.keys.listed, 1)
-		if err != nil || !bytes.HasPrefix(data[length+len(part.json):], expected.text.after()) {
-			return 0
-		}
-		r.root = part
-		length += len(part.json) + len(expected.text.after())
 	}
 	r.repeated = expected
-	return length
+	r.evaluated.text = evaluated
+	return expected.text.from + len(evaluated) + len(expected.text.after())
 }
 
 // readRepeat gives the event of the record that measureRepeat has taken. If it returns false, the record must be read in full.
@@ -172,19 +174,14 @@ func (r *Reader) readRepeat() bool {
 	if earlier.datedByPoll {
 		found.Event.At = r.given.At
 	}
-	if earlier.readPart != nil {
-		part := r.root
-		found.Event.Extra = new(*found.Event.Extra)
-		earlier.readPart(part, &found.Event)
-		if !part.wasRead() {
-			return false
-		}
+	if earlier.stored.isTimed() {
+		found.Event.EvaluatedAt = r.evaluated.at
 		r.stored = append(r.stored, earlier.stored.before()...)
-		r.stored = part.appendKept(r.stored)
+		r.stored = append(r.stored, r.evaluated.text...)
 		r.stored = append(r.stored, earlier.stored.after()...)
 		found.Record = r.stored
 	}
-	if r.err != nil || len(found.Record) > maxStored || r.given.isFuture(found.Event.Newest()) {
+	if len(found.Record) > maxStored || r.given.isFuture(max(found.Event.Newest(), found.Event.EvaluatedAt)) {
 		return false
 	}
 	r.Reply = earlier.reply

@@ -29,14 +29,13 @@ func (o *Object) appendKept(dst []byte) []byte {
 				i++
 			}
 			_, to := o.members[i].jsonSpan()
+			evaluated := &o.reader.evaluated
+			if evaluated.value.object == o && v.index <= evaluated.value.index && evaluated.value.index <= i {
+				evaluated.storedAt = len(dst) + int(evaluated.value.member().from-from)
+			}
 			dst = append(dst, o.json[from:to]...)
 		case m.kind == objectValue:
-			child, from := v.opened()[0], len(dst)
-			dst = child.appendKept(dst)
-			changing := &o.reader.changing
-			if child == changing.object {
-				changing.storedFrom, changing.storedTo = from, len(dst)
-			}
+			dst = v.opened()[0].appendKept(dst)
 		default:
 			dst = appendKeptList(dst, v.opened())
 		}

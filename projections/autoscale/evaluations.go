@@ -26,13 +26,15 @@ func EvaluationsOf(events []event.Event) []Evaluation {
 	var all []Evaluation
 	for i := range events {
 		e := &events[i]
-		switch {
-		case e.Kind == event.Autoscale:
-			all = append(all, Evaluation{At: e.At, Logged: e.Position, target: sizeOf(e.Target), failed: e.Result.Code != ""})
-		case e.Extra != nil && e.Extra.Evaluation.At != 0:
-			run := &e.Extra.Evaluation
-			all = append(all, Evaluation{At: run.At, target: sizeOf(run.Target), failed: run.Error.Code != ""})
+		run := e.Evaluation()
+		if run.At == 0 {
+			continue
 		}
+		evaluation := Evaluation{At: run.At, target: sizeOf(run.Target), failed: run.Error.Code != ""}
+		if e.Kind == event.Autoscale {
+			evaluation.Logged = e.Position
+		}
+		all = append(all, evaluation)
 	}
 	slices.SortFunc(all, func(a, b Evaluation) int {
 		return cmp.Or(cmp.Compare(a.At.Milli(), b.At.Milli()), cmp.Compare(b.Logged, a.Logged))

@@ -145,13 +145,13 @@ func (c *chaos) poll() {
 
 func (c *chaos) pollPool(p *chaosPool) {
 	extra := &event.Extra{Created: p.created.WholeMilli(), Definition: event.Definition{VMSize: p.vmSize}}
-	extra.Evaluation = event.Evaluation{At: p.evaluated.WholeMilli(), Target: nodes(p.target)}
+	extra.Decision = event.Decision{Target: nodes(p.target)}
 	if c.oneIn(30) {
 		extra.Created = 0
 	}
 	c.events = append(c.events, subjectEvent{p.name, event.Event{
 		Kind: event.Snapshot, At: p.since, Began: p.since, Seen: c.now, Status: p.status,
-		Current: nodes(p.size), Target: nodes(p.target), Result: p.failure, Extra: extra,
+		Current: nodes(p.size), Target: nodes(p.target), Result: p.failure, EvaluatedAt: p.evaluated.WholeMilli(), Extra: extra,
 	}})
 	if c.oneIn(5) {
 		return

@@ -113,7 +113,9 @@ func (f *Fleet) keepScope(ctx context.Context, scope *Scope, pools []*Pool) erro
 		if err != nil {
 			return err
 		}
-		periods, open, err := lengths.Cut(poolSource{p, scope}, old, stored.outdated, upTo)
+		source := newPoolSource(p, scope)
+		defer source.release()
+		periods, open, err := lengths.Cut(source, old, stored.outdated, upTo)
 		if err != nil {
 			return err
 		}
@@ -160,12 +162,20 @@ func EachPool(ctx context.Context, pools []*Pool, work func(*Pool) error) error 
 
 // poolSource implements period.Source.
 type poolSource struct {
-	pool  *Pool
-	scope *Scope
+	pool   *Pool
+	scope  *Scope
+	events *[]event.Event
 }
 
-func (s poolSource) Events(from, to event.Time) ([]event.Event, string, error) {
-	return s.pool.appendEvents(nil, from, to, nil)
+func newPoolSource(p *Pool, scope *Scope) poolSource {
+	return poolSource{pool: p, scope: scope, events: eventBuffers.Get().(*[]event.Event)}
+}
+
+func (s poolSource) release() { eventBuffers.Put(s.events) }
+
+func (s poolSource) Events(from, to event.Time) (events []event.Event, name string, err error) {
+	*s.events, name, err = s.pool.appendEvents((*s.events)[:0], from, to, nil)
+	return *s.events, name, err
 }
 
 func (s poolSource) Coverage(from event.Time) (*coverage.Scope, error) {
@@ -201,7 +211,9 @@ func verifyScope(ctx context.Context, scope *Scope, pools []*Pool) error {
 			return err
 		}
 		err = errors.Join(stored.VerifyCheckpoints(contacts, stored.changedFrom), EachPool(ctx, pools, func(p *Pool) error {
-			return stored.VerifyPool(p.id(), poolSource{p, scope}, stored.validUntil)
+			source := newPoolSource(p, scope)
+			defer source.release()
+			return stored.VerifyPool(p.id(), source, stored.validUntil)
 		}))
 		switch {
 		case !errors.Is(err, period.ErrChanged):

@@ -41,7 +41,7 @@ func sameEvent(a, b *event.Event) bool {
 	d.Formula, other.Formula = "", ""
 	d.Settings, other.Settings = nil, nil
 	return !a.Current.Contradicts(b.Current) && !a.Target.Contradicts(b.Target) && x.Used == y.Used &&
-		x.Evaluation.At == y.Evaluation.At && sameDefinition(&d, &other) && slices.Equal(x.Readings, y.Readings)
+		a.EvaluatedAt == b.EvaluatedAt && sameDefinition(&d, &other) && slices.Equal(x.Readings, y.Readings)
 }
 
 // settingsAgree passes over labels, since loads of one poll may have kept different ones.
@@ -85,8 +85,8 @@ func absorb(e, other *event.Event) {
 	x.Created = cmp.Or(x.Created, y.Created)
 	x.Provisioning = cmp.Or(x.Provisioning, y.Provisioning)
 	x.NodeError = fullerResult(x.NodeError, y.NodeError)
-	x.Evaluation.Error = fullerResult(x.Evaluation.Error, y.Evaluation.Error)
-	x.Evaluation.Deallocation = cmp.Or(x.Evaluation.Deallocation, y.Evaluation.Deallocation)
+	x.Decision.Error = fullerResult(x.Decision.Error, y.Decision.Error)
+	x.Decision.Deallocation = cmp.Or(x.Decision.Deallocation, y.Decision.Deallocation)
 }
 
 func fuller(a, b event.Size) event.Size {

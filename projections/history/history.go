@@ -102,6 +102,14 @@ func (r *Reading) Sum() (sum event.StateCounts) {
 	return sum
 }
 
+// Total returns how many nodes were counted.
+func (r *Reading) Total() (total event.Count) {
+	for i := range r.Parts {
+		total = total.Plus(r.Parts[i].States.Total())
+	}
+	return total
+}
+
 // In returns how many nodes were in a state.
 func (r *Reading) In(state event.NodeState) (count event.Count) {
 	for i := range r.Parts {
@@ -153,7 +161,7 @@ func (h *History) ReadingUntil(i int) event.Time {
 	for p := h.PointAt(max(r.At, h.Since)) + 1; p < len(h.Points) && h.Points[p].At < until; p++ {
 		size := h.Points[p].Current.Total
 		changed := p == 0 || size != h.Points[p-1].Current.Total
-		if h.Points[p].Gone() || changed && size.Known() && size < r.Sum().Total() {
+		if h.Points[p].Gone() || changed && size.Known() && size < r.Total() {
 			return h.Points[p].At
 		}
 	}

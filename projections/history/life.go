@@ -124,7 +124,7 @@ func (s *sweeper) resume(e *event.Event) {
 	if e.Kind == event.Autoscale {
 		hint = e.Target
 	} else if readings := extraOf(e).Readings; len(readings) > 0 {
-		hint.Total = (&Reading{Parts: readings}).Sum().Total()
+		hint.Total = (&Reading{Parts: readings}).Total()
 	}
 	if e.Current.Total == 0 && hint.Contradicts(s.state.Current) {
 		s.state.LastSize, s.state.Current = s.state.Current.Total, event.Size{}

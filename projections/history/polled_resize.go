@@ -177,7 +177,7 @@ func (r *polledResize) end(p *pollFollower, e *event.Event) {
 // deallocationIn returns the option that a snapshot gives. That of the formula applies only where nodes are removed.
 func (r *polledResize) deallocationIn(e *event.Event) string {
 	if e.Deallocation == "" && r.Target.ShortOf(r.From).Int() > 0 {
-		return extraOf(e).Evaluation.Deallocation
+		return extraOf(e).Decision.Deallocation
 	}
 	return e.Deallocation
 }

@@ -34,13 +34,12 @@ func (f *fold) datePolls() {
 		if e.Began != 0 || e.At != e.Seen || e.At.Milli() == reply.At.Milli() {
 			reply = e
 		}
-		x := extraOf(e)
-		if len(x.Readings) > 0 {
+		if len(extraOf(e).Readings) > 0 {
 			f.addMoment(e.Seen, stepReading, eventIndex)
 		}
-		if run := x.Evaluation.At; run != 0 && run != f.polls.evaluated {
-			f.polls.evaluated = run
-			f.addMoment(run, stepEvaluate, eventIndex)
+		if e.EvaluatedAt != 0 && e.EvaluatedAt != f.polls.evaluated {
+			f.polls.evaluated = e.EvaluatedAt
+			f.addMoment(e.EvaluatedAt, stepEvaluate, eventIndex)
 		}
 		f.confirmed = appendSpan(f.confirmed, wholeMillis(cmp.Or(e.Began, e.At), e.Newest()))
 		f.existed = appendSpan(f.existed, wholeMillis(existedSince(e), e.Newest()))

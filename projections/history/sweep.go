@@ -397,14 +397,14 @@ func (s *sweeper) reading(e *event.Event) bool {
 		cause := e.Extra.NodeError
 		next.Error = &cause
 	}
-	sum := next.Sum()
 	if s.alive() && e.Current.Total == 0 {
-		s.boundCount(sum.Total())
+		s.boundCount(next.Total())
 	}
 	n := len(s.Readings)
-	if n > 0 && slices.Equal(s.Readings[n-1].Parts, parts) {
+	repeats := n > 0 && slices.Equal(s.Readings[n-1].Parts, parts)
+	if repeats {
 		next.Parts = s.Readings[n-1].Parts // most readings repeat the last, and need no memory of their own
 	}
 	s.Readings = append(s.Readings, next)
-	return n == 0 || s.Readings[n-1].Sum() != sum
+	return n == 0 || !repeats && s.Readings[n-1].Sum() != next.Sum()
 }

@@ -29,6 +29,7 @@ var Usual = Lengths{MinBytes: 256 << 10, Events: 2048, Step: 64, Lag: event.Hour
 // Source gives what a pool's periods are folded from.
 type Source interface {
 	// Events returns those whose Newest is in [from, to), and the pool's name as the earliest of them spells it.
+	// They last until the next call.
 	Events(from, to event.Time) (events []event.Event, name string, err error)
 	// Coverage returns that of the pool's scope, with single records from a time on.
 	Coverage(from event.Time) (*coverage.Scope, error)

@@ -17,28 +17,25 @@ var (
 	fErrorMessage = record.Named("error_message")
 )
 
-var evaluationsByResults = record.NewCache[event.Evaluation]()
+var decisionsByResults = record.NewCache[event.Decision]()
 
-// readEvaluation reads a run of the autoscale formula, from an event or from a pool reply.
-func readEvaluation(o *record.Object, timestamp *record.Field) event.Evaluation {
-	at := o.Time(timestamp)
+// readDecision reads a run of the autoscale formula, from an event or from a pool reply.
+func readDecision(o *record.Object) event.Decision {
 	failure := o.Child(record.Error).Result()
 	if o.Has(fErrorCode) {
 		failure = event.Result{Code: o.FreeText(fErrorCode), Message: o.FreeText(fErrorMessage)}
 	}
 	if failure.Code != "" {
-		return event.Evaluation{At: at, Error: failure}
+		return event.Decision{Error: failure}
 	}
 	results := o.Bytes(fResults)
-	run := evaluationsByResults.Get(o, results, func() event.Evaluation { return parseResults(string(results)) })
-	run.At = at
-	return run
+	return decisionsByResults.Get(o, results, func() event.Decision { return parseResults(string(results)) })
 }
 
 var deallocationOptions = []string{"requeue", "terminate", "taskcompletion", "retaineddata"}
 
 // parseResults reads "$TargetDedicatedNodes=2;$NodeDeallocationOption=requeue;…".
-func parseResults(results string) event.Evaluation {
+func parseResults(results string) event.Decision {
 	var dedicated, spot event.Count
 	var deallocation string
 	for assignment := range strings.SplitSeq(strings.ToLower(results), ";") {
@@ -55,7 +52,7 @@ func parseResults(results string) event.Evaluation {
 			}
 		}
 	}
-	return event.Evaluation{Target: event.Split(dedicated, spot), Deallocation: deallocation}
+	return event.Decision{Target: event.Split(dedicated, spot), Deallocation: deallocation}
 }
 
 // parseTarget rounds down, since formulas compute in floating point.

@@ -147,10 +147,10 @@ func readBody(r *record.Reader, body *record.Object, e *event.Event) {
 		e.Extra = &event.Extra{Definition: readDefinition(body, body.Duration(fResizeTimeout, event.Millisecond), 0)}
 		record.AddLabels(&e.Extra.Definition, body.Labels(record.Metadata))
 	case event.Autoscale:
-		run := readEvaluation(body, record.Timestamp)
-		e.At = run.At
-		e.Target = run.Target
-		e.Result = run.Error
+		e.At = body.Time(record.Timestamp)
+		decision := readDecision(body)
+		e.Target = decision.Target
+		e.Result = decision.Error
 	}
 	if e.Kind == event.ResizeComplete || e.Kind == event.DeleteComplete {
 		e.Began = body.RequiredTime(record.StartTime)

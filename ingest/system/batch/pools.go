@@ -92,14 +92,15 @@ func readPool(r *record.Reader, reply, pool *record.Object) event.Event {
 	e.Extra.Definition = readDefinition(pool, timeout, interval)
 	record.AddLabels(&e.Extra.Definition, pool.Labels(record.Metadata), reply.Labels(record.Tags))
 	if e.Autoscale != event.No { // a pool keeps its formula and last run after autoscale is switched off
-		r.ReadChanging(pool.Child(fAutoScaleRun), &e, readLastRun)
+		readLastRun(pool.Child(fAutoScaleRun), &e)
 		e.Extra.Definition.Formula = cmp.Or(pool.Formula(fAutoScaleFormula), auto.Formula(fFormula))
 	}
 	return e
 }
 
 func readLastRun(run *record.Object, e *event.Event) {
-	e.Extra.Evaluation = readEvaluation(run, fRunTime)
+	e.EvaluatedAt = run.EvaluatedAt(fRunTime)
+	e.Extra.Decision = readDecision(run)
 	run.FreeText(fResults) // they repeat the formula's strings
 }
 
