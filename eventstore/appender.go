@@ -296,12 +296,7 @@ func (a *appender) commit(g *group, lock heldLock) error {
 }
 
 func (g *group) write(tx *sql.Tx) error {
-	for _, e := range g.entries {
-		if err := e.Insert(tx); err != nil {
-			return err
-		}
-	}
-	if err := log.Summarize(tx); err != nil {
+	if err := log.Append(tx, g.entries...); err != nil {
 		return err
 	}
 	for _, o := range g.offsets {

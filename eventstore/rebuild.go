@@ -60,7 +60,7 @@ func (s *Store) reindex(ctx context.Context, tx *sql.Tx, rewrite func(*log.Row) 
 	if err != nil {
 		return err
 	}
-	return errors.Join(batch.Write(tx, end), log.Summarize(tx))
+	return errors.Join(batch.Write(tx, end), log.Append(tx))
 }
 
 // ensureIndex calls rebuild if the index cannot be used. The check runs once per Store.

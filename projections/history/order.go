@@ -29,6 +29,8 @@ type fold struct {
 	allocations, undated         []int32 // these index events
 	// partner gives each paired event the other of its pair, and every other event none.
 	partner []int32
+	// readings counts the moments that are one.
+	readings int
 
 	candidates         []candidate
 	polled             []polledResize
@@ -99,7 +101,7 @@ func newFold(h *History, events []event.Event, scope *coverage.Scope) *fold {
 	*f = fold{
 		history: h, events: events, scope: scope, pending: none, reasons: f.reasons,
 		moments: slices.Grow(f.moments[:0], len(events)), starts: f.starts[:0], completes: f.completes[:0], candidates: f.candidates[:0],
-		partner: slices.Grow(f.partner[:0], len(events))[:len(events)],
+		snapshots: f.snapshots[:0], partner: slices.Grow(f.partner[:0], len(events))[:len(events)],
 	}
 	for i := range f.partner {
 		f.partner[i] = none
@@ -109,7 +111,8 @@ func newFold(h *History, events []event.Event, scope *coverage.Scope) *fold {
 
 func (f *fold) recycle() {
 	*f = fold{
-		moments: f.moments, starts: f.starts, completes: f.completes, candidates: f.candidates, partner: f.partner, reasons: f.reasons,
+		moments: f.moments, starts: f.starts, completes: f.completes, snapshots: f.snapshots,
+		candidates: f.candidates, partner: f.partner, reasons: f.reasons,
 	}
 	foldPool.Put(f)
 }

@@ -36,6 +36,7 @@ func (f *fold) datePolls() {
 		}
 		if len(extraOf(e).Readings) > 0 {
 			f.addMoment(e.Seen, stepReading, eventIndex)
+			f.readings++
 		}
 		if e.EvaluatedAt != 0 && e.EvaluatedAt != f.polls.evaluated {
 			f.polls.evaluated = e.EvaluatedAt

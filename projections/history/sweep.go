@@ -66,6 +66,7 @@ func (f *fold) sweep() {
 		s.findOpenEpisodes()
 	}
 	s.Points = slices.Grow(s.Points, len(f.moments)+1)
+	s.Readings = slices.Grow(s.Readings, f.readings)
 	s.newsAt = slices.Grow(s.newsAt, len(f.moments)-len(f.snapshots))
 
 	due, judged := nothingHappens, false

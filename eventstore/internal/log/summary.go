@@ -85,11 +85,17 @@ func ReadSummary(db sqlite.Querier) (Summary, error) {
 	return summary, err
 }
 
-// Summarize brings the stored summary up to the end of the log.
-func Summarize(tx *sql.Tx) error {
+// Append inserts sealed entries, if any, and brings the stored summary up to the end of the log.
+func Append(tx *sql.Tx, entries ...*Entry) error {
 	summary, err := ReadSummary(tx)
 	if err != nil {
 		return err
+	}
+	for _, e := range entries {
+		if err := e.Insert(tx); err != nil {
+			return err
+		}
+		summary.Add(e)
 	}
 	body, _ := json.Marshal(summary) // numbers always marshal
 	const replace = "INSERT OR REPLACE INTO summary VALUES (1, ?, ?)"

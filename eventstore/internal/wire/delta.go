@@ -14,12 +14,9 @@ import (
 
 // AppendDelta appends to dst the delta from base to target.
 func AppendDelta(dst, base, target []byte) []byte {
-	for {
+	for !bytes.Equal(base, target) {
 		kept := commonPrefix(base, target)
 		base, target = base[kept:], target[kept:]
-		if len(base) == 0 && len(target) == 0 {
-			return dst
-		}
 		removed, added := nextMatch(base, target)
 		dst = AppendNumber(dst, kept)
 		if removed == added {
@@ -32,6 +29,7 @@ func AppendDelta(dst, base, target []byte) []byte {
 		}
 		base, target = base[removed:], target[added:]
 	}
+	return dst
 }
 
 // AppendPatched appends to dst the target of a delta from base.
