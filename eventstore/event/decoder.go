@@ -17,6 +17,8 @@ type Decoder struct {
 type recentExtra struct {
 	encodedExtra
 	extra *Extra
+	// endsInHead says that nothing followed the head. A fact loses its last zeros, so that may be only the start of another.
+	endsInHead bool
 }
 
 // Decode sets every field of e but its position and import.
@@ -57,6 +59,7 @@ func (d *Decoder) extra(r *reader) (x *Extra, evaluatedAt Time) {
 	recent.head = append(recent.head[:0], encoded.head...)
 	recent.tail = append(recent.tail[:0], encoded.tail...)
 	recent.extra = x
+	recent.endsInHead = evaluatedAt == 0 && len(encoded.tail) == 0
 	return x, evaluatedAt
 }
 
@@ -66,8 +69,7 @@ func (x *recentExtra) match(rest []byte) (evaluatedAt Time, matches bool) {
 		return 0, false
 	}
 	r := reader{data: rest[len(x.head):]}
-	// A fact loses its last zeros, so a head that nothing followed may be only the start of this one's.
-	if len(x.tail) == 0 && len(r.data) > 0 {
+	if x.endsInHead && len(r.data) > 0 {
 		return 0, false
 	}
 	evaluatedAt = Time(r.milli()) * Time(Millisecond)

@@ -1,6 +1,7 @@
 package event
 
 import (
+	"bytes"
 	"errors"
 	"math/rand/v2"
 	"reflect"
@@ -59,7 +60,9 @@ func TestADecoderSharesOnlyWhatIsEqual(t *testing.T) {
 	for i := range 5000 {
 		e := randomEvent(random)
 		if i > 2 && random.IntN(2) == 0 {
-			e.Extra = want[i-1-random.IntN(2)].Extra
+			earlier := &want[i-1-random.IntN(2)]
+			e.Extra = earlier.Extra
+			e.EvaluatedAt = (earlier.EvaluatedAt / 2).WholeMilli()
 		}
 		var decoded Event
 		if err := decoder.Decode(Encode(nil, &e), &decoded); err != nil {
@@ -73,6 +76,27 @@ func TestADecoderSharesOnlyWhatIsEqual(t *testing.T) {
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Error("the events differ from those that were encoded")
+	}
+}
+
+func TestFreezingAnExtraChangesNoFact(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	for range 2000 {
+		e := randomEvent(random)
+		if e.Extra == nil {
+			continue
+		}
+		want := Encode(nil, &e)
+		e.Extra.Freeze()
+		if got := Encode(nil, &e); !bytes.Equal(got, want) {
+			t.Fatalf("frozen, the fact is %x, not %x", got, want)
+		}
+		e.Extra = new(*e.Extra)
+		e.Extra.Node += " moved"
+		var decoded Event
+		if err := Fact(Encode(nil, &e)).Decode(&decoded); err != nil || decoded.Extra.Node != e.Extra.Node {
+			t.Fatalf("a changed copy is encoded with the node %q (%v)", decoded.Extra.Node, err)
+		}
 	}
 }
 
