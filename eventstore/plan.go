@@ -184,14 +184,13 @@ func (v *View) PlanPruning(ctx context.Context, pruning *Pruning) (*Plan, error)
 		if r.Newest() >= pruning.Before || r.Kind.IsStatement() || pruning.TasksOnly && r.Kind.Family() != event.Tasks {
 			return
 		}
-		fate := Goes
-		if r.At == 0 && r.RecordedAt >= pruning.Before && v.Withdrawn(r.Position) {
-			return // nothing shows that it is old
+		isKnownToBeOld := r.At != 0 || r.RecordedAt < pruning.Before
+		switch {
+		case !v.Withdrawn(r.Position):
+			p.prune(r, pruning.FateOf(r))
+		case isKnownToBeOld:
+			p.prune(r, Goes)
 		}
-		if !v.Withdrawn(r.Position) {
-			fate = pruning.FateOf(r)
-		}
-		p.prune(r, fate)
 	})
 	return p, err
 }

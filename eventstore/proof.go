@@ -142,7 +142,8 @@ func (p *Proof) checkRow(proven *ProvenRow, checkpoint Checkpoint) (*log.Entry, 
 		return nil, log.Note{}, ErrNotProven
 	}
 	e, leaf := log.Unmarshal(proven.Leaf)
-	size, root, place := checkpoint.Size, checkpoint.Root, e.Seq-1
+	tree := tlog.Tree{N: checkpoint.Size, Hash: checkpoint.Root}
+	place := e.Seq - 1
 	if proven.Rewritten != nil {
 		if proven == p.Removal {
 			return nil, log.Note{}, ErrNotProven
@@ -151,9 +152,10 @@ func (p *Proof) checkRow(proven *ProvenRow, checkpoint Checkpoint) (*log.Entry, 
 		if err != nil || removal.Kind != log.Removal || note.Removal == nil {
 			return nil, log.Note{}, ErrNotProven
 		}
-		size, root, place = p.Rewritten, note.Removal.Rewritten, *proven.Rewritten
+		tree = tlog.Tree{N: p.Rewritten, Hash: note.Removal.Rewritten}
+		place = *proven.Rewritten
 	}
-	if tlog.CheckRecord(proven.Path, size, root, place, leaf) != nil {
+	if tlog.CheckRecord(proven.Path, tree.N, tree.Hash, place, leaf) != nil {
 		return nil, log.Note{}, fmt.Errorf("%w: it was altered, or the checkpoint is of another log", ErrNotProven)
 	}
 	note, err := e.ReadNote()

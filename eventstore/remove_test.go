@@ -78,7 +78,8 @@ func TestErasureLeavesTheTextNowhereAndTheRestAsItWas(t *testing.T) {
 		t.Error("a file has the secret")
 	}
 	harness.Same(t, "the other events", site.Lines("events", "position source line record"), want)
-	if text := fmt.Sprint(site.Ask("pools --to 2026-03-01T10:05:00Z"), site.Ask("pools --known-at 4")); strings.Contains(text, secret) {
+	text := fmt.Sprint(site.Ask("pools --to 2026-03-01T10:05:00Z"), site.Ask("pools --known-at 4"))
+	if strings.Contains(text, secret) {
 		t.Error("an answer has the secret: ", text)
 	}
 	_, err = earlier.Records(2, eventstore.WithText, func(*eventstore.Record) bool { return true })
@@ -86,7 +87,8 @@ func TestErasureLeavesTheTextNowhereAndTheRestAsItWas(t *testing.T) {
 		t.Errorf("a view from before gives %v", err)
 	}
 	late := &eventstore.DerivedUpdate{Put: []eventstore.Derived{{Series: "late", Position: earlier.Position(), Body: []byte(secret)}}}
-	if err := site.Store.UpdateDerived(t.Context(), late); !errors.Is(err, eventstore.ErrOvertaken) {
+	err = site.Store.UpdateDerived(t.Context(), late)
+	if !errors.Is(err, eventstore.ErrOvertaken) {
 		t.Errorf("storing what was made from a view from before gives %v", err)
 	}
 	if loadPolls(site) != 0 || filesHaveSecret(t, site.Path) {
@@ -117,7 +119,8 @@ func TestErasuresInAnyOrder(t *testing.T) {
 			}
 			erasePositions(site, positions...)
 			site.Expect("events", "position record", want...)
-			if count, _ := site.View().Log.StandingEvents(); count != int64(len(want)) {
+			count, _ := site.View().Log.StandingEvents()
+			if count != int64(len(want)) {
 				t.Errorf("%d events stand, want %d", count, len(want))
 			}
 			proveAll(site)

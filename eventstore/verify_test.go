@@ -59,7 +59,8 @@ func TestAnyChangeToTheLogFailsVerify(t *testing.T) {
 			if !errors.As(err, &damages) || damages[0].Positions[0] != position {
 				t.Fatalf("got %v, want damage from position %d", err, position)
 			}
-			if known, _ := s.KnownDamage(); len(known) == 0 || s.Rebuild(t.Context()) == nil {
+			known, _ := s.KnownDamage()
+			if len(known) == 0 || s.Rebuild(t.Context()) == nil {
 				t.Error("the damage is passed over afterwards")
 			}
 		})
@@ -86,7 +87,8 @@ func TestOnlyACheckpointExposesACarefulForgery(t *testing.T) {
 		must(t, s.Rebuild(t.Context()))
 		_, err := s.Verify(t.Context(), nil)
 		must(t, err)
-		if _, err := s.Verify(t.Context(), &checkpoint); !errors.Is(err, ErrNotExtended) || !strings.Contains(err.Error(), want) {
+		_, err = s.Verify(t.Context(), &checkpoint)
+		if !errors.Is(err, ErrNotExtended) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v", want, err)
 		}
 	}
@@ -172,7 +174,8 @@ func TestRetraction(t *testing.T) {
 	}
 	expectSeconds(t, present(t, s), 3, 4)
 	for id, want := range map[int64]error{1: ErrRetracted, 9: ErrNoImport} {
-		if _, err := s.Retract(t.Context(), id, "again"); !errors.Is(err, want) {
+		_, err := s.Retract(t.Context(), id, "again")
+		if !errors.Is(err, want) {
 			t.Errorf("import %d gives %v", id, err)
 		}
 	}

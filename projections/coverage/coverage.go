@@ -55,10 +55,12 @@ func Of(from *Checkpoint, contacts []eventstore.Contact) *Scope {
 
 // Checkpoints takes what Of takes, and returns a Checkpoint after about every so many contacts, up to a time.
 func Checkpoints(from *Checkpoint, contacts []eventstore.Contact, every int, upTo event.Time) (checkpoints []*Checkpoint) {
-	b, taken := resume(from, contacts), 0
+	b := resume(from, contacts)
+	taken := 0
 	for i := 0; i < len(contacts) && contacts[i].At <= upTo; i++ {
 		if taken >= every && contacts[i].At > contacts[i-1].At {
-			checkpoints, taken = append(checkpoints, b.checkpoint(contacts[i].At)), 0
+			checkpoints = append(checkpoints, b.checkpoint(contacts[i].At))
+			taken = 0
 		}
 		b.add(&contacts[i])
 		taken++
@@ -128,7 +130,8 @@ func (b *builder) add(c *eventstore.Contact) {
 		b.polls.record(c.At, c.Position)
 		b.lists = append(b.lists, List{cmp.Or(c.Since, c.At), c.At, c.Position})
 	}
-	b.first, b.newest = cmp.Or(b.first, c.At), c.At
+	b.first = cmp.Or(b.first, c.At)
+	b.newest = c.At
 }
 
 // Feeds returns those that have records.
@@ -173,7 +176,8 @@ func (s *Scope) GapFrom(t event.Time) event.Time {
 
 // CoveredSince returns the start of the covered stretch that t lies in, or t.
 func (s *Scope) CoveredSince(t event.Time) event.Time {
-	if rest := s.Covered.from(t); len(rest) > 0 {
+	rest := s.Covered.from(t)
+	if len(rest) > 0 {
 		return min(t, rest[0].Since)
 	}
 	return t

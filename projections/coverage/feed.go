@@ -81,7 +81,8 @@ func (b *feedBuilder) record(at event.Time, position int64) {
 	b.mark(at, position)
 	b.habit.record(at, b.gapSinceRecord)
 	b.gapSinceRecord = false
-	if n := len(b.records); n == 0 || b.records[n-1] != at {
+	n := len(b.records)
+	if n == 0 || b.records[n-1] != at {
 		b.records = append(b.records, at)
 	}
 }

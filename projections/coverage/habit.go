@@ -73,7 +73,8 @@ func (h *habit) record(at event.Time, afterGap bool) {
 	if len(h.turns) == 0 || at.Sub(h.turns[len(h.turns)-1]) >= TurnLength {
 		h.turns = append(h.turns, at)
 	}
-	h.first, h.last = cmp.Or(h.first, at), at
+	h.first = cmp.Or(h.first, at)
+	h.last = at
 }
 
 func (h *habit) formed() bool {
@@ -137,7 +138,8 @@ func addSkippingWeekends(t event.Time, duration, rest event.Duration) event.Time
 	for duration > 0 && rest > 0 {
 		today := event.Day - event.Duration(t)%event.Day
 		step := min(today, duration)
-		if day := t.UTC().Weekday(); day == time.Saturday || day == time.Sunday {
+		day := t.UTC().Weekday()
+		if day == time.Saturday || day == time.Sunday {
 			step = min(today, rest)
 			rest -= step
 		} else {

@@ -21,7 +21,8 @@ func TestALogIsCoveredExactlyOutsideItsLosses(t *testing.T) {
 		at := start
 		for position := int64(1); position <= 60; position++ {
 			contact := event.Contact{Kind: event.LogContact, At: at, Since: at}
-			switch kind := random.IntN(8); {
+			kind := random.IntN(8)
+			switch {
 			case position > 1 && kind == 0:
 				contact.Kind = event.LossContact
 				contact.Since = at.Add(-minutes(60))

@@ -72,7 +72,7 @@ func (w *Work) Add(t *work.Task) {
 			w.requeues = append(w.requeues, requeueOf(t, &t.Runs[i]))
 		}
 	}
-	if t.Ended == 0 || slices.ContainsFunc(t.Runs, func(r work.Run) bool { return r.End == 0 }) {
+	if t.IsOpen() {
 		w.unended = append(w.unended, t)
 	}
 }

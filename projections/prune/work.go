@@ -1,7 +1,6 @@
 package prune
 
 import (
-	"cmp"
 	"reflect"
 	"slices"
 
@@ -44,7 +43,8 @@ func (p *planner) planWork(pool *fleet.Pool) (*poolWork, error) {
 	if err != nil {
 		return nil, err
 	}
-	if gathered, _ := w.gather(tasks, folded.History); gathered.NeedsEarlier() {
+	gathered, _ := w.gather(tasks, folded.History)
+	if gathered.NeedsEarlier() {
 		tasks, err = w.readFrom(projections.MonthOf(w.since).Since)
 	}
 	if err != nil {
@@ -130,7 +130,7 @@ func (w *poolWork) gather(tasks []*work.Task, h *history.History) (gathered *fin
 	gathered = finding.NewWork(finding.Pool{History: h, Coverage: w.coverage}, w.since, projections.DefaultThresholds())
 	demand := new(work.Demand)
 	for _, t := range tasks {
-		if isOpen(t) {
+		if t.IsOpen() {
 			t = new(*t)
 			t.Runs = slices.Clone(t.Runs)
 		}
@@ -171,86 +171,4 @@ func (w *poolWork) answers(tasks []*work.Task, h *history.History) workAnswers {
 	}
 	a.findings = append(a.findings, slices.DeleteFunc(finding.Find(pool, kinds, thresholds, w.horizon), isOfOtherKind)...)
 	return a
-}
-
-// isOpen reports whether a task has a wait or a run whose end was not heard of.
-func isOpen(t *work.Task) bool {
-	return t.Ended == 0 || slices.ContainsFunc(t.Runs, func(r work.Run) bool { return r.End == 0 })
-}
-
-// anchorTasks picks, of tasks that are in order, the old ones that any later answer may rest on.
-func anchorTasks(tasks []*work.Task, cut event.Time) map[*work.Task]bool {
-	anchors := map[*work.Task]bool{}
-	var lastRun, lastWait *work.Task
-	lastOnNode := map[string]*work.Task{}
-	hasOpenRun := map[string]bool{}
-	for _, t := range tasks {
-		if t.Ended == 0 && cmp.Or(t.GoneBy, event.Forever) >= cut {
-			anchors[t] = true
-		}
-		run := t.LastRun()
-		if run == nil || run.Start == 0 || run.Start >= cut || t.LastHeard < cut.Add(-work.Reach) {
-			continue
-		}
-		lastRun = t
-		if t.Submitted != 0 {
-			lastWait = t
-		}
-		last := lastOnNode[run.Node]
-		if last == nil || last.LastRun().Start < run.Start {
-			lastOnNode[run.Node] = t
-		}
-		hasOpenRun[run.Node] = hasOpenRun[run.Node] || run.End == 0
-	}
-	// These two show that the pool's runs and waits are known, so that a time with none has 0 and not null.
-	anchors[lastRun] = true
-	anchors[lastWait] = true
-	// A run with no end keeps its node busy only if it is the last there.
-	for node, last := range lastOnNode {
-		anchors[last] = anchors[last] || hasOpenRun[node]
-	}
-	return anchors
-}
-
-// unheardRuns picks the tasks with a run whose end was not heard of, and those that ran when such a run
-// ceased to be believed before the cut, since they may have left it no room.
-func unheardRuns(tasks []*work.Task, cut event.Time) map[*work.Task]bool {
-	picked := map[*work.Task]bool{}
-	var ends []event.Time
-	for _, t := range tasks {
-		for _, run := range t.Runs {
-			if run.End == 0 {
-				picked[t] = true
-				ends = append(ends, min(run.Until, cut))
-			}
-		}
-	}
-	slices.Sort(ends)
-	for _, t := range tasks {
-		for _, run := range t.Runs {
-			next, _ := slices.BinarySearch(ends, run.Start)
-			if next < len(ends) && ends[next] < run.End {
-				picked[t] = true
-			}
-		}
-	}
-	return picked
-}
-
-// withLaterNamesakes adds to the kept ones of all tasks, in their order, those that reuse the names of one that has not ended.
-// They are what shows it to be gone.
-func withLaterNamesakes(kept, all []*work.Task) (tasks []*work.Task) {
-	type names struct{ job, task string }
-	unended := map[names]bool{}
-	for _, t := range all {
-		isKept := len(kept) > 0 && kept[0] == t
-		if isKept {
-			kept = kept[1:]
-		}
-		if isKept || unended[names{t.Job, t.Name}] {
-			tasks = append(tasks, t)
-			unended[names{t.Job, t.Name}] = t.Ended == 0
-		}
-	}
-	return tasks
 }

@@ -51,7 +51,7 @@ func (d *Demand) Add(t *Task) {
 		return
 	}
 	d.KnowsWaits = d.KnowsWaits || t.Submitted != 0
-	if t.Ended == 0 || slices.ContainsFunc(t.Runs, func(r Run) bool { return r.End == 0 }) {
+	if t.IsOpen() {
 		d.open = append(d.open, t)
 	}
 	_, isWaitKnown := t.Wait()
@@ -65,6 +65,11 @@ func (d *Demand) Add(t *Task) {
 			d.addSpan(t.Runs[i-1].Until, run.Start, Load{Waiting: 1})
 		}
 	}
+}
+
+// IsOpen reports whether the task has a wait or a run whose end was not heard of.
+func (t *Task) IsOpen() bool {
+	return t.Ended == 0 || slices.ContainsFunc(t.Runs, func(r Run) bool { return r.End == 0 })
 }
 
 // waiting is the task's load before its first run.

@@ -18,11 +18,6 @@ import (
 	"tidemark/test/harness"
 )
 
-// metadata spells the member of a reply that has the shorthand's team and owner.
-func metadata(named map[string]string) string {
-	return fmt.Sprintf(`"metadata":[{"name":"Team","value":%q},{"name":"owner","value":%q}]`, named["team"], named["owner"])
-}
-
 // loadStatements takes a file of "labels" or of "prices".
 func loadStatements(site *harness.Site, kind, text string) {
 	site.Helper()

@@ -3,6 +3,7 @@ package acceptance
 import (
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -90,4 +91,8 @@ func number(tb testing.TB, row harness.Row, column string) float64 {
 	n, err := strconv.ParseFloat(row.Pick(column), 64)
 	harness.Must(tb, err)
 	return n
+}
+
+func shuffle[T any](random *rand.Rand, items []T) {
+	random.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
 }

@@ -15,7 +15,8 @@ import (
 func TestTheDemoHasEverySystemAndAStoryForEachMainFinding(t *testing.T) {
 	dir, site := t.TempDir(), harness.New(t)
 	harness.Must(t, simulate.WriteDemo(dir, time.Now()))
-	if s := site.LoadPath(dir, ingest.Options{At: "name"}); s.Rejected+s.Skipped+s.PassedOver != 0 {
+	s := site.LoadPath(dir, ingest.Options{At: "name"})
+	if s.Rejected+s.Skipped+s.PassedOver != 0 {
 		t.Fatalf("got %+v", s)
 	}
 	harness.Same(t, "systems", slices.Compact(site.Lines("pools", "system")), []string{"aml", "batch", "hpc", "synapse", "vertex"})

@@ -183,7 +183,8 @@ func (m model) resizes() (lines []string) {
 			if r.start != nil {
 				from = fmt.Sprint(r.start.current.Dedicated, r.start.current.Spot)
 			}
-			if c := r.complete; c != nil {
+			c := r.complete
+			if c != nil {
 				end = fmt.Sprintf("%s %d %d %d", stamp(c.at), c.at.Sub(c.began).Milliseconds(), c.current.Dedicated, c.current.Spot)
 			}
 			lines = append(lines, strings.Join([]string{pool.name, started, r.outcome, from, end}, " "))

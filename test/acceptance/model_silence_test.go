@@ -81,7 +81,8 @@ func (q quiet) stillThereAt(t time.Time) bool {
 	if len(q.future) == 0 {
 		return false
 	}
-	switch next := q.future[0]; {
+	next := q.future[0]
+	switch {
 	case !next.logged() || next.kind == create:
 		return false
 	case next.kind == deleteStart || next.kind == deleteComplete:

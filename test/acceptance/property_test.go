@@ -50,7 +50,7 @@ func TestAnyOrderSplitAndRepetitionGivesTheSameTables(t *testing.T) {
 			want := plain.Tables(questions...)
 
 			mixed := slices.Concat(lines, lines[:random.IntN(len(lines))])
-			random.Shuffle(len(mixed), func(i, j int) { mixed[i], mixed[j] = mixed[j], mixed[i] })
+			shuffle(random, mixed)
 			site := harness.New(t)
 			var accepted int64
 			for len(mixed) > 0 {
@@ -64,7 +64,8 @@ func TestAnyOrderSplitAndRepetitionGivesTheSameTables(t *testing.T) {
 					site.Ask("state") // fills the cache, which later loads must not leave stale
 				}
 			}
-			if stored := int64(len(plain.Ask("events"))); accepted != stored {
+			stored := int64(len(plain.Ask("events")))
+			if accepted != stored {
 				t.Errorf("accepted %d events, want %d", accepted, stored)
 			}
 			checkAgainstModel(site, modelOf(delivery{records: lines}), random, fromEpoch(span), "")
@@ -77,29 +78,31 @@ func TestAnyOrderSplitAndRepetitionGivesTheSameTables(t *testing.T) {
 	}
 }
 
-// Loads overlap, and some are retracted. An event stands while any load that brought it does,
-// and every earlier answer can be had again.
 func TestAnswersDoNotDependOnWhatIsKeptInMemory(t *testing.T) {
 	questions := []string{"state", "resizes", "durations --by system", "usage --by day", "sizes --pool *1", "findings"}
 	lines := lossyLog(1, 72*time.Hour)
 	for _, kept := range []int{0, len(lines) / 10, len(lines) / 3, len(lines) - 1} {
-		site, whole := harness.New(t), harness.New(t)
+		site, roomy := harness.New(t), harness.New(t)
 		site.Reader = projections.NewReader(site.Store, projections.Config{CacheBytes: 160 * int64(kept), Periods: harness.ShortPeriods})
 		for part := range slices.Chunk(lines, len(lines)/3) {
 			site.Load(textOf(part), ingest.Options{})
-			whole.Load(textOf(part), ingest.Options{})
+			roomy.Load(textOf(part), ingest.Options{})
 			harness.Must(t, site.Reader.Warm(t.Context()))
-			harness.Same(t, fmt.Sprint("with room for ", kept), site.Tables(questions...), whole.Tables(questions...))
+			harness.Same(t, fmt.Sprint("with room for ", kept), site.Tables(questions...), roomy.Tables(questions...))
 		}
 	}
 }
 
+// Loads overlap, and some are retracted. An event stands while any load that brought it does,
+// and every earlier answer can be had again.
 func TestKnownAtGivesWhatTheStoreSaidThen(t *testing.T) {
 	const span = 48 * time.Hour
 	for seed := range uint64(6) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			random, lines, site := rand.New(rand.NewPCG(seed, 2)), lossyLog(seed, span), harness.New(t)
+			random := rand.New(rand.NewPCG(seed, 2))
+			lines := lossyLog(seed, span)
+			site := harness.New(t)
 			standing := map[int64]delivery{}
 			type moment struct {
 				knownAt string
@@ -112,7 +115,8 @@ func TestKnownAtGivesWhatTheStoreSaidThen(t *testing.T) {
 			}
 			for step := range 12 {
 				var position int64
-				if imports := slices.Sorted(maps.Keys(standing)); len(imports) > 0 && random.IntN(3) == 0 {
+				imports := slices.Sorted(maps.Keys(standing))
+				if len(imports) > 0 && random.IntN(3) == 0 {
 					id := imports[random.IntN(len(imports))]
 					done, err := site.Store.Retract(t.Context(), id, "wrong")
 					harness.Must(t, err)
@@ -122,7 +126,8 @@ func TestKnownAtGivesWhatTheStoreSaidThen(t *testing.T) {
 					from := random.IntN(len(lines) - 100)
 					part := lines[from : from+1+random.IntN(100)]
 					summary := site.Load(textOf(part), ingest.Options{})
-					standing[summary.Import], position = delivery{records: part}, summary.Position
+					standing[summary.Import] = delivery{records: part}
+					position = summary.Position
 				}
 				m := moment{fmt.Sprint(" --known-at ", position), modelOf(inOrder(standing)...), site.Tables(questions("")...)}
 				if step%2 == 0 {

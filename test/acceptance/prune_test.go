@@ -88,7 +88,8 @@ func TestSimulationOfPruning(t *testing.T) {
 			}
 			harness.Same(t, fmt.Sprint("pruned before ", before), laterAnswers(site, before, to), want)
 			harness.Must(t, site.Store.Rebuild(t.Context()))
-			if accepted := load(); accepted != 0 {
+			accepted := load()
+			if accepted != 0 {
 				t.Errorf("%d events came back", accepted)
 			}
 			harness.Same(t, "rebuilt and loaded again", laterAnswers(site, before, to), want)
@@ -112,7 +113,8 @@ func TestSimulationOfPruningTasks(t *testing.T) {
 				t.Error("nothing was pruned")
 			}
 			harness.Same(t, "later answers", laterAnswers(site, before, to), want)
-			if accepted := site.Load(work, ingest.Options{}).Accepted; accepted != 0 {
+			accepted := site.Load(work, ingest.Options{}).Accepted
+			if accepted != 0 {
 				t.Errorf("%d events came back", accepted)
 			}
 			harness.Same(t, "sums", site.Tables(sums...), wantSums)

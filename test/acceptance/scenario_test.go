@@ -14,7 +14,6 @@ import (
 
 	"tidemark/eventstore/event"
 	"tidemark/ingest"
-	"tidemark/internal/simulate"
 	"tidemark/projections"
 	"tidemark/test/harness"
 )
@@ -71,12 +70,14 @@ func play(t *testing.T, body string, disturbed bool) {
 	for _, command := range regexp.MustCompile(`(?m)^[a-z].*(\n +.*)*`).FindAllString(body, -1) {
 		lines := strings.Split(command, "\n")
 		for i := range lines {
-			if lines[i] = strings.Join(strings.Fields(lines[i]), " "); !strings.Contains(lines[i], " UTC") {
+			lines[i] = strings.Join(strings.Fields(lines[i]), " ")
+			if !strings.Contains(lines[i], " UTC") {
 				lines[i] = withDates(lines[i])
 			}
 		}
 		verb, rest, _ := strings.Cut(lines[0], " ")
-		switch lines = lines[1:]; verb {
+		lines = lines[1:]
+		switch verb {
 		case "load", "pipe":
 			last = loadLines(site, verb == "pipe", rest, repeated(t, lines), disturbed)
 		case "labels", "prices":
@@ -96,7 +97,8 @@ func play(t *testing.T, body string, disturbed bool) {
 				t.Fatal("nothing was pruned")
 			}
 		case "counts":
-			if got := fmt.Sprint(last.Accepted, last.Duplicates, last.Skipped, last.Rejected); got != rest {
+			got := fmt.Sprint(last.Accepted, last.Duplicates, last.Skipped, last.Rejected)
+			if got != rest {
 				t.Fatalf("counts are %s, want %s: %v", got, rest, last.Rejections)
 			}
 			asked = true
@@ -170,7 +172,8 @@ func loadLines(site *harness.Site, piped bool, flags string, lines []string, dis
 		}
 		poll := options
 		poll.At = polledAt
-		if summary = load(record, poll); summary.Rejected > 0 {
+		summary = load(record, poll)
+		if summary.Rejected > 0 {
 			site.Fatal(summary.Rejections)
 		}
 	}
@@ -178,98 +181,12 @@ func loadLines(site *harness.Site, piped bool, flags string, lines []string, dis
 		summary = load(strings.Join(records, "\n"), options)
 	}
 	if disturbed {
-		if again := load(strings.Join(records, "\n"), options); again.Accepted != 0 {
+		again := load(strings.Join(records, "\n"), options)
+		if again.Accepted != 0 {
 			site.Fatalf("loading again accepted %d events", again.Accepted)
 		}
 		harness.Must(site, site.Store.Rebuild(site.Context()))
 		site.Restart()
 	}
 	return summary
-}
-
-// expand reads "TIME KIND POOL [CURRENT/TARGET] [NAME=VALUE]...", where a size is "2" or, with
-// Spot nodes, "2+1". The time "-" gives a bare body. For a poll, it also returns the poll's time.
-// "TIME list REPLY, REPLY..." gives a complete list of pools.
-func expand(tb testing.TB, line string) (record, polledAt string) {
-	first, rest, _ := strings.Cut(line, " ")
-	switch replies, isList := strings.CutPrefix(rest, "list "); {
-	case strings.HasPrefix(line, "{") || strings.HasPrefix(line, "["):
-		return line, ""
-	case strings.HasPrefix(rest, "{") || strings.HasPrefix(rest, "["):
-		return rest, first
-	case isList:
-		var members []string
-		for reply := range strings.SplitSeq(replies, ", ") {
-			member, _ := expand(tb, first+" "+reply)
-			members = append(members, member)
-		}
-		return "[" + strings.Join(members, ",") + "]", first
-	}
-	words := strings.Fields(line)
-	at, kind, pool := words[0], words[1], words[2]
-	if kind == "task" || kind == "job" {
-		return expandTask(tb, words), ""
-	}
-	named := map[string]string{}
-	var counts string
-	for _, word := range words[3:] {
-		if name, value, ok := strings.Cut(word, "="); ok {
-			named[name] = value
-			continue
-		}
-		current, target, _ := strings.Cut(word, "/")
-		for _, part := range [][2]string{{"current", current}, {"target", target}} {
-			if dedicated, spot, _ := strings.Cut(part[1], "+"); dedicated != "" {
-				counts += fmt.Sprintf(`,"%sDedicatedNodes":%s,"%[1]sLowPriorityNodes":%[3]s`, part[0], dedicated, cmp.Or(spot, "0"))
-			}
-		}
-	}
-	account := cmp.Or(named["account"], "main")
-	body := `{"id":` + strconv.Quote(pool) + counts + `,"enableAutoScale":` + cmp.Or(named["auto"], "false")
-	body += `,"isAutoPool":` + cmp.Or(named["autopool"], "false")
-	if created := named["created"]; created != "" {
-		body += `,"creationTime":` + strconv.Quote(created)
-	}
-	var operation string
-	switch kind {
-	case "start":
-		operation = "PoolResizeStartEvent"
-	case "complete":
-		operation = "PoolResizeCompleteEvent"
-		body += fmt.Sprintf(`,"startTime":%q,"endTime":%q,"resultCode":%q`,
-			named["from"], cmp.Or(named["to"], at), cmp.Or(named["result"], "Success"))
-	case "create":
-		operation = "PoolCreateEvent"
-		body += fmt.Sprintf(`,"vmSize":%q,"resizeTimeout":%q,"taskSlotsPerNode":%q`, named["vm"], named["timeout"], named["slots"])
-	case "deleting":
-		operation = "PoolDeleteStartEvent"
-	case "deleted":
-		operation = "PoolDeleteCompleteEvent"
-		body += fmt.Sprintf(`,"startTime":%q,"endTime":%q`, cmp.Or(named["from"], at), at)
-	case "evaluate":
-		operation = "PoolAutoScaleEvent"
-		body += fmt.Sprintf(`,"timestamp":%q,"results":"$TargetDedicatedNodes=%s;$TargetLowPriorityNodes=0","error":{"code":%q}`,
-			at, named["target"], named["error"])
-	case "steady", "resizing", "stopping":
-		body += fmt.Sprintf(`,"url":"https://%s.%s.batch.azure.com/pools/%s","state":"active","allocationState":%q,`+
-			`"allocationStateTransitionTime":%q,"vmSize":%q,"resizeErrors":[{"code":%q}],"taskSlotsPerNode":%q,%s}`,
-			account, cmp.Or(named["region"], "westus"), pool, kind, cmp.Or(named["since"], at), named["vm"], named["error"],
-			named["slots"], metadata(named))
-		return body, at
-	case "nodes":
-		states := map[bool]string{}
-		for name, count := range named {
-			state, spot := strings.CutPrefix(name, "spot_")
-			states[spot] += fmt.Sprintf(`,%q:%s`, state, count)
-		}
-		return fmt.Sprintf(`{"poolId":%q,"dedicated":{"offline":0%s},"lowPriority":{"offline":0%s}}`, pool, states[false], states[true]), at
-	default:
-		tb.Fatalf("unknown kind in %q", line)
-	}
-	if at == "-" {
-		return body + "}", ""
-	}
-	logged, err := time.Parse(time.RFC3339, at)
-	harness.Must(tb, err)
-	return simulate.Envelope(simulate.BatchAccount(cmp.Or(named["group"], "rg"), account), operation, logged, body+"}"), ""
 }

@@ -269,10 +269,6 @@ func split(run *simulate.Run, n int) (loads []delivery) {
 	return loads
 }
 
-func shuffle[T any](random *rand.Rand, items []T) {
-	random.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
-}
-
 func TestSimulationSilenceDoesNotDependOnOrderOrSplit(t *testing.T) {
 	eachCollection(t, func(t *testing.T, run *simulate.Run, random *rand.Rand) {
 		want := siteWith(t, whole(run)).Tables(everyAnswer...)

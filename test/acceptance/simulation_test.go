@@ -44,14 +44,19 @@ func TestSimulation(t *testing.T) {
 	questions := []string{"pools", "sizes", "nodes", "resizes", "durations --by system", "usage --by pool,day", "findings", "coverage"}
 
 	eachSeed(t, func(t *testing.T, seed uint64) {
-		random, lines, site := rand.New(rand.NewPCG(seed, 3)), lossyLog(seed, span), harness.New(t)
+		random := rand.New(rand.NewPCG(seed, 3))
+		lines := lossyLog(seed, span)
+		site := harness.New(t)
 		standing := map[int64]delivery{}
 		var delivered []delivery
 		deliver := func(d delivery) {
-			standing[d.loadInto(site).Import], delivered = d, append(delivered, d)
+			standing[d.loadInto(site).Import] = d
+			delivered = append(delivered, d)
 		}
 		for step := 1; step <= 120; step++ {
-			switch imports, action := slices.Sorted(maps.Keys(standing)), random.IntN(20); {
+			imports := slices.Sorted(maps.Keys(standing))
+			action := random.IntN(20)
+			switch {
 			case action < 9:
 				files := folders[random.IntN(len(folders))]
 				deliver(delivery{path: files[random.IntN(len(files))]})

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"tidemark/eventstore/event"
 	"tidemark/ingest"
@@ -20,8 +19,7 @@ import (
 
 // wasteful is a pool that asks for a node for each task.
 func wasteful(seed uint64) simulate.Scaled {
-	start := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
-	return simulate.Scaled{Seed: seed, Start: start, Days: 12, JobsADay: 5, JobTasks: 25, TasksPerNode: 1, Cap: 12}
+	return simulate.Scaled{Seed: seed, Start: epoch, Days: 12, JobsADay: 5, JobTasks: 25, TasksPerNode: 1, Cap: 12}
 }
 
 func runScaled(t *testing.T, s simulate.Scaled) (log string, truth simulate.ScaledTruth) {
@@ -101,7 +99,7 @@ func TestReplayDoesNotDependOnTheOrderOfLoading(t *testing.T) {
 	scaled.Days = 3
 	log, _ := runScaled(t, scaled)
 	lines := strings.SplitAfter(log, "\n")
-	rand.New(rand.NewPCG(1, 1)).Shuffle(len(lines), func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })
+	shuffle(rand.New(rand.NewPCG(1, 1)), lines)
 	const columns = "scenario node_hours idle_hours resizes wait_mean_ms wait_p95_ms"
 	siteWithLog(t, strings.Join(lines, "")).Expect("replay", columns, siteWithLog(t, log).Lines("replay", columns)...)
 }

@@ -56,10 +56,12 @@ func Must(tb testing.TB, err error) {
 // Eventually waits until holds is true. Its deadline only keeps a test from hanging.
 func Eventually(tb testing.TB, what string, holds func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+	deadline := time.Now().Add(3 * time.Minute)
+	for !holds() {
 		if time.Now().After(deadline) {
 			tb.Fatal("never: " + what)
 		}
+		time.Sleep(10 * time.Millisecond)
 	}
 }
 
