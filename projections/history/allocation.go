@@ -1,6 +1,10 @@
 package history
 
-import "tidemark/eventstore/event"
+import (
+	"cmp"
+
+	"tidemark/eventstore/event"
+)
 
 // addAllocations turns each core that a job held into a hold and, if it has ended, a release.
 // An export made while the core was held and one made later give one hold.
@@ -9,16 +13,11 @@ func (f *fold) addAllocations() {
 		core  string
 		milli int64
 	}
-	var held, released map[hold]bool
-	if len(f.allocations) > 0 {
-		held, released = map[hold]bool{}, map[hold]bool{}
-	}
+	held := map[hold]bool{}
+	released := map[hold]bool{}
 	for _, index := range f.allocations {
 		e := &f.events[index]
-		since := e.At
-		if e.Began != 0 {
-			since = e.Began
-		}
+		since := cmp.Or(e.Began, e.At)
 		f.confirmed = appendSpan(f.confirmed, wholeMillis(since, e.At))
 		h := hold{extraOf(e).Token, since.Milli()}
 		if !held[h] {
@@ -36,7 +35,8 @@ func (s *sweeper) allocate(e *event.Event, what step) {
 	if s.cores == nil {
 		s.cores = map[string]int64{}
 	}
-	node, change := extraOf(e).Node, int64(-1)
+	node := extraOf(e).Node
+	change := int64(-1)
 	if what == stepHold {
 		change = 1
 		s.begin(e)
@@ -56,13 +56,15 @@ func (s *sweeper) allocate(e *event.Event, what step) {
 	s.sizeFromCores()
 	if s.state.Current.Total.Known() {
 		s.settle(s.at, zeroSize, true)
-		s.sizedAt, s.sizedBy = s.at, s.position
+		s.sizedAt = s.at
+		s.sizedBy = s.position
 	}
 }
 
 // sizeFromCores gives a job its size in its own unit. Cores do not tell sockets or GPUs.
 func (s *sweeper) sizeFromCores() {
-	switch _, unnamed := s.cores[""]; {
+	_, unnamed := s.cores[""]
+	switch {
 	case s.Definitions[s.state.Definition].Unit == "cores":
 		s.state.Current = event.Size{Total: event.CountOf(max(0, s.coresHeld))}
 	case s.Definitions[s.state.Definition].Unit == "nodes" && !unnamed:

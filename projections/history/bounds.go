@@ -60,7 +60,8 @@ func (s *sweeper) settle(at event.Time, next event.Size, ownEnd bool) {
 }
 
 func (s *sweeper) doubtWanted(until event.Time) {
-	if u := &s.unsettled; u.wanted.known() {
+	u := &s.unsettled
+	if u.wanted.known() {
 		s.doubt(reason{Span: coverage.Span{Since: max(u.since, u.wantedSince), Until: until}, bounds: u.wanted})
 	}
 }
@@ -141,16 +142,19 @@ func (s *sweeper) boundTarget() {
 	if u.cause != unborn && u.cause != unsized {
 		return
 	}
-	if wider := u.wanted.with(s.state.Target); wider != u.wanted {
+	wider := u.wanted.with(s.state.Target)
+	if wider != u.wanted {
 		s.doubtWanted(s.at)
-		u.wanted, u.wantedSince = wider, s.at
+		u.wanted = wider
+		u.wantedSince = s.at
 	}
 }
 
 // boundCount takes a count of nodes. One that differs from the size widens the bounds until the two agree again.
 func (s *sweeper) boundCount(total event.Count) {
 	counted := event.Size{Total: total}
-	switch u := &s.unsettled; {
+	u := &s.unsettled
+	switch {
 	case u.cause != settled:
 		u.seen = u.seen.with(counted)
 	case total == s.state.Current.Total:

@@ -34,7 +34,9 @@ func (s *sweeper) define(e *event.Event) {
 	s.state.Definition = int32(len(s.Definitions))
 	s.Definitions = append(s.Definitions, Definition{d, detailsOf(&d)})
 	if old.Unit != "" && d.Unit != old.Unit {
-		s.state.Current, s.state.Target = event.Size{}, event.Size{} // they were in the old unit
+		// The sizes were in the old unit.
+		s.state.Current = event.Size{}
+		s.state.Target = event.Size{}
 		if s.cores != nil {
 			s.sizeFromCores()
 		}
@@ -78,6 +80,7 @@ func (d *Definition) Setting(name string) string {
 	}
 	return ""
 }
+
 func mergeSettings(old, update []event.Setting) []event.Setting {
 	if len(update) == 0 || slices.Equal(update, old) {
 		return old

@@ -208,11 +208,11 @@ func (s *sweepState) describe(c *codec.Codec) {
 	codec.Rising(c, &s.lackedAt)
 }
 
-func (cad *cadence) describe(c *codec.Codec) {
-	codec.Int(c, &cad.last)
-	codec.Int(c, &cad.count)
-	for i := range cad.intervals {
-		codec.Int(c, &cad.intervals[i])
+func (turns *cadence) describe(c *codec.Codec) {
+	codec.Int(c, &turns.last)
+	codec.Int(c, &turns.count)
+	for i := range turns.intervals {
+		codec.Int(c, &turns.intervals[i])
 	}
 }
 

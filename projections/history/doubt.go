@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 
@@ -71,7 +72,7 @@ type reason struct {
 func (h *History) addDoubts(reasons []reason, window coverage.Span) {
 	nearsort.Stable(reasons,
 		func(r *reason) int64 { return r.Since.Milli() },
-		func(a, b *reason) int { return int(min(max(a.Since-b.Since, -1), 1)) })
+		func(a, b *reason) int { return cmp.Compare(a.Since, b.Since) })
 	h.Doubts = slices.Grow(h.Doubts, len(reasons))
 	var room [8]*reason
 	active := room[:0]

@@ -13,13 +13,14 @@ import (
 
 // compareValues orders events of one kind and time, so that forms of the same event are neighbours.
 func compareValues(a, b *event.Event) int {
-	if c := cmp.Or(
+	order := cmp.Or(
 		cmp.Compare(a.Seen.Milli(), b.Seen.Milli()), cmp.Compare(a.Began.Milli(), b.Began.Milli()),
 		cmp.Compare(a.Current.Dedicated, b.Current.Dedicated), cmp.Compare(a.Target.Dedicated, b.Target.Dedicated),
 		cmp.Compare(a.Current.Total, b.Current.Total), cmp.Compare(a.Target.Total, b.Target.Total),
 		cmp.Compare(len(extraOf(a).Readings), len(extraOf(b).Readings)),
-	); c != 0 {
-		return c
+	)
+	if order != 0 {
+		return order
 	}
 	return bytes.Compare(event.Fact(event.Encode(nil, a)).Identity(), event.Fact(event.Encode(nil, b)).Identity())
 }
@@ -38,8 +39,10 @@ func sameEvent(a, b *event.Event) bool {
 	if !settingsAgree(d.Settings, other.Settings) {
 		return false
 	}
-	d.Formula, other.Formula = "", ""
-	d.Settings, other.Settings = nil, nil
+	d.Formula = ""
+	other.Formula = ""
+	d.Settings = nil
+	other.Settings = nil
 	return !a.Current.Contradicts(b.Current) && !a.Target.Contradicts(b.Target) && x.Used == y.Used &&
 		a.EvaluatedAt == b.EvaluatedAt && sameDefinition(&d, &other) && slices.Equal(x.Readings, y.Readings)
 }
@@ -65,7 +68,8 @@ func sameLoggedSize(a, b event.Size) bool {
 // absorb adds to e what only another form of the same event reports.
 func absorb(e, other *event.Event) {
 	e.Position = min(e.Position, other.Position)
-	e.Current, e.Target = fuller(e.Current, other.Current), fuller(e.Target, other.Target)
+	e.Current = fuller(e.Current, other.Current)
+	e.Target = fuller(e.Target, other.Target)
 	e.Autoscale = cmp.Or(e.Autoscale, other.Autoscale)
 	e.AutoPool = e.AutoPool || other.AutoPool
 	e.Logged = e.Logged || other.Logged
@@ -77,7 +81,8 @@ func absorb(e, other *event.Event) {
 	}
 	x, y := *e.Extra, other.Extra // a copy, since events may share theirs
 	e.Extra = &x
-	theirs, mine := Definition{Definition: y.Definition}, Definition{Definition: x.Definition}
+	theirs := Definition{Definition: y.Definition}
+	mine := Definition{Definition: x.Definition}
 	x.Definition = updatedDefinition(y.Definition, x.Definition)
 	if len(theirs.Labels()) > len(mine.Labels()) {
 		x.Definition.Settings = mergeSettings(mine.Settings, theirs.Settings)

@@ -36,7 +36,8 @@ type episodeReport struct {
 }
 
 func (s Episode) clone() Episode {
-	s.Events, s.reports = slices.Clone(s.Events), slices.Clone(s.reports)
+	s.Events = slices.Clone(s.Events)
+	s.reports = slices.Clone(s.reports)
 	return s
 }
 
@@ -60,7 +61,8 @@ func (s *sweeper) extend(kind EpisodeKind, cause event.Result, refused event.Cou
 		s.open[kind] = len(s.Episodes)
 	}
 	episode := &s.Episodes[s.open[kind]-1]
-	episode.Error, episode.To = cause, refused
+	episode.Error = cause
+	episode.To = refused
 	if !slices.Contains(episode.Events, s.position) {
 		episode.Events = AddEvidence(episode.Events, s.position)
 		episode.reports = append(episode.reports[:len(episode.Events)-1], episodeReport{s.at, cause, refused})
@@ -83,7 +85,8 @@ func (s *sweeper) endEpisodes() {
 // ErrorAt returns the standing error at t, or nil.
 func (h *History) ErrorAt(t event.Time) *Episode {
 	for i := len(h.Episodes) - 1; i >= 0; i-- {
-		if s := &h.Episodes[i]; s.Kind == StandingError && s.Since <= t && (s.Until == 0 || s.Until > t) {
+		s := &h.Episodes[i]
+		if s.Kind == StandingError && s.Since <= t && (s.Until == 0 || s.Until > t) {
 			return s
 		}
 	}

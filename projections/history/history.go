@@ -151,7 +151,8 @@ func (h *History) ReadingAt(t event.Time) int {
 // ReadingUntil returns when reading i stops holding, however young it is: at the next, when the pool goes,
 // or when the pool shrinks below the nodes that it counted. That may be Forever.
 func (h *History) ReadingUntil(i int) event.Time {
-	r, until := &h.Readings[i], event.Forever
+	r := &h.Readings[i]
+	until := event.Forever
 	if r.outdated {
 		return r.At
 	}
@@ -225,7 +226,8 @@ func (h *History) startFold(opening *Closing, events []event.Event, scope *cover
 	if opening != nil {
 		h.continueFrom(&opening.carried)
 		f.opening = opening
-		f.polls, f.follow = opening.polls, opening.follow
+		f.polls = opening.polls
+		f.follow = opening.follow
 	}
 	return f
 }

@@ -21,7 +21,7 @@ func Join(periods []*History) *History {
 	h.reserveFor(periods)
 	var definition int32
 	for _, period := range periods {
-		definition = h.append(period)
+		definition = h.extendBy(period)
 	}
 	if last.tail != nil {
 		h.tail = last.tail.within(h, definition)
@@ -45,8 +45,8 @@ func (h *History) reserveFor(periods []*History) {
 	h.Doubts = make([]Doubt, 0, doubts)
 }
 
-// append adds the next period, without what that carried over. It returns the definition of the last point.
-func (h *History) append(next *History) int32 {
+// extendBy adds the next period, without what that carried over. It returns the definition of the last point.
+func (h *History) extendBy(next *History) int32 {
 	continues := len(h.Points) > 0
 	definitions := make([]int32, len(next.Definitions))
 	for i := 1; i < len(definitions); i++ {
@@ -60,7 +60,8 @@ func (h *History) append(next *History) int32 {
 
 	var after event.Time
 	if continues {
-		h.Points, after = h.Points[:len(h.Points)-1], next.Since
+		h.Points = h.Points[:len(h.Points)-1]
+		after = next.Since
 	}
 	firstPoint := int32(len(h.Points))
 	for _, p := range next.Points {

@@ -29,7 +29,8 @@ func (s *sweeper) observe(what step, e *event.Event) {
 	if s.at.Milli() > s.observedAt.Milli() {
 		s.observedBefore = s.observedAt
 	}
-	s.observedAt, s.observedBy = s.at, s.position
+	s.observedAt = s.at
+	s.observedBy = s.position
 	if len(s.lackedAt) > 0 && e.Kind == event.Snapshot {
 		s.lackedAt = slices.DeleteFunc(s.lackedAt, func(t event.Time) bool { return t >= existedSince(e).WholeMilli() })
 	}
@@ -70,7 +71,8 @@ func (s *sweeper) earliestBirth(e *event.Event) event.Time {
 	if e.AutoPool {
 		since = max(since, s.at.Add(-autoPoolLasts))
 	}
-	if lists := s.scope.ListsIn(0, s.at.WholeMilli()); len(lists) > 0 && createdAt(e) == 0 {
+	lists := s.scope.ListsIn(0, s.at.WholeMilli())
+	if len(lists) > 0 && createdAt(e) == 0 {
 		since = max(since, lists[len(lists)-1].Since)
 	}
 	return since
@@ -81,9 +83,11 @@ func (s *sweeper) deleted(since event.Time) {
 	if s.alive() {
 		s.boundDeletion(since)
 	}
-	s.state.Status, s.state.Used = event.Deleted, min(s.state.Used, event.CountOf(0))
+	s.state.Status = event.Deleted
+	s.state.Used = min(s.state.Used, event.CountOf(0))
 	s.state.LastSize = 0
-	s.sizedAt, s.sizedBy = s.at, s.position
+	s.sizedAt = s.at
+	s.sizedBy = s.position
 	s.life = life{}
 	s.endEpisodes()
 }
@@ -94,11 +98,12 @@ func (s *sweeper) vanished() {
 	if s.state.Status == event.Lapsed {
 		size = s.beforeLapse.Current
 	}
-	none := event.Size{Total: event.CountOf(0)}
+	empty := event.Size{Total: event.CountOf(0)}
 	if size.Dedicated.Known() {
-		none = zeroSize
+		empty = zeroSize
 	}
-	s.state.Current, s.state.Target = none, none
+	s.state.Current = empty
+	s.state.Target = empty
 	s.deleted(s.observedAt)
 	s.endWasInferred = true
 	s.abandonResize()
@@ -123,11 +128,13 @@ func (s *sweeper) resume(e *event.Event) {
 	var hint event.Size
 	if e.Kind == event.Autoscale {
 		hint = e.Target
-	} else if readings := extraOf(e).Readings; len(readings) > 0 {
-		hint.Total = (&Reading{Parts: readings}).Total()
+	} else {
+		counted := Reading{Parts: extraOf(e).Readings}
+		hint.Total = counted.Total()
 	}
 	if e.Current.Total == 0 && hint.Contradicts(s.state.Current) {
-		s.state.LastSize, s.state.Current = s.state.Current.Total, event.Size{}
+		s.state.LastSize = s.state.Current.Total
+		s.state.Current = event.Size{}
 	}
 }
 
@@ -146,13 +153,15 @@ func (s *sweeper) abandonResize() {
 // carryOut applies the parts of a verdict that are due by t.
 func (s *sweeper) carryOut(v *verdict, t event.Time) {
 	if v.lapsedAt <= t && v.lapsedAt < v.deletedAt {
-		s.at, s.position = max(s.at, v.lapsedAt), s.observedBy
+		s.at = max(s.at, v.lapsedAt)
+		s.position = s.observedBy
 		s.lapse()
 		s.commit()
 		v.lapsedAt = event.Forever
 	}
 	if v.deletedAt <= t && v.deletedAt != event.Forever {
-		s.at, s.position = max(s.at, v.deletedAt), v.deletedBy
+		s.at = max(s.at, v.deletedAt)
+		s.position = v.deletedBy
 		s.vanished()
 		s.commit()
 		*v = nothingHappens
@@ -165,7 +174,8 @@ func (s *sweeper) finish(asOf event.Time) (ended bool) {
 	v := s.judge(asOf, nil)
 	ended = v != nothingHappens
 	if ended && s.sharesMemory {
-		s.Points, s.Episodes = slices.Clone(s.Points), slices.Clone(s.Episodes)
+		s.Points = slices.Clone(s.Points)
+		s.Episodes = slices.Clone(s.Episodes)
 	}
 	s.carryOut(&v, event.Forever)
 	s.settle(event.Forever, event.Size{}, false)
@@ -196,7 +206,8 @@ func (h *History) AsOf(t event.Time) *History {
 func (s *sweeper) fork(h *History) *sweeper {
 	forked, history := *s, *h
 	history.tail = nil
-	forked.History, forked.sharesMemory = &history, true
+	forked.History = &history
+	forked.sharesMemory = true
 	forked.reasons = slices.Clone(s.reasons)
 	return &forked
 }

@@ -149,7 +149,8 @@ func (f *fold) sortEvents() {
 
 	distinct := f.moments[:0]
 	for i := range f.moments {
-		m, index := &f.moments[i], int32(len(distinct))
+		m := &f.moments[i]
+		index := int32(len(distinct))
 		if index > 0 && f.mergeInto(&distinct[index-1], m) {
 			continue
 		}

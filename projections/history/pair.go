@@ -97,7 +97,8 @@ func (f *fold) pair(c candidate) { f.link(&f.moments[c.start], f.moments[c.compl
 
 // link pairs the event of a start's moment with a complete event.
 func (f *fold) link(start *moment, complete int32) {
-	f.partner[start.event], f.partner[complete] = complete, start.event
+	f.partner[start.event] = complete
+	f.partner[complete] = start.event
 	e := &f.events[complete]
 	start.moveTo(e.Began)
 	if e.Began.Milli() == e.At.Milli() {

@@ -20,7 +20,8 @@ func (h *History) UpTo(t event.Time) *History {
 	}
 	past.marks = h.marks[:max(0, len(past.Points)-1)/pointsPerMark]
 	past.LastSeenAt = h.LastSeenBy(t)
-	past.newsAt, past.repeatsAt = h.newsAt, h.repeatsAt
+	past.newsAt = h.newsAt
+	past.repeatsAt = h.repeatsAt
 	if h.FirstEventAt <= t {
 		past.FirstEventAt = h.FirstEventAt
 	}
@@ -48,7 +49,8 @@ func lastUpTo(times []event.Time, t event.Time) event.Time {
 
 func (h *History) takeResizes(whole *History, t event.Time) {
 	_, end := whole.Started(1, t+1)
-	h.Resizes, h.Timings = slices.Clone(whole.Resizes[:end]), whole.Timings[:end]
+	h.Resizes = slices.Clone(whole.Resizes[:end])
+	h.Timings = whole.Timings[:end]
 	for i := range h.Resizes {
 		r := &h.Resizes[i]
 		if r.Ready > t {
@@ -56,8 +58,10 @@ func (h *History) takeResizes(whole *History, t event.Time) {
 		}
 		switch {
 		case r.End > t:
-			r.Outcome, r.Remark = InProgress, 0
-			r.End, r.CompleteEvent = 0, 0
+			r.Outcome = InProgress
+			r.Remark = 0
+			r.End = 0
+			r.CompleteEvent = 0
 			r.To = event.Size{}
 		case r.Outcome == Unknown && r.End == 0 && i == end-1 && h.StateAt(t) != nil && isMoving(h.StateAt(t).Status):
 			r.Outcome = InProgress
@@ -73,7 +77,8 @@ func (s Episode) upTo(t event.Time) Episode {
 	if n > 0 && n < len(s.reports) {
 		last := s.reports[n-1]
 		s.Events = s.Events[:n]
-		s.Error, s.To = last.error, last.refused
+		s.Error = last.error
+		s.To = last.refused
 	}
 	return s
 }

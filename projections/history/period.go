@@ -76,8 +76,10 @@ func (h *History) FoldPeriod(opening *Closing, events []event.Event, scope *cove
 
 // continueFrom makes an empty history begin with what a period carries over.
 func (h *History) continueFrom(carried *History) {
-	h.Since, h.Earlier = carried.Since, carried.Earlier
-	h.FirstEventAt, h.LastEventAt = carried.FirstEventAt, carried.LastEventAt
+	h.Since = carried.Since
+	h.Earlier = carried.Earlier
+	h.FirstEventAt = carried.FirstEventAt
+	h.LastEventAt = carried.LastEventAt
 	h.LastSeenAt = carried.LastSeenAt
 	h.Points = append(h.Points, carried.Points...)
 	h.Definitions = slices.Clip(carried.Definitions)
@@ -96,7 +98,8 @@ func (h *History) carriedOver() History {
 		FirstEventAt: h.FirstEventAt, LastEventAt: h.LastEventAt, LastSeenAt: h.LastSeenAt,
 		Points: lastOf(h.Points), newsAt: lastOf(h.newsAt), repeatsAt: lastOf(h.repeatsAt),
 	}
-	if p := &c.Points[0]; p.Definition != 0 {
+	p := &c.Points[0]
+	if p.Definition != 0 {
 		c.Definitions = []Definition{{}, h.Definitions[p.Definition]}
 		p.Definition = 1
 	}
@@ -182,7 +185,8 @@ func (f *fold) reachLimits() reachLimits {
 		limits = f.opening.limits
 	}
 	for i := range f.events {
-		switch e := &f.events[i]; e.Kind {
+		e := &f.events[i]
+		switch e.Kind {
 		case event.ResizeStart:
 			limits.logged = max(limits.logged, e.At.Add(pairSpan))
 			limits.polled = max(limits.polled, e.At.Add(pairSpan))
@@ -193,9 +197,11 @@ func (f *fold) reachLimits() reachLimits {
 			limits.logged = max(limits.logged, e.Began.Add(pairSpan))
 		}
 	}
-	if n := len(f.history.Resizes); n > 0 {
+	n := len(f.history.Resizes)
+	if n > 0 {
 		limits.readyBy = 0
-		if last := &f.history.Resizes[n-1]; last.canBeReady() && last.Ready == 0 {
+		last := &f.history.Resizes[n-1]
+		if last.canBeReady() && last.Ready == 0 {
 			limits.readyBy = last.End.Add(maxReadyWait)
 		}
 	}
@@ -209,7 +215,8 @@ func (f *fold) eventsReachBack() bool {
 		return true
 	}
 	for i := range f.moments {
-		m, e := &f.moments[i], &f.events[f.moments[i].event]
+		m := &f.moments[i]
+		e := &f.events[f.moments[i].event]
 		reaches := m.at < opening.Next()
 		switch m.step {
 		case stepStart, stepComplete, stepNothing:
@@ -261,11 +268,14 @@ func RestsAfter(events []event.Event) []bool {
 		at := e.Newest()
 		switch e.Kind {
 		case event.ResizeStart:
-			moving, quietFrom = true, at.Add(pairSpan)
+			moving = true
+			quietFrom = at.Add(pairSpan)
 		case event.ResizeComplete:
-			moving, transition = false, at
+			moving = false
+			transition = at
 		case event.Snapshot:
-			polledAt, transition = at, max(transition, e.Began)
+			polledAt = at
+			transition = max(transition, e.Began)
 			moving = isMoving(e.Status) || moving && e.Status == 0
 		}
 		if moving || i+1 < len(events) && events[i+1].Newest().Milli() == at.Milli() {

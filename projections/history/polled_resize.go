@@ -47,7 +47,8 @@ func (f *fold) followPolls() {
 		case stepDeleted, stepEnd:
 			p.forget()
 		case stepStart, stepComplete:
-			p.size, p.target = e.Current, e.Target
+			p.size = e.Current
+			p.target = e.Target
 		case stepSnapshot:
 			p.take(e, m.at)
 		}
@@ -60,7 +61,8 @@ func (f *fold) followPolls() {
 
 // forget is for a name that is used again.
 func (p *pollFollower) forget() {
-	if open := p.openPolled(); open != nil {
+	open := p.openPolled()
+	if open != nil {
 		open.Outcome = Unknown
 	}
 	*p.followState = followState{}
@@ -68,7 +70,8 @@ func (p *pollFollower) forget() {
 
 // isAnotherPool reports whether a snapshot is of a later pool than the one before.
 func (p *pollFollower) isAnotherPool(e *event.Event, at event.Time) bool {
-	if created := extraOf(e).Created; created != 0 {
+	created := extraOf(e).Created
+	if created != 0 {
 		return created > p.observedAt
 	}
 	return len(p.scope.ListsIn(p.observedAt.WholeMilli(), at.WholeMilli())) > 0
@@ -76,7 +79,8 @@ func (p *pollFollower) isAnotherPool(e *event.Event, at event.Time) bool {
 
 // openPolled returns the polled resize that no poll has shown the end of, or nil.
 func (f *fold) openPolled() *polledResize {
-	if n := len(f.polled); n > 0 && f.polled[n-1].Outcome == InProgress {
+	n := len(f.polled)
+	if n > 0 && f.polled[n-1].Outcome == InProgress {
 		return &f.polled[n-1]
 	}
 	return nil
@@ -90,7 +94,8 @@ func (p *pollFollower) take(e *event.Event, at event.Time) {
 		p.forget()
 	}
 	before := p.size
-	p.size, p.target = p.size.Updated(e.Current), p.target.Updated(e.Target)
+	p.size = p.size.Updated(e.Current)
+	p.target = p.target.Updated(e.Target)
 	if e.Began == 0 {
 		return
 	}
@@ -128,7 +133,8 @@ func (p *pollFollower) take(e *event.Event, at event.Time) {
 		}
 		p.noteCause(p.add(e, at, r), e)
 	}
-	p.hasPrevious, p.previousError = true, e.Result
+	p.hasPrevious = true
+	p.previousError = e.Result
 }
 
 func (r *polledResize) goesOn(e *event.Event, target event.Size) bool {
@@ -158,13 +164,15 @@ func (p *pollFollower) noteCause(r *polledResize, e *event.Event) {
 	remark.Deallocation = cmp.Or(remark.Deallocation, r.deallocationIn(e))
 	isLeftOver := p.previousError == e.Result
 	if e.Result.Code != "" && !isLeftOver {
-		remark.ErrorCode, remark.Message = e.Result.Code, e.Result.Message
+		remark.ErrorCode = e.Result.Code
+		remark.Message = e.Result.Message
 	}
 	r.Remark = p.history.remark(remark)
 }
 
 func (r *polledResize) end(p *pollFollower, e *event.Event) {
-	r.End, r.CompleteEvent = e.Began, e.Position
+	r.End = e.Began
+	r.CompleteEvent = e.Position
 	r.To = p.size
 	r.Outcome = Succeeded
 	if e.Result.Code != "" {

@@ -18,9 +18,11 @@ type pollState struct {
 // datePolls moves each snapshot to the time from which it holds, and adds the moments of
 // its own time and of the readings and evaluations that it carries.
 func (f *fold) datePolls() {
-	previous, reply := &f.polls.reply, &f.polls.reply
+	previous := &f.polls.reply
+	reply := &f.polls.reply
 	for _, index := range f.snapshots {
-		e, eventIndex := f.eventAt(index), f.moments[index].event
+		e := f.eventAt(index)
+		eventIndex := f.moments[index].event
 		switch {
 		case previous.At.Milli() == e.At.Milli():
 			f.moments[index].moveTo(e.Newest())
@@ -75,7 +77,8 @@ func wholeMillis(since, until event.Time) coverage.Span {
 
 // appendSpan adds to a list in any order. It joins a span with the last if it can, which keeps the list short.
 func appendSpan(spans []coverage.Span, span coverage.Span) []coverage.Span {
-	if n := len(spans); n > 0 && span.Since < spans[n-1].Since && span.Length() > 0 {
+	n := len(spans)
+	if n > 0 && span.Since < spans[n-1].Since && span.Length() > 0 {
 		return append(spans, span)
 	}
 	return coverage.Spans(spans).With(span)

@@ -128,8 +128,10 @@ func (s *sweeper) reachesBack(silence coverage.Span, next *event.Event) bool {
 
 // judgeDeletion notes in v when the pool went in a silence, if it did. It reports whether a list shows that.
 func (s *sweeper) judgeDeletion(v *verdict, silence coverage.Span, next *event.Event) (listed bool) {
-	if created := s.recreatedAt(next); created != 0 {
-		v.deletedAt, v.deletedBy = min(created, silence.Until), next.Position
+	created := s.recreatedAt(next)
+	if created != 0 {
+		v.deletedAt = min(created, silence.Until)
+		v.deletedBy = next.Position
 	}
 	if s.state.Status == event.Deleting && !s.reachesBack(silence, next) {
 		over := s.deletingSince.Add(deletionTakes)
@@ -137,7 +139,8 @@ func (s *sweeper) judgeDeletion(v *verdict, silence coverage.Span, next *event.E
 			over = s.observedAt.Add(deletionTakes)
 		}
 		if over <= min(silence.Until, v.deletedAt) {
-			v.deletedAt, v.deletedBy = over, s.observedBy
+			v.deletedAt = over
+			v.deletedBy = s.observedBy
 		}
 	}
 	before := silence.Until
@@ -154,7 +157,8 @@ func (s *sweeper) judgeDeletion(v *verdict, silence coverage.Span, next *event.E
 	if s.existedAt(lists[0].At, next) {
 		return false
 	}
-	v.deletedAt, v.deletedBy = lists[0].At, lists[0].Event
+	v.deletedAt = lists[0].At
+	v.deletedBy = lists[0].Event
 	return true
 }
 

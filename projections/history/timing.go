@@ -38,7 +38,8 @@ func (t Timing) Milliseconds() (millis int64, timed bool) { return t.packed >> 1
 func (h *History) listTimings() {
 	h.Timings = slices.Grow(h.Timings, len(h.Resizes))[:len(h.Resizes)]
 	for i := range h.Resizes {
-		r, millis := &h.Resizes[i], int64(notEnded)
+		r := &h.Resizes[i]
+		millis := int64(notEnded)
 		if r.Timed() {
 			millis = max(0, r.Duration().Milliseconds())
 		} else if r.End != 0 {

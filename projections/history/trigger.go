@@ -57,7 +57,8 @@ func (f *fold) findTriggers() {
 func (f *fold) deletions() coverage.Spans {
 	var spans []coverage.Span
 	for i := range f.moments {
-		if m := &f.moments[i]; m.step == stepDeleted && f.events[m.event].Began != 0 {
+		m := &f.moments[i]
+		if m.step == stepDeleted && f.events[m.event].Began != 0 {
 			spans = append(spans, coverage.Span{Since: f.events[m.event].Began.Add(-triggerLateness), Until: m.at})
 		}
 	}

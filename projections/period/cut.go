@@ -3,6 +3,7 @@ package period
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"sort"
 
 	"tidemark/eventstore/event"
@@ -51,22 +52,22 @@ type cutter struct {
 // Of the old ones it keeps those that nothing has changed, so it costs only the others.
 func (l Lengths) Cut(source Source, old []*Period, outdated coverage.Spans, upTo event.Time) (periods []*Period, open int, err error) {
 	c := &cutter{Lengths: l, source: source}
-	if n := len(old); n > 0 && old[n-1].Events < l.Events {
+	n := len(old)
+	if n > 0 && old[n-1].Events < l.Events {
 		old = old[:n-1] // it grows
 	}
-	for i := 0; i < len(old) && err == nil; {
+	for i := 0; i < len(old); {
 		opensAsBefore := i == 0 || c.last() != nil && c.last().closing == old[i-1].closing && c.last().Name == old[i].Name
 		if opensAsBefore && outdated.Inside(coverage.Span{Since: old[i].Since, Until: old[i].Next()}) == nil {
 			c.periods = append(c.periods, old[i])
 			i++
 			continue
 		}
-		var replaced int
-		replaced, err = c.refold(old[i:])
+		replaced, err := c.refold(old[i:])
+		if err != nil {
+			return nil, 0, err
+		}
 		i += replaced
-	}
-	if err != nil {
-		return nil, 0, err
 	}
 	open, err = c.cutOpen(upTo)
 	return c.periods, open, err
@@ -102,15 +103,22 @@ func (c *cutter) cutOpen(upTo event.Time) (open int, err error) {
 		return 0, err
 	}
 	rests, err := c.cutWhole(c.indexAt(upTo))
-	// A shorter period may follow. The last rest nearly always serves.
-	const tries = 3
-	for i, ended := len(rests)-1, false; i >= max(0, len(rests)-tries) && !ended && err == nil; i-- {
-		if rests[i] > c.last().Next() {
-			ended, err = c.endAt(rests[i])
-		}
-	}
 	if err != nil {
 		return 0, err
+	}
+	// A shorter period may follow. The last rest nearly always serves.
+	const tries = 3
+	for _, rest := range slices.Backward(rests[max(0, len(rests)-tries):]) {
+		if rest <= c.last().Next() {
+			continue
+		}
+		ended, err := c.endAt(rest)
+		if err != nil {
+			return 0, err
+		}
+		if ended {
+			break
+		}
 	}
 	err = c.mergeUntilFolded(event.Forever, func(events []event.Event, scope *coverage.Scope) error {
 		opening, err := c.last().Closing()
@@ -128,7 +136,8 @@ func (c *cutter) cutWhole(first int) (rests []event.Time, err error) {
 	events := c.events
 	// The next try comes wait events after the last. retryAfter is the wait after a failure.
 	tried := -1
-	wait, retryAfter := c.Events, 1
+	wait := c.Events
+	retryAfter := 1
 	for i, isRest := range history.RestsAfter(events) {
 		if !isRest || i >= first {
 			continue
@@ -143,10 +152,12 @@ func (c *cutter) cutWhole(first int) (rests []event.Time, err error) {
 			return nil, err
 		}
 		// Waits grow with the work that a try takes, so that a pool which hardly ever rests costs no more than a few folds.
-		tried, wait = i, retryAfter
+		tried = i
+		wait = retryAfter
 		retryAfter *= 4
 		if ended {
-			wait, retryAfter = max(c.Events, c.last().Events/2), 1
+			wait = max(c.Events, c.last().Events/2)
+			retryAfter = 1
 		}
 	}
 	return rests, nil

@@ -21,7 +21,8 @@ type Update struct {
 func (h *Head) Update(position int64, scope *coverage.Scope) *Update {
 	head := EmptyHead(h.store, h.scope)
 	head.Position = position
-	head.log, head.polls = scope.Log.Covered, scope.Polls.Covered
+	head.log = scope.Log.Covered
+	head.polls = scope.Polls.Covered
 	return &Update{old: h, head: head, changes: eventstore.DerivedUpdate{Guard: h.scope.series(headSeries), GuardPosition: h.Position}}
 }
 
@@ -33,7 +34,8 @@ func (u *Update) SetPool(pool ID, old, periods []*Period, dueAt int64) {
 	head := PoolHead{DueAt: dueAt}
 	kept := map[*Period]bool{}
 	for _, p := range periods {
-		head.ClosedAt, kept[p] = p.Until, true
+		head.ClosedAt = p.Until
+		kept[p] = true
 		if p.history != nil {
 			u.put(u.head.scope.poolSeries(periodSeries, pool), p.Until, codec.Encode(p.describe))
 			u.put(u.head.scope.poolSeries(historySeries, pool), p.Until, p.history)
@@ -60,7 +62,8 @@ func (u *Update) SetCheckpoints(after event.Time, checkpoints []*coverage.Checkp
 // Commit stores the update, or gives eventstore.ErrOvertaken.
 func (u *Update) Commit(ctx context.Context) error {
 	for pool := range u.old.Pools {
-		if _, kept := u.head.Pools[pool]; !kept {
+		_, kept := u.head.Pools[pool]
+		if !kept {
 			u.deletePeriods(pool, 0, event.Forever)
 		}
 	}
@@ -81,12 +84,18 @@ func (u *Update) deletePeriods(pool ID, from, to event.Time) {
 // DropOthers removes all that is stored for any scope but the given ones.
 func DropOthers(ctx context.Context, store *eventstore.Store, kept []ID) error {
 	heads, err := store.DerivedSeries(headSeries + "/")
-	for i := 0; i < len(heads) && err == nil; i++ {
-		if !slices.ContainsFunc(kept, func(id ID) bool { return id.series(headSeries) == heads[i] }) {
-			err = drop(ctx, store, strings.TrimPrefix(heads[i], headSeries))
+	if err != nil {
+		return err
+	}
+	for _, head := range heads {
+		if slices.ContainsFunc(kept, func(id ID) bool { return id.series(headSeries) == head }) {
+			continue
+		}
+		if err := drop(ctx, store, strings.TrimPrefix(head, headSeries)); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // Drop removes all that is stored for a scope.
