@@ -249,7 +249,8 @@ func (a *appender) admit(r *Receipt, g *group) {
 	e := state.head.Extend(log.Events, r.writer.id, int64(b.Len()))
 	base := state.keyRows.choose(b, e.Seq, g.keyRows)
 	r.stored = Stored{Accepted: e.Count, Duplicates: note.Duplicates, Import: e.Import, Position: e.Position, row: e.Seq}
-	r.stored.Repeats, r.stored.ToHold = repeats, toHold
+	r.stored.Repeats = repeats
+	r.stored.ToHold = toHold
 	r.stored.Removed = removed
 
 	g.index.AddRow(e, b.events, b.placements)

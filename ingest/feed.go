@@ -56,7 +56,8 @@ func (p *Pipeline) newFeed(writer *eventstore.ImportWriter, options Options) (_ 
 func (f *Feed) Begin(ctx context.Context) (*Load, error) {
 	l, err := f.pipeline.resume(ctx, f.writer, f.options)
 	if err == nil {
-		l.feed, l.pages = f, f.pages
+		l.feed = f
+		l.pages = f.pages
 	}
 	return l, err
 }

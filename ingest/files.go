@@ -93,7 +93,8 @@ func inGroups(files iter.Seq[*listedFile]) iter.Seq[[]*listedFile] {
 			if !yield(group) {
 				return
 			}
-			group, size = nil, 0
+			group = nil
+			size = 0
 		}
 		if len(group) > 0 {
 			yield(group)

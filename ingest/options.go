@@ -147,9 +147,11 @@ func (o Options) only() (accounts []string) {
 func (o Options) pollTime(name string, modified, fixed event.Time) (at event.Time, whyNot string) {
 	switch o.At {
 	case atModified:
-		at, whyNot = modified, ", and a stream has no mtime"
+		at = modified
+		whyNot = ", and a stream has no mtime"
 	case atName:
-		at, whyNot = timeInName(name), ", and the file's name holds no time such as 20260301T031000Z"
+		at = timeInName(name)
+		whyNot = ", and the file's name holds no time such as 20260301T031000Z"
 	default:
 		return fixed, ""
 	}

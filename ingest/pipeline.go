@@ -51,7 +51,8 @@ func (p *Pipeline) returnReader(reader *record.Reader) {
 
 // submit has a piece parsed on a goroutine of its own, and queued for the log after all that were submitted before.
 func (l *Load) submit(pc *piece, end *ending) {
-	previous, queued := l.lastQueued, make(chan struct{})
+	previous := l.lastQueued
+	queued := make(chan struct{})
 	l.lastQueued = queued
 	l.pipeline.room <- struct{}{}
 	go func() {

@@ -67,6 +67,7 @@ func (l *Load) newSource(in input) *source {
 func (s *source) isComplete() bool {
 	return s.load.options.Complete || s.Polled != nil && s.Polled.Complete
 }
+
 func (s *source) isPartial() bool {
 	return s.load.options.Partial || s.Polled != nil && !s.Polled.Complete
 }

@@ -102,7 +102,8 @@ func (l *Load) finishRuns() {
 }
 
 func (l *Load) holdRepeats(ctx context.Context) error {
-	hold, store := &l.runs.hold, l.pipeline.store
+	hold := &l.runs.hold
+	store := l.pipeline.store
 	if len(hold.Positions) == 0 && hold.Duplicates+hold.Skipped == 0 {
 		return nil
 	}

@@ -19,7 +19,8 @@ func Encode(dst []byte, e *Event) []byte {
 	second, third := e.Began, e.Seen
 	isTask := e.Kind.Family() == Tasks
 	if isTask {
-		second, third = e.Extra.Task.Started, e.Extra.Task.Submitted
+		second = e.Extra.Task.Started
+		third = e.Extra.Task.Submitted
 	}
 	const ms = uint64(Millisecond)
 	w := writer(dst).number(uint64(e.At)%ms + uint64(second)%ms*ms + uint64(third)%ms*ms*ms).number(uint64(e.At.Milli()))
@@ -117,7 +118,8 @@ func (f Fact) decode(e *Event, shared *Decoder) error {
 	e.Result = r.result()
 	e.Status = Status(r.number())
 	e.Seen = r.nearTime(h.milli, h.fine[2])
-	e.Extra, e.EvaluatedAt = nil, 0
+	e.Extra = nil
+	e.EvaluatedAt = 0
 	if len(r.rest()) > 0 {
 		e.Extra, e.EvaluatedAt = shared.extra(&r)
 	}
@@ -284,7 +286,8 @@ func (r *reader) take(n uint64) []byte {
 func (r *reader) result() Result { return Result{r.text(), r.text()} }
 
 func (r *reader) size() Size {
-	dedicated, spot := Count(r.number()), Count(r.number())
+	dedicated := Count(r.number())
+	spot := Count(r.number())
 	if dedicated == 0 {
 		total := Count(r.number())
 		if spot == 0 {

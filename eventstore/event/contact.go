@@ -43,7 +43,8 @@ func (e *Event) Contact() Contact {
 	case e.Kind == End || e.Kind == Profile || e.Kind == PollFailure || e.Kind.IsStatement() || at == 0 || e.Kind == Snapshot && e.Seen == 0:
 		kind = NoContact
 	case e.Kind == Snapshot && !e.Logged:
-		kind, at = PollContact, e.Seen
+		kind = PollContact
+		at = e.Seen
 	}
 	at = at.WholeMilli()
 	return Contact{Kind: kind, At: at, Since: at}

@@ -149,7 +149,8 @@ func sortCells(cells []container.Cell) (byRole map[role]string, labels []contain
 			byRole[role] = cell.Text
 		}
 	}
-	key, value := byRole[roleKey], byRole[roleValue]
+	key := byRole[roleKey]
+	value := byRole[roleValue]
 	if value == "" {
 		key, value, _ = strings.Cut(key, "=")
 	}

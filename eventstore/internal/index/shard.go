@@ -89,7 +89,8 @@ type Placement struct {
 // Place returns the placement of an event.
 func Place(subject *event.Subject, e *event.Event) Placement {
 	p := Placement{Newest: e.Newest(), contact: e.Contact()}
-	family, folded := e.Kind.Family(), strings.ToLower(subject.Pool)
+	family := e.Kind.Family()
+	folded := strings.ToLower(subject.Pool)
 	switch family {
 	case event.PoolEvents:
 		p.Shard = foldedShard(folded)

@@ -211,10 +211,9 @@ func (e *Entry) damage(cause string) *Damage {
 	return &Damage{Row: e.Seq, Positions: e.Positions(), Cause: cause}
 }
 
-// Insert appends a sealed entry to the log.
-func (e *Entry) Insert(tx *sql.Tx) error {
-	const insert = "INSERT INTO log (" + allColumns + ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(?, x''), coalesce(?, x''))"
-	_, err := tx.Exec(insert, e.Seq, e.Kind, e.Import, e.Position, e.Count, int64(e.RecordedAt), int64(e.Newest),
+func (e *Entry) insert(tx *sql.Tx) error {
+	const statement = "INSERT INTO log (" + allColumns + ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(?, x''), coalesce(?, x''))"
+	_, err := tx.Exec(statement, e.Seq, e.Kind, e.Import, e.Position, e.Count, int64(e.RecordedAt), int64(e.Newest),
 		e.Source, e.Note, e.Hash, []byte(e.Facts), []byte(e.Records))
 	return err
 }

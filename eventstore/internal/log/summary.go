@@ -92,7 +92,7 @@ func Append(tx *sql.Tx, entries ...*Entry) error {
 		return err
 	}
 	for _, e := range entries {
-		if err := e.Insert(tx); err != nil {
+		if err := e.insert(tx); err != nil {
 			return err
 		}
 		summary.Add(e)

@@ -16,7 +16,8 @@ import (
 func AppendDelta(dst, base, target []byte) []byte {
 	for !bytes.Equal(base, target) {
 		kept := commonPrefix(base, target)
-		base, target = base[kept:], target[kept:]
+		base = base[kept:]
+		target = target[kept:]
 		removed, added := nextMatch(base, target)
 		dst = AppendNumber(dst, kept)
 		if removed == added {
@@ -27,7 +28,8 @@ func AppendDelta(dst, base, target []byte) []byte {
 			dst = AppendNumber(dst, removed)
 			dst = append(dst, target[:added]...)
 		}
-		base, target = base[removed:], target[added:]
+		base = base[removed:]
+		target = target[added:]
 	}
 	return dst
 }

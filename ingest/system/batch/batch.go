@@ -60,7 +60,8 @@ var subjectsByURL = record.NewCache[event.Subject]()
 
 // restSubject takes the account, and perhaps the pool, from the first URL that a REST reply has.
 func restSubject(o *record.Object) event.Subject {
-	own, metadata := o.Bytes(fURL), o.Bytes(fMetadata)
+	own := o.Bytes(fURL)
+	metadata := o.Bytes(fMetadata)
 	address := own
 	if len(address) == 0 {
 		address = metadata

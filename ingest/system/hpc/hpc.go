@@ -176,7 +176,8 @@ func readDefinition(r *record.Reader, job *record.Object) event.Definition {
 	d.Max = job.Count(bounds.max)
 	for _, f := range fAutoCalculate {
 		if job.Flag(f) == event.Yes {
-			d.Min, d.Max = event.None, event.None
+			d.Min = event.None
+			d.Max = event.None
 		}
 	}
 	return d
