@@ -74,11 +74,6 @@ func (v *View) changedPositions(other int64) (withdrawn, added Ranges, err error
 	return withdrawn, Ranges{{min(other, v.Position()) + 1, max(other, v.Position())}}, nil
 }
 
-// RowsBetween returns, in order, the numbers of the rows that may hold an event whose Newest is in [from, to). It reads none of them.
-func (v *View) RowsBetween(from, to event.Time) ([]int64, error) {
-	return readIndex(v.store, func() ([]int64, error) { return index.RowsBetween(v.store.reads, v.Rows(), from, to) })
-}
-
 // ChangedSince returns the shards, of pools and of accounts, that may differ between an earlier view and v. If all is true, any may.
 func (v *View) ChangedSince(earlier *View) (shards []Shard, all bool, err error) {
 	if v.Position() < earlier.Position() || v.retractions != earlier.retractions || !v.HasSameRemovals(earlier) {

@@ -123,7 +123,7 @@ func (p *Proof) Check(checkpoint Checkpoint) (proven Logged, others int, err err
 	if err != nil {
 		return proven, 0, err
 	}
-	records, err := recordsOf(&log.Row{Entry: *row, Events: events}, WithText, p.Position, func(r *Record) bool {
+	records, err := recordsOf(&log.Row{Entry: *row, Events: events}, WithText, p.Position, nil, func(r *Record) bool {
 		return r.Position == p.Position
 	})
 	if err != nil {

@@ -55,17 +55,34 @@ const (
 // Records returns those records of one row that want picks; it sees each without its Text, and may change all of it but Extra.
 // Withdrawn events are among them, and removed ones are not. If the row is damaged, the error is a Damage.
 func (v *View) Records(row int64, detail Detail, want func(*Record) bool) ([]Record, error) {
-	stored, err := log.Read(v.store.reads, row, detail)
+	return v.NewRecordReader(detail, nil).Records(row, want)
+}
+
+// RecordReader reads many rows of a view, for less than one at a time would cost. It is safe for concurrent use.
+type RecordReader struct {
+	view *View
+	rows log.Reader
+}
+
+// NewRecordReader returns one that gives only the events at some positions or, for nil, at any.
+func (v *View) NewRecordReader(detail Detail, only Ranges) *RecordReader {
+	return &RecordReader{view: v, rows: log.Reader{DB: v.store.reads, Detail: detail, Only: only}}
+}
+
+// Records is View.Records.
+func (r *RecordReader) Records(row int64, want func(*Record) bool) ([]Record, error) {
+	v := r.view
+	stored, err := r.rows.Read(row)
 	err = cmp.Or(v.checkNotRemoved(), err)
 	if err != nil {
 		return nil, v.store.recordDamage(err)
 	}
-	records, err := recordsOf(stored, detail, v.Position(), want)
+	records, err := recordsOf(stored, r.rows.Detail, v.Position(), r.rows.Only, want)
 	return records, v.store.recordDamage(err)
 }
 
-// recordsOf is Records for a row that has been read, up to a position.
-func recordsOf(row *log.Row, detail Detail, upTo int64, want func(*Record) bool) ([]Record, error) {
+// recordsOf is Records for a row that has been read, up to a position. only is as for NewRecordReader.
+func recordsOf(row *log.Row, detail Detail, upTo int64, only Ranges, want func(*Record) bool) ([]Record, error) {
 	r := Record{Event: event.Event{Position: row.Position, Import: row.Import}, RecordedAt: row.RecordedAt, Source: row.Source}
 	if row.Kind == log.Retraction || row.Kind == log.Removal {
 		r.Retraction = true
@@ -80,7 +97,7 @@ func recordsOf(row *log.Row, detail Detail, upTo int64, want func(*Record) bool)
 	var picked []Record
 	var decoder event.Decoder
 	for i := range row.Events {
-		if row.Events[i].IsRemoved() {
+		if row.Events[i].IsRemoved() || only != nil && !only.Contains(row.Positions()[0]+int64(i)) {
 			continue
 		}
 		if err := row.Decode(&decoder, i, &r.Event); err != nil {

@@ -36,12 +36,12 @@ func (q *EventsQuestion) SelectsAll() bool {
 	return q.selectsAll() && allTime && q.Positions == nil && q.Import == 0 && !q.Withdrawn
 }
 
-// EventRow is an event, named by the pool that it belongs to.
+// EventRow is an event, whose Subject is as it is stored.
 type EventRow struct {
-	eventstore.Record
+	*eventstore.Record
+	// Owner names its pool as the other tables do.
+	Owner     *event.Subject
 	Withdrawn bool
-	// Spelled is its subject as it is stored.
-	Spelled event.Subject
 }
 
 // eventBatchRows keeps a batch's text within Arrow's 2 GiB, at 1 MiB a record.
@@ -52,11 +52,12 @@ func (v *View) Events(question EventsQuestion) (*Answer[EventRow], error) {
 	question.Standing = question.Standing || !question.Withdrawn
 	question.To = cmp.Or(question.To, event.Forever)
 	q := v.newQuery(question.Filter, question.Window)
-	e := &eventReader{query: q, question: question, owners: map[event.Subject]owner{}}
-	logRows, err := e.logRowsToRead()
+	e := &eventReader{query: q, question: question, owners: map[event.Subject]*shownOwner{}}
+	logRows, positions, err := e.search()
 	if err != nil {
 		return nil, err
 	}
+	e.records = v.Log.NewRecordReader(eventstore.Detail(!question.OmitRecords), positions)
 	answer := &Answer[EventRow]{Source: e.sourceOf(logRows), query: q}
 	if question.SelectsAll() {
 		count, known := v.Log.StandingEvents()
@@ -91,18 +92,19 @@ func (e *eventReader) sourceOf(logRows []int64) table.Source[EventRow] {
 type eventReader struct {
 	query    *query
 	question EventsQuestion
+	records  *eventstore.RecordReader
 
 	mu      sync.Mutex
-	owners  map[event.Subject]owner
+	owners  map[event.Subject]*shownOwner
 	damages eventstore.Damages
 	// noIndex is set where the log is too damaged to rebuild one. Events then keep the scope that they name.
 	noIndex bool
 }
 
-// owner is the pool that a subject's events belong to, and its name as the other tables spell it.
-type owner struct {
-	pool *fleet.Pool
-	name string
+// shownOwner is what the rows of one subject have in common.
+type shownOwner struct {
+	subject    event.Subject
+	isSelected bool
 }
 
 func (e *eventReader) damage() error {
@@ -118,82 +120,55 @@ func isDamage(err error) bool {
 	return errors.As(err, &one) || errors.As(err, &many)
 }
 
-// logRowsToRead narrows the log down by the positions, by the events of a few pools, or by the window.
-func (e *eventReader) logRowsToRead() ([]int64, error) {
+// search returns the rows of the log that may hold a wanted event and, where they are known, the positions of those events.
+// Without a sound index it gives all rows, so that a damaged log is still read.
+func (e *eventReader) search() (logRows []int64, positions eventstore.Ranges, err error) {
 	log := e.query.Log
-	if e.question.Positions != nil {
-		return log.RowsWith(e.question.Positions)
-	}
-	if e.query.Filter.Pools != nil && !e.question.Withdrawn {
-		positions, err := e.positionsOfPools()
-		if err == nil {
-			return log.RowsWith(eventstore.RangesOf(positions))
-		}
-		if !isDamage(err) && !errors.Is(err, errTooManyEvents) {
-			return nil, err
+	q := &e.question
+	positions = q.Positions
+	isLookedUp := positions != nil
+	if !isLookedUp && q.Pools != nil && !q.ByPollTime {
+		positions, err = e.positionsOfPools()
+		isLookedUp = err == nil
+		if errors.Is(err, eventstore.ErrTooManyEvents) {
+			err = nil
 		}
 	}
-	if e.question.ByPollTime && e.question.From != 0 && !e.question.Withdrawn {
-		return log.RowsBetween(e.question.From, e.question.To)
+	switch {
+	case err != nil:
+	case isLookedUp:
+		logRows, err = log.RowsWith(positions)
+	case q.From == 0 && q.To == event.Forever:
+		logRows = slices.Collect(log.RowsFrom(1))
+	case q.ByPollTime:
+		logRows, err = log.RowsBetween(q.From, q.To)
+	default:
+		logRows, err = log.RowsAt(q.From, q.To)
 	}
-	return slices.Collect(log.RowsFrom(1)), nil
+	if isDamage(err) && q.Positions == nil {
+		return slices.Collect(log.RowsFrom(1)), nil, nil
+	}
+	return logRows, positions, err
 }
 
-// maxLookedUp is the number of events above which reading the whole log is no slower than looking each one up.
-// It is a variable for the sake of tests.
-var maxLookedUp = 256 << 10
+// fewEvents are always worth looking up in the index. It is a variable for the sake of tests.
+var fewEvents int64 = 256 << 10
 
-var errTooManyEvents = errors.New("too many events to look up")
-
-// positionsOfPools looks the selected pools' events in the window up in the index.
-func (e *eventReader) positionsOfPools() ([]int64, error) {
-	positions, err := e.positionsOfTasks()
+// positionsOfPools gives at least those of the selected pools' events and tasks in the window.
+func (e *eventReader) positionsOfPools() (eventstore.Ranges, error) {
+	q := e.query
+	positions, err := q.Log.PositionsOf(eventstore.PoolSearch{
+		Names:   q.plainNames(),
+		Selects: func(pool string) bool { return q.selectsName(strings.ToLower(pool)) },
+		From:    e.question.From,
+		To:      e.question.To,
+		// Beyond that, nearly every row has one of them.
+		MostEvents: max(fewEvents, q.Log.Position()/4),
+	})
 	if err != nil {
 		return nil, err
 	}
-	pools, err := e.query.pools()
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range pools {
-		if len(positions)+int(p.Weight()) > maxLookedUp {
-			return nil, errTooManyEvents
-		}
-		err := p.WithEvents(e.query.selects, func(events []event.Event, _ string) error {
-			for i := range events {
-				if e.question.inWindow(&events[i]) {
-					positions = append(positions, events[i].Position)
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return positions, nil
-}
-
-// positionsOfTasks gives at least those of the selected pools' task events in the window.
-func (e *eventReader) positionsOfTasks() ([]int64, error) {
-	pools, err := e.query.fleet.PoolsWithTasks(e.query.plainNames())
-	pools = slices.DeleteFunc(pools, func(p *fleet.Pool) bool { return !e.query.selects(p) })
-	var positions []int64
-	for i := 0; i < len(pools) && err == nil; i++ {
-		var streams eventstore.TaskStreams
-		streams, err = e.query.fleet.TaskStreams(pools[i])
-		if err != nil {
-			break
-		}
-		err = streams.Each(e.question.From, e.question.To.Add(event.Millisecond), func(chunk []event.TaskEvent, _ event.Time) {
-			for j := 0; j < len(chunk) && len(positions) <= maxLookedUp; j++ {
-				positions = append(positions, chunk[j].Position)
-			}
-		})
-		if len(positions) > maxLookedUp {
-			return nil, errTooManyEvents
-		}
-	}
+	_, err = q.pools() // for its notes on names that match nothing
 	return positions, err
 }
 
@@ -231,63 +206,58 @@ func (e *eventReader) wants(r *eventstore.Record) bool {
 
 // appendEvents adds the wanted events of one row of the log.
 func (e *eventReader) appendEvents(dst []EventRow, logRow int64) ([]EventRow, error) {
-	log := e.query.Log
-	var lookupErr error
-	owners := map[event.Subject]owner{} // spares the lock for each event
-	var spelled []event.Subject
-	records, err := log.Records(logRow, eventstore.Detail(!e.question.OmitRecords), func(r *eventstore.Record) bool {
-		if !e.wants(r) {
-			return false
-		}
-		if r.Retraction {
-			spelled = append(spelled, r.Subject)
-			return true
-		}
-		own, known := owners[r.Subject]
-		if !known {
-			var err error
-			own, err = e.ownerOf(r.Subject)
-			owners[r.Subject] = own
-			lookupErr = cmp.Or(lookupErr, err)
-		}
-		if !e.query.selects(own.pool) {
-			return false
-		}
-		spelled = append(spelled, r.Subject)
-		r.Account = own.pool.Account
-		r.Pool = own.name
-		return true
-	})
+	records, err := e.records.Records(logRow, e.wants)
 	if e.question.NewestFirst {
 		slices.Reverse(records)
 	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if err := e.damages.Collect(err); err != nil {
+		return dst, err
+	}
 	dst = slices.Grow(dst, len(records))
 	for i := range records {
-		dst = append(dst, EventRow{records[i], log.Withdrawn(records[i].Position), spelled[i]})
+		r := &records[i]
+		row := EventRow{Record: r, Owner: &r.Subject, Withdrawn: e.query.Log.Withdrawn(r.Position)}
+		if r.Retraction {
+			dst = append(dst, row)
+			continue
+		}
+		own, err := e.ownerOf(r.Subject)
+		if err != nil {
+			return dst, err
+		}
+		if own.isSelected {
+			row.Owner = &own.subject
+			dst = append(dst, row)
+		}
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return dst, cmp.Or(e.damages.Collect(err), lookupErr)
+	return dst, nil
 }
 
-// ownerOf returns a usable owner even with an error.
-func (e *eventReader) ownerOf(subject event.Subject) (owner, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if own, known := e.owners[subject]; known {
-		return own, nil
+// ownerOf needs the lock.
+func (e *eventReader) ownerOf(subject event.Subject) (*shownOwner, error) {
+	if shown := e.owners[subject]; shown != nil {
+		return shown, nil
 	}
+	own, err := e.lookUp(subject)
+	if err != nil {
+		return nil, err
+	}
+	shown := &shownOwner{subject: own.subject(subject.System), isSelected: e.query.selects(own.pool)}
+	e.owners[subject] = shown
+	return shown, nil
+}
+
+// lookUp is lookUpOwner for a log that may be damaged.
+func (e *eventReader) lookUp(subject event.Subject) (owner, error) {
 	asNamed := owner{pool: fleet.Unstored(subject), name: subject.Pool}
 	if e.noIndex {
 		return asNamed, nil
 	}
 	own, err := lookUpOwner(e.query.fleet, subject)
-	if err == nil {
-		e.owners[subject] = own
-		return own, nil
-	}
 	if !isDamage(err) {
-		return asNamed, err
+		return own, err
 	}
 	e.noIndex = true
 	// Most damage is reported with its row. This also covers rows that are missing from the end.
@@ -296,41 +266,4 @@ func (e *eventReader) ownerOf(subject event.Subject) (owner, error) {
 		e.damages = append(e.damages, damage)
 	}
 	return asNamed, nil
-}
-
-func lookUpOwner(f *fleet.Fleet, subject event.Subject) (owner, error) {
-	pools, err := f.InShard(eventstore.ShardOf(subject.Pool))
-	if err != nil {
-		return owner{}, err
-	}
-	own := owner{pool: fleet.Unstored(subject), name: subject.Pool}
-	if subject.Pool == "" {
-		own.pool.Account, err = f.AccountOf(&subject)
-		return own, err
-	}
-	i := slices.IndexFunc(pools, func(p *fleet.Pool) bool { return p.Holds(subject) })
-	if i < 0 {
-		return ownerOfTasks(f, own, subject)
-	}
-	own.pool = pools[i]
-	if own.pool.HasSeveralSpellings() {
-		err = own.pool.WithEvents(nil, func(_ []event.Event, name string) error {
-			own.name = name
-			return nil
-		})
-	}
-	return own, err
-}
-
-// ownerOfTasks is for a subject that no pool event spells so. Without tasks it keeps the owner that it has.
-func ownerOfTasks(f *fleet.Fleet, own owner, subject event.Subject) (owner, error) {
-	hasTasks, err := f.HasTasks()
-	if !hasTasks {
-		return own, err
-	}
-	pool, err := f.OwnerOfTasks(subject)
-	if err != nil {
-		return own, err
-	}
-	return owner{pool: pool, name: pool.Spelling()}, nil
 }

@@ -2,14 +2,17 @@ package projections_test
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow/go/v15/arrow"
 
 	"tidemark/ingest"
+	"tidemark/internal/simulate"
 	"tidemark/projections"
 	"tidemark/projections/table"
 	"tidemark/projections/tables"
@@ -86,6 +89,45 @@ func TestEventsByPositionAreThoseOfTheLogAndAreCounted(t *testing.T) {
 				}
 				slices.Reverse(want)
 			}
+		}
+	}
+}
+
+// The index narrows down the rows that are read, also for a poll that shows a transition of long before.
+func TestEventsOfAWindowOrAPoolAreThoseOfTheWholeLog(t *testing.T) {
+	s := harness.New(t)
+	start := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+	period := simulate.Period{From: start, To: start.Add(48 * time.Hour)}
+	run := simulate.Account{Seed: 1, Name: "render", Period: period, FixedPools: 4, Log: true, PollEvery: 2 * time.Hour}.Simulate()
+	var log strings.Builder
+	for _, record := range run.Records {
+		fmt.Fprintln(&log, record)
+	}
+	harness.Must(t, simulate.Work{Seed: 1, Pools: 2, Tasks: 40, JobTasks: 2, Start: start}.Write(&log))
+	s.Load(log.String(), ingest.Options{})
+	for _, poll := range run.Polls {
+		s.Load(poll.String(), ingest.Options{At: poll.At.Format(time.RFC3339)})
+	}
+	_, err := s.Store.Retract(t.Context(), 5, "wrong")
+	harness.Must(t, err)
+
+	const both, columns = "events --standing standing,withdrawn", "at pool position record fact"
+	all := s.Lines(both, columns)
+	for from := start.Add(-48 * time.Hour); from.Before(period.To); from = from.Add(12 * time.Hour) {
+		first, end := from.Format(time.RFC3339), from.Add(14*time.Hour).Format(time.RFC3339)
+		for _, pool := range []string{"", "standing", "fixed-*", "WORK-1"} {
+			want := slices.DeleteFunc(slices.Clone(all), func(line string) bool {
+				fields := strings.Fields(line)
+				matches, _ := path.Match(strings.ToLower(pool), fields[1])
+				return fields[0][:min(len(fields[0]), 13)] < first[:13] || fields[0] >= end[:13] || pool != "" && !matches
+			})
+			question := both + " --from " + first + " --to " + end
+			if pool != "" {
+				question += " --pool " + pool
+			}
+			harness.Same(t, question, s.Lines(question, columns), want)
+			slices.Reverse(want)
+			harness.Same(t, question+", newest first", s.Lines(question+" --sort -position", columns), want)
 		}
 	}
 }

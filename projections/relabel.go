@@ -50,7 +50,7 @@ func labelsOf(f *fleet.Fleet, subject event.Subject) (labels, error) {
 	if err != nil {
 		return labels{}, err
 	}
-	found := labels{Subject: event.Subject{System: subject.System, Account: own.pool.Account, Pool: own.name}}
+	found := labels{Subject: own.subject(subject.System)}
 	if !subject.System.Traits().HasOnePriority || !own.pool.Holds(subject) {
 		return found, nil
 	}

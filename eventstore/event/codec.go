@@ -82,6 +82,13 @@ func (f Fact) Identity() []byte {
 // Decode sets every field of e but its position and import. For many facts, a Decoder is faster.
 func (f Fact) Decode(e *Event) error { return f.decode(e, nil) }
 
+// At returns the event's At, and reads nothing else.
+func (f Fact) At() Time {
+	r := reader{data: f}
+	h := r.header()
+	return h.at()
+}
+
 // header is what the facts of all families begin with.
 type header struct {
 	// fine has the microseconds below the millisecond of the event's time, and of two others.

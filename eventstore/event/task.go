@@ -131,7 +131,9 @@ func (t *Task) JSON() string {
 	if t.Sums != "" {
 		return t.Sums
 	}
+	const usualSize = 320
 	var e jx.Encoder
+	e.Grow(usualSize)
 	text := func(name, value string) {
 		if value != "" {
 			e.FieldStart(name)

@@ -85,7 +85,8 @@ func (s *splitter[R]) addRun(part event.Time, rows []R) error {
 func (s *splitter[R]) flush(part event.Time) error {
 	record := s.record(s.waiting[part])
 	defer record.Release()
-	delete(s.waiting, part)
+	clear(s.waiting[part])
+	s.waiting[part] = s.waiting[part][:0]
 	return s.emit(part, record)
 }
 
@@ -96,5 +97,6 @@ func (s *splitter[R]) flushAll() error {
 			return err
 		}
 	}
+	clear(s.waiting)
 	return nil
 }

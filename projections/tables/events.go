@@ -112,7 +112,7 @@ func eventsColumns() []table.Column[projections.EventRow] {
 	const kinds = "resize_start, resize_complete, create, delete_start, delete_complete, autoscale, snapshot, allocation, list, end, " +
 		"task_wait, task_start, task_requeue, task_end, job_active, job_end, task_sums, heard, caught_up, loss, price, profile, poll_failure, " +
 		"retraction or removal"
-	return append(subjectColumns(func(r *row) *event.Subject { return &r.Subject }),
+	return append(subjectColumns(func(r *row) *event.Subject { return r.Owner }),
 		table.IDs("position", "its place in the log", func(r *row) int64 { return r.Position }).Shown(),
 		table.Times("at", "when it happened; null for an undated start",
 			func(r *row) event.Time { return r.At }).SplitBy(func(r *row) event.Time { return r.Newest() }).Shown(),
@@ -134,5 +134,5 @@ func portableEvent(r *projections.EventRow) string {
 	if r.Retraction {
 		return ""
 	}
-	return event.Portable(&r.Spelled, &r.Event)
+	return event.Portable(&r.Subject, &r.Event)
 }

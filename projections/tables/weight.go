@@ -42,7 +42,7 @@ func (t *Table) Weigh(r *Request, limit int) Weight {
 	switch {
 	case namesPools && events > hugeEvents:
 		return Huge
-	case r.withdrawn: // no index has those events, so the whole log is read
+	case r.withdrawn: // the pools' weights need not count those events
 		return Heavy
 	case buckets > 0 && !namesPools:
 		return Heavy

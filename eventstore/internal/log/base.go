@@ -21,7 +21,6 @@ type Base struct {
 
 // NewBase returns the Base of a row with the given events, which it copies.
 func NewBase(seq int64, events []Event) *Base {
-	const overhead = 200 // of an event and its place in the map
 	b := &Base{Seq: seq, events: make([]Event, len(events)), bySubject: make(map[event.Subject][]int, len(events))}
 	for i, e := range events {
 		e.Subject.Pool = strings.Clone(e.Subject.Pool)
@@ -29,7 +28,7 @@ func NewBase(seq int64, events []Event) *Base {
 		e.Record = bytes.Clone(e.Record)
 		b.events[i] = e
 		b.bySubject[e.Subject] = append(b.bySubject[e.Subject], i)
-		b.Bytes += overhead + len(e.Fact) + len(e.Record)
+		b.Bytes += e.bytes()
 	}
 	return b
 }

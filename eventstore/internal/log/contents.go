@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"tidemark/eventstore/event"
+	"tidemark/eventstore/internal/ranges"
 	"tidemark/eventstore/internal/wire"
 	"tidemark/internal/grow"
 )
@@ -16,6 +17,12 @@ type Event struct {
 	Fact    event.Fact
 	// Record is the text that it was read from.
 	Record []byte
+}
+
+// bytes is about the memory that the event takes, with its place in a map.
+func (e *Event) bytes() int {
+	const overhead = 200
+	return overhead + len(e.Fact) + len(e.Record)
 }
 
 // format2Marker begins the facts of format 2. Those of format 1 begin with their number of subjects, which is never 0.
@@ -88,6 +95,11 @@ const (
 
 // Unpack reverses Pack. base has the events of the entry's key row, in the same detail.
 func (e *Entry) Unpack(base []Event, detail Detail) ([]Event, error) {
+	return e.unpack(base, detail, nil)
+}
+
+// unpack takes only as Reader.Only describes it.
+func (e *Entry) unpack(base []Event, detail Detail, only ranges.Set) ([]Event, error) {
 	if len(e.Facts) == 0 || e.Kind == Removal {
 		return nil, nil
 	}
@@ -95,7 +107,7 @@ func (e *Entry) Unpack(base []Event, detail Detail) ([]Event, error) {
 	if err != nil || len(facts) == 0 {
 		return nil, e.damage(unreadableEvents)
 	}
-	u := unpacker{facts: wire.NewReader(facts), detail: detail}
+	u := unpacker{facts: wire.NewReader(facts), detail: detail, first: e.Positions()[0], only: only}
 	u.events = make([]Event, 0, min(max(e.Count, 0), int64(len(facts))))
 	if detail == WithText {
 		records, err := wire.Decompress(e.Records)
@@ -127,7 +139,10 @@ const (
 type unpacker struct {
 	facts, records wire.Reader
 	detail         Detail
-	events         []Event
+	// first is the position of the first event.
+	first  int64
+	only   ranges.Set
+	events []Event
 	// patched is the memory of the facts and records that were stored as deltas.
 	patched []byte
 }
@@ -169,16 +184,29 @@ func (u *unpacker) readFormat2(base []Event) {
 		case skipped < int64(len(base)):
 			counterpart := (next + skipped) % int64(len(base))
 			next = counterpart + 1
-			old := &base[counterpart]
-			e.Subject = old.Subject
-			e.Fact = u.patch(old.Fact, &u.facts)
-			if u.detail == WithText {
-				e.Record = u.patch(old.Record, &u.records)
-			}
+			u.readDeltas(&e, &base[counterpart])
 		default:
 			u.facts.Fail()
 		}
 		u.events = append(u.events, e)
+	}
+}
+
+// readDeltas makes the next event from its counterpart. One that is not wanted gets neither fact nor record.
+func (u *unpacker) readDeltas(e, old *Event) {
+	e.Subject = old.Subject
+	if u.only != nil && !u.only.Contains(u.first+int64(len(u.events))) {
+		e.Fact = nil
+		e.Record = nil
+		u.facts.Sized()
+		if u.detail == WithText {
+			u.records.Sized()
+		}
+		return
+	}
+	e.Fact = u.patch(old.Fact, &u.facts)
+	if u.detail == WithText {
+		e.Record = u.patch(old.Record, &u.records)
 	}
 }
 
@@ -191,8 +219,9 @@ func (u *unpacker) record(length int64) []byte {
 
 // patch applies the next delta of r to old.
 func (u *unpacker) patch(old []byte, r *wire.Reader) []byte {
-	const chunk = 32 << 10
 	if cap(u.patched)-len(u.patched) < len(old) {
+		const largestChunk = 32 << 10
+		chunk := min(largestChunk, 4*max(len(old), cap(u.patched)))
 		u.patched = make([]byte, 0, chunk+len(old))
 	}
 	from := len(u.patched)

@@ -18,28 +18,10 @@ type Row struct {
 	Events []Event
 }
 
-// Read returns row seq. The error is a Damage if the row, or the key row that it rests on, is missing or not as it was written.
+// Read is Reader.Read for a single row.
 func Read(db sqlite.Querier, seq int64, detail Detail) (*Row, error) {
-	e, err := ReadEntry(db, seq)
-	if err != nil {
-		return nil, err
-	}
-	note, err := e.ReadNote()
-	if err != nil {
-		return nil, err
-	}
-	var base []Event
-	if note.Base != 0 {
-		base, err = readKeyRow(db, note.Base, detail)
-	}
-	if errors.As(err, new(*Damage)) {
-		return nil, e.damage(fmt.Sprintf("rests on the damaged row %d", note.Base))
-	}
-	if err != nil {
-		return nil, err
-	}
-	events, err := e.Unpack(base, detail)
-	return &Row{*e, events}, err
+	reader := Reader{DB: db, Detail: detail}
+	return reader.Read(seq)
 }
 
 // Decode sets e to the row's event with index i, or returns a Damage.
