@@ -6,6 +6,7 @@ import (
 	"tidemark/eventstore/event"
 	"tidemark/projections/coverage"
 	"tidemark/projections/fleet"
+	"tidemark/projections/history"
 )
 
 // SizesQuestion asks for every change of the pools' sizes, targets and settings.
@@ -60,7 +61,11 @@ func sameSize(a, b PoolState) bool {
 	if p.Current != q.Current || p.Target != q.Target || p.Used != q.Used || p.LastSize != q.LastSize || p.Gone() != q.Gone() {
 		return false
 	}
-	x, y := a.Definition(), b.Definition()
+	return sameSettings(a.Definition(), b.Definition())
+}
+
+// sameSettings compares what Sizes shows of two definitions.
+func sameSettings(x, y *history.Definition) bool {
 	if x == y {
 		return true
 	}
@@ -81,6 +86,7 @@ func appendByMonth(dst, rows []SizeRow, end event.Time) []SizeRow {
 			}
 			dst = append(dst, SizeRow{PoolState: row.PoolState, Since: row.Since, Until: month.Until})
 			row.Since = month.Until
+			row.Point = &row.Pool.Points[row.Pool.PointAt(row.Since)] // as at the start of a window
 		}
 		dst = append(dst, row)
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tidemark/eventstore"
+	"tidemark/projections"
 	"tidemark/projections/lake"
 )
 
@@ -22,7 +23,8 @@ func (a *app) exportCommand() *cobra.Command {
 	format := addReportFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.withStore(eventstore.Open, func(store *eventstore.Store) error {
-			done, err := lake.Export(cmd.Context(), newReader(store), args[0], version())
+			reader := projections.NewReader(store, projections.Config{CacheBytes: lake.CacheBytes})
+			done, err := lake.Export(cmd.Context(), reader, args[0], version())
 			if err != nil {
 				return err
 			}

@@ -1,9 +1,11 @@
 package lake_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -82,6 +84,41 @@ func inputsOf(random *rand.Rand) []input {
 	return inputs
 }
 
+// monthsOf returns, week by week, the log and the polls of an account whose pools go, lapse and come back, and whose feeds have gaps.
+func monthsOf(random *rand.Rand) []input {
+	const day, week = 24 * time.Hour, 7 * 24 * time.Hour
+	from := time.Date(2026, 1, 20, 0, 0, 0, 0, time.UTC)
+	someGap := func() []simulate.Period {
+		start := from.Add(time.Duration(random.IntN(80)) * day)
+		return []simulate.Period{{From: start, To: start.Add(time.Duration(random.IntN(40)) * day)}}
+	}
+	run := simulate.Account{
+		Seed:       random.Uint64(),
+		Name:       "render",
+		Period:     simulate.Period{From: from, To: from.Add(14 * week)},
+		FixedPools: 4,
+		Log:        true,
+		LostShare:  0.1,
+		LogGaps:    someGap(),
+		PollEvery:  week,
+		PollGaps:   someGap(),
+		PollSingly: random.IntN(2) == 0,
+	}.Simulate()
+	var inputs []input
+	records, polls := run.Records, run.Polls
+	for end := from.Add(week); len(records)+len(polls) > 0; end = end.Add(week) {
+		for ; len(polls) > 0 && polls[0].At.Before(end); polls = polls[1:] {
+			inputs = append(inputs, input{polls[0].String(), ingest.Options{At: polls[0].At.Format(time.RFC3339)}})
+		}
+		var log strings.Builder
+		for ; len(records) > 0 && records[0].Delivered.Before(end); records = records[1:] {
+			fmt.Fprintln(&log, records[0])
+		}
+		inputs = append(inputs, input{text: log.String()})
+	}
+	return inputs
+}
+
 // tasksOf returns the logs of some jobs that lie months apart, each cut in two, and the end of a run that spans months.
 func tasksOf(random *rand.Rand) (inputs []input) {
 	around := time.Date(2026, 1, 28, 0, 0, 0, 0, time.UTC)
@@ -98,7 +135,7 @@ func tasksOf(random *rand.Rand) (inputs []input) {
 }
 
 func TestExportingAgainEqualsAfreshUnderLateEventsAndRetractions(t *testing.T) {
-	for seed, inputs := range []func(*rand.Rand) []input{inputsOf, inputsOf, tasksOf, tasksOf} {
+	for seed, inputs := range []func(*rand.Rand) []input{inputsOf, inputsOf, tasksOf, tasksOf, monthsOf, monthsOf} {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(uint64(seed), 0))
@@ -162,9 +199,12 @@ func TestALabelFromAnotherMonthReachesTheLake(t *testing.T) {
 }
 
 // A file that is not read keeps whatever digest the manifest has for it.
-func TestOneMorePollLeavesEarlierMonthsOfEventsUnread(t *testing.T) {
+func TestOneMorePollLeavesEarlierMonthsUnread(t *testing.T) {
 	site, dir := harness.New(t), t.TempDir()
-	site.Load(quietPool, ingest.Options{At: "2025-11-25"})
+	site.Load(complete("quiet", "2025-11"), ingest.Options{})
+	for at := time.Date(2025, 11, 25, 0, 0, 0, 0, time.UTC); at.Month() != time.January; at = at.AddDate(0, 0, 1) {
+		site.Load(quietPool, ingest.Options{At: at.Format(time.DateOnly)})
+	}
 	export(site, dir)
 	manifests, err := filepath.Glob(filepath.Join(dir, "_manifest-*"))
 	must(t, err)
@@ -172,13 +212,23 @@ func TestOneMorePollLeavesEarlierMonthsOfEventsUnread(t *testing.T) {
 	must(t, err)
 	must(t, os.WriteFile(manifests[0], []byte(strings.ReplaceAll(string(text), `"digest": "`, `"digest": "marked`)), 0o600))
 
-	site.Load(quietPool, ingest.Options{At: "2026-03-10"})
+	site.Load(quietPool, ingest.Options{At: "2026-01-01"})
 	expectFresh(t, site, dir, "a poll")
 	text, err = os.ReadFile(manifests[0])
 	must(t, err)
-	if strings.Count(string(text), "marked") != 1 {
-		t.Errorf("only the events of November should be unread: %s", text)
+	var manifest struct {
+		Files map[string]struct{ Digest string }
 	}
+	must(t, json.Unmarshal(text, &manifest))
+	var unread []string
+	for name, file := range manifest.Files {
+		if strings.HasPrefix(file.Digest, "marked") {
+			unread = append(unread, path.Dir(name))
+		}
+	}
+	slices.Sort(unread)
+	want := []string{"events/month=2025-11", "events/month=2025-12", "resizes/month=2025-11", "sizes/month=2025-11"}
+	harness.Same(t, "the unread files", unread, want)
 }
 
 func TestALakeOfADivergedBackupIsMadeRight(t *testing.T) {

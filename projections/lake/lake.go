@@ -1,8 +1,8 @@
 // Package lake exports a store's tables as Hive-partitioned Parquet. Several stores can share one lake,
 // since each writes and removes only files that carry its own id.
 //
-// The manifest has a digest of each file's rows, and a file is replaced only if that changes. Of the tables that have
-// a row for every poll or task, a later export reads only the months that the events since the last one belong to.
+// The manifest has a digest of each file's rows, and a file is replaced only if that changes.
+// Of most tables, a later export reads only the months that the events since the last one can have changed.
 package lake
 
 import (
@@ -27,24 +27,34 @@ type exported struct {
 	*tables.Table
 	// monthColumn is the one by whose month the rows are partitioned. Without it, the table is one file.
 	monthColumn string
-	// perEvent says that a row lies in the month of its own event, and that other events can change only its labels.
-	// In the other tables, a new event can change any month.
-	perEvent bool
-	// ofTasks says that the rows are asked for a month at a time. The events and the sizes must be drafted before.
-	ofTasks bool
+	reach       reach
 }
 
+// reach says which months of a table a new event can change.
+type reach int
+
+const (
+	// anyMonth is for a table that looks at a pool's whole past, as a finding of a slow resize does.
+	anyMonth reach = iota
+	// ownMonth is for one whose rows each lie in the month of an event, and of which other events can change only the labels.
+	ownMonth
+	// laterMonths is for one that View.FirstChange compares.
+	laterMonths
+	// nearMonths is for a table of tasks. The events and the sizes must be drafted before.
+	nearMonths
+)
+
 var exportedTables = []exported{
-	{Table: tables.Events, monthColumn: "at", perEvent: true},
-	{Table: tables.Nodes, monthColumn: "at", perEvent: true},
-	{Table: tables.Resizes, monthColumn: "started_at"},
-	{Table: tables.Sizes, monthColumn: "since"},
-	{Table: tables.Findings, monthColumn: "since"},
-	{Table: tables.Tasks, monthColumn: "started_at", ofTasks: true},
-	{Table: tables.Jobs, monthColumn: "first_at", ofTasks: true},
-	{Table: tables.Demand, monthColumn: "since", ofTasks: true},
-	{Table: tables.Pools},
-	{Table: tables.Coverage},
+	{tables.Events, "at", ownMonth},
+	{tables.Nodes, "at", ownMonth},
+	{tables.Resizes, "started_at", laterMonths},
+	{tables.Sizes, "since", laterMonths},
+	{tables.Findings, "since", anyMonth},
+	{tables.Tasks, "started_at", nearMonths},
+	{tables.Jobs, "first_at", nearMonths},
+	{tables.Demand, "since", nearMonths},
+	{tables.Pools, "", anyMonth},
+	{tables.Coverage, "", anyMonth},
 }
 
 // Result says what an export did.
@@ -67,9 +77,11 @@ type export struct {
 	old, next manifest
 	// drafted has the paths of the files whose drafts are ready.
 	drafted []string
-	// nearTasks has the months in which the tasks may differ from the last export because of their own events, or the clock.
-	nearTasks monthSet
+	changes changes
 }
+
+// CacheBytes suits the reader of an export, in which five tables need each history.
+const CacheBytes = 128 << 20
 
 // Export brings the store's files under dir up to date. version names the program, whose rules may change the rows.
 func Export(ctx context.Context, reader *projections.Reader, dir, version string) (Result, error) {
@@ -129,7 +141,7 @@ func (e *export) run(ctx context.Context) (Result, error) {
 	if e.followsOld() && e.old.Checkpoint == e.next.Checkpoint && !slices.ContainsFunc(e.old.paths(), isLost) {
 		return Result{Position: e.next.Position, Unchanged: len(e.old.Files)}, nil
 	}
-	changed, err := e.changedMonths()
+	e.changes, err = e.findChanges(ctx)
 	if err != nil {
 		return Result{}, err
 	}
@@ -137,11 +149,7 @@ func (e *export) run(ctx context.Context) (Result, error) {
 	e.removeDrafts()
 	defer e.removeDrafts()
 	for _, t := range exportedTables {
-		if t.ofTasks {
-			err = e.draftByMonth(ctx, t)
-		} else {
-			err = e.draftTable(ctx, t, changed)
-		}
+		err := e.draft(ctx, t)
 		if err != nil {
 			return Result{}, fmt.Errorf("export %s: %w", t.Name, err)
 		}
@@ -151,6 +159,19 @@ func (e *export) run(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	return Result{Position: e.next.Position, Written: len(e.drafted), Unchanged: len(e.next.Files) - len(e.drafted), Removed: len(stale)}, nil
+}
+
+// draft lists a table's files in the next manifest, and writes a draft of each that differs from the old one.
+func (e *export) draft(ctx context.Context, t exported) error {
+	draftRows := e.draftTable
+	if t.reach == nearMonths {
+		draftRows = e.draftByMonth
+	}
+	err := draftRows(ctx, t)
+	if err != nil || len(e.next.filesOf(t.Table)) > 0 {
+		return err
+	}
+	return e.draftEmptyFile(ctx, t)
 }
 
 // publish moves the drafts into place and removes the stale files. It first lists every file that it may touch

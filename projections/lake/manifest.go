@@ -15,10 +15,11 @@ import (
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
 	"tidemark/internal/osfile"
+	"tidemark/projections/tables"
 )
 
 // layout changes with the rules for which file a row is in, and for its digest.
-const layout = 3
+const layout = 4
 
 // manifest says what one store has written into the lake.
 type manifest struct {
@@ -44,6 +45,17 @@ func (m *manifest) paths() []string { return slices.Sorted(maps.Keys(m.Files)) }
 func (m *manifest) has(path string) bool {
 	_, listed := m.Files[path]
 	return listed
+}
+
+// filesOf returns the paths of a table's files by their months.
+func (m *manifest) filesOf(t *tables.Table) map[event.Time]string {
+	paths := map[event.Time]string{}
+	for path := range m.Files {
+		if tableOfPath(path) == t.Name {
+			paths[monthOfPath(path)] = path
+		}
+	}
+	return paths
 }
 
 // followsOld reports whether the last export was finished, and had the same rules as this one.

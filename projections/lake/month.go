@@ -1,12 +1,10 @@
 package lake
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"time"
 
-	"tidemark/eventstore"
 	"tidemark/eventstore/event"
 	"tidemark/projections"
 	"tidemark/projections/coverage"
@@ -77,52 +75,4 @@ func (s monthSet) windows(now event.Time) []projections.Window {
 		}
 	}
 	return windows
-}
-
-// changedMonths returns those in which a table with a row per event can differ from the last export. It also sets nearTasks.
-func (e *export) changedMonths() (monthSet, error) {
-	earlier, err := e.exportedView()
-	if earlier == nil {
-		return nil, err
-	}
-	relabelled, err := e.view.RelabelledSince(earlier)
-	if err != nil || relabelled {
-		return nil, err
-	}
-	times, err := e.view.Log.ChangedTimes(e.old.Position)
-	if err != nil {
-		return nil, err
-	}
-	before, err := earlier.Log.Newest()
-	changed := monthSet{}
-	var months monthFinder
-	e.nearTasks = monthSet{months.monthOf(before): true}
-	for _, t := range times {
-		changed[months.monthOf(t.Newest)] = true
-		e.nearTasks[months.monthOf(t.Newest)] = true
-		for at := t.Began; at != 0 && at < t.At; at = months.last.Until {
-			e.nearTasks[months.monthOf(at)] = true
-		}
-	}
-	return changed, err
-}
-
-// exportedView returns the view that the lake's files show, or nil if they may show anything else.
-// They may be of a backup of the store that has since taken other events.
-func (e *export) exportedView() (*projections.View, error) {
-	if !e.followsOld() {
-		return nil, nil
-	}
-	view, err := e.view.AtAnchor(projections.Anchor{Rows: e.old.Checkpoint.Size, Position: e.old.Position, Now: e.view.Now})
-	if errors.Is(err, eventstore.ErrFuturePosition) {
-		return nil, nil
-	}
-	if err != nil || view.Log.PrecedesRemoval() {
-		return nil, err
-	}
-	checkpoint, err := view.Log.Checkpoint()
-	if err != nil || checkpoint != e.old.Checkpoint {
-		return nil, err
-	}
-	return view, nil
 }

@@ -13,25 +13,21 @@ import (
 // draftByMonth is draftTable for a table of tasks. It asks for each month apart, which bounds its memory,
 // and only for those that may have changed.
 func (e *export) draftByMonth(ctx context.Context, t exported) error {
-	listed := len(e.next.Files)
 	hasTasks, err := e.view.HasTasks()
-	if err != nil {
+	if err != nil || !hasTasks {
 		return err
 	}
 	windows := monthWindows(e.next.monthsOf(tables.Events))
 	changed := e.monthsOfChangedTasks(windows)
-	for i := 0; i < len(windows) && hasTasks; i++ {
-		if !changed.reaches(windows[i]) && e.keepFilesIn(t, windows[i]) {
+	for _, window := range windows {
+		if !changed.reaches(window) && e.keepFilesIn(t, window) {
 			continue
 		}
-		if err := e.draftWindow(ctx, t, windows[i], nil); err != nil {
+		if err := e.draftAnswer(ctx, t, question{window: window}, nil); err != nil {
 			return err
 		}
 	}
-	if len(e.next.Files) > listed {
-		return nil
-	}
-	return e.draftEmptyFile(ctx, t)
+	return nil
 }
 
 // monthWindows returns a window for each month from the first of some to the last. The outer ends are open.
@@ -49,22 +45,18 @@ func monthWindows(months []event.Time) []projections.Window {
 
 // monthsOf returns, in order, the dated months of a table's files.
 func (m *manifest) monthsOf(t *tables.Table) []event.Time {
-	var months []event.Time
-	for _, path := range m.paths() {
-		if tableOfPath(path) == t.Name && monthOfPath(path) != undated {
-			months = append(months, monthOfPath(path))
-		}
-	}
-	return months
+	files := m.filesOf(t)
+	delete(files, undated)
+	return slices.Sorted(maps.Keys(files))
 }
 
-// monthsOfChangedTasks adds to nearTasks the months whose sizes have changed, since those bound the tasks that never ended.
+// monthsOfChangedTasks adds to those of changes the months whose sizes have changed, since those bound the tasks that never ended.
 // If the windows are not cut as they were, any month may differ.
 func (e *export) monthsOfChangedTasks(windows []projections.Window) monthSet {
-	if e.nearTasks == nil || monthWindows(e.old.monthsOf(tables.Events))[0] != windows[0] {
+	if e.changes.tasks == nil || monthWindows(e.old.monthsOf(tables.Events))[0] != windows[0] {
 		return nil
 	}
-	changed := maps.Clone(e.nearTasks)
+	changed := maps.Clone(e.changes.tasks)
 	for _, path := range slices.Concat(e.old.paths(), e.next.paths()) {
 		if tableOfPath(path) == tables.Sizes.Name && e.old.Files[path] != e.next.Files[path] {
 			changed[monthOfPath(path)] = true
@@ -86,9 +78,9 @@ func (s monthSet) reaches(w projections.Window) bool {
 // keepFilesIn lists the old files of a window in the next manifest, unless one of them is lost.
 func (e *export) keepFilesIn(t exported, w projections.Window) bool {
 	kept := map[string]file{}
-	for path, old := range e.old.Files {
-		month := monthOfPath(path)
-		if tableOfPath(path) != t.Name || old.Rows == 0 || month < w.From || w.To != 0 && month >= w.To {
+	for month, path := range e.old.filesOf(t.Table) {
+		old := e.old.Files[path]
+		if old.Rows == 0 || month < w.From || w.To != 0 && month >= w.To {
 			continue
 		}
 		if !e.isIntact(path) {

@@ -15,43 +15,60 @@ import (
 	"tidemark/projections/tables"
 )
 
-// draftTable lists a table's files in the next manifest, and writes a draft of each that differs from the old one.
-func (e *export) draftTable(ctx context.Context, t exported, changed monthSet) error {
+// question is the part of a table that a pass asks for.
+type question struct {
+	window projections.Window
+	// firstMonth leaves out the rows of the months before it.
+	firstMonth event.Time
+}
+
+// draftTable keeps the old files that cannot have changed, and goes over the rows of the others.
+func (e *export) draftTable(ctx context.Context, t exported) error {
 	// likely has the months that are written at once. Any other is written only after its digest has turned out to differ.
-	likely := maps.Clone(changed)
-	if t.monthColumn == "" {
-		likely = nil
+	var likely monthSet
+	if t.monthColumn != "" {
+		likely = maps.Clone(e.changes.events)
 	}
-	listed := len(e.next.Files)
-	for path, old := range e.old.Files {
-		month := monthOfPath(path)
-		switch {
-		case path != e.pathOf(t, month) || likely.has(month):
-		case !e.isIntact(path):
+	firstMonth := e.changes.histories
+	oldFiles := e.old.filesOf(t.Table)
+	for month, path := range oldFiles {
+		if likely != nil && !e.isIntact(path) {
 			likely[month] = true
-		case t.perEvent && old.Rows > 0:
-			e.next.Files[path] = old
+			firstMonth = min(firstMonth, month)
 		}
 	}
-	windows := []projections.Window{{}}
-	if t.perEvent {
-		windows = likely.windows(e.view.Now)
+
+	questions := []question{{}}
+	isSettled := func(event.Time) bool { return false }
+	switch {
+	case t.reach == ownMonth:
+		questions = nil
+		for _, window := range likely.windows(e.view.Now) {
+			questions = append(questions, question{window: window})
+		}
+		isSettled = func(month event.Time) bool { return !likely.has(month) }
+	case t.reach == laterMonths && firstMonth != undated:
+		// The window begins just before the month, since its first rows also show the pools that went long ago.
+		questions = []question{{window: projections.Window{From: firstMonth - 1}, firstMonth: firstMonth}}
+		isSettled = func(month event.Time) bool { return month < firstMonth }
 	}
-	for _, window := range windows {
-		if err := e.draftWindow(ctx, t, window, likely); err != nil {
+	for month, path := range oldFiles {
+		if isSettled(month) && e.old.Files[path].Rows > 0 {
+			e.next.Files[path] = e.old.Files[path]
+		}
+	}
+	for _, q := range questions {
+		if err := e.draftAnswer(ctx, t, q, likely); err != nil {
 			return err
 		}
 	}
-	if len(e.next.Files) > listed {
-		return nil
-	}
-	return e.draftEmptyFile(ctx, t)
+	return nil
 }
 
-// draftWindow goes over the rows of a window until the next manifest has each of its months.
-func (e *export) draftWindow(ctx context.Context, t exported, window projections.Window, toWrite monthSet) error {
+// draftAnswer goes over the rows of a question until the next manifest has each of their months.
+func (e *export) draftAnswer(ctx context.Context, t exported, q question, toWrite monthSet) error {
 	for {
-		p, err := e.newPass(ctx, t, window, toWrite)
+		p, err := e.newPass(ctx, t, q, toWrite)
 		if err != nil {
 			return err
 		}
@@ -63,7 +80,7 @@ func (e *export) draftWindow(ctx context.Context, t exported, window projections
 }
 
 func (e *export) draftEmptyFile(ctx context.Context, t exported) error {
-	p, err := e.newPass(ctx, t, projections.Window{}, nil)
+	p, err := e.newPass(ctx, t, question{}, nil)
 	if err != nil {
 		return err
 	}
@@ -81,6 +98,7 @@ const maxDrafts = 36
 // pass is one reading of a table's rows. It digests each month that the next manifest lacks, and writes those in toWrite.
 type pass struct {
 	*export
+	question
 	table   exported
 	rows    *table.Rows
 	toWrite monthSet
@@ -96,31 +114,26 @@ type part struct {
 	writer *output.Writer
 }
 
-func (e *export) newPass(ctx context.Context, t exported, window projections.Window, toWrite monthSet) (*pass, error) {
+func (e *export) newPass(ctx context.Context, t exported, q question, toWrite monthSet) (*pass, error) {
 	// Sizes are cut, so that each month has every pool that existed in it.
 	// Costs are left out, since a new price would change every month.
-	request := &tables.Request{View: e.view, Window: window, CutAtMonths: true, ByPollTime: true, OmitFacts: true, OmitCosts: true}
+	request := &tables.Request{View: e.view, Window: q.window, CutAtMonths: true, ByPollTime: true, OmitFacts: true, OmitCosts: true}
 	answer, err := t.Answer(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	return &pass{export: e, table: t, rows: answer.Rows, toWrite: toWrite, parts: map[event.Time]*part{}}, nil
+	return &pass{export: e, question: q, table: t, rows: answer.Rows, toWrite: toWrite, parts: map[event.Time]*part{}}, nil
 }
 
 // run returns the months that differ from the old files, and that it did not write.
 func (p *pass) run(ctx context.Context) (monthSet, error) {
 	defer p.closeDrafts()
-	listed := monthSet{}
-	for path := range p.next.Files {
-		if month := monthOfPath(path); path == p.pathOf(p.table, month) {
-			listed[month] = true
-		}
-	}
+	listed := p.next.filesOf(p.table.Table)
 	var months monthFinder
 	split := table.Split{
 		Column: p.table.monthColumn,
 		PartOf: months.monthOf,
-		Wants:  func(month event.Time) bool { return !listed[month] },
+		Wants:  func(month event.Time) bool { return month >= p.firstMonth && listed[month] == "" },
 	}
 	if err := p.rows.Split(ctx, split, p.add); err != nil {
 		return nil, err
