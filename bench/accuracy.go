@@ -69,8 +69,11 @@ func (b *bench) judgeUsage(work string, simulated *simulate.Run) {
 		verdict = "OUTSIDE"
 	}
 	// The simulation has made this process large, and a child's peak memory counts its parent's.
-	load, ask := cost{time: costs[0].time}, cost{time: costs[1].time}
-	fmt.Printf("| %s | load %s, `usage` %s; %.0f node-hours, `covered` %.3f "+
-		"| the truth: %.0f; what can be known of the covered time: %.0f, %s the bounds of %.0f and %.0f | error %+.2f%% |\n",
-		work, load, ask, got.Hours, got.Covered, truth, knowable, verdict, got.Low, got.High, 100*(got.Hours/truth-1))
+	load := cost{time: costs[0].time}
+	ask := cost{time: costs[1].time}
+	row(work,
+		fmt.Sprintf("load %s, `usage` %s; %.0f node-hours, `covered` %.3f", load, ask, got.Hours, got.Covered),
+		fmt.Sprintf("the truth: %.0f; what can be known of the covered time: %.0f, %s the bounds of %.0f and %.0f",
+			truth, knowable, verdict, got.Low, got.High),
+		fmt.Sprintf("error %+.2f%%", 100*(got.Hours/truth-1)))
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 )
@@ -64,8 +63,7 @@ func (b *bench) crowd() {
 	all := cost{time: time.Since(start), memory: s.stop()}
 	note("31 heavy questions at once, and the server's peak", "%s", all)
 	if len(light) > 0 {
-		slowest := slices.MaxFunc(light, func(a, b cost) int { return int(a.time - b.time) })
-		note("Light questions, `/healthz` and loads meanwhile", "%s; the slowest %s", median(light), slowest)
+		note("Light questions, `/healthz` and loads meanwhile", "%s; the slowest %s", median(light), percentile(light, 100))
 	}
 }
 

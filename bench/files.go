@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 )
 
@@ -13,6 +14,13 @@ func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+// namesIn lists a folder in order.
+func namesIn(path string) []string {
+	dir := must(os.Open(path))
+	defer dir.Close()
+	return slices.Sorted(slices.Values(must(dir.Readdirnames(0))))
 }
 
 // remove deletes all whose path begins with the prefix, such as a database with the files beside it, and lets the disk settle.

@@ -16,6 +16,7 @@ type job struct {
 	Polls  *pollInput
 	Work   *workInput
 	Scaled *scaledInput
+	Mixed  *mixedInput
 }
 
 // generate writes an input in another process, so that this one stays small.
@@ -37,6 +38,8 @@ func runJob(description string) {
 		j.Polls.write()
 	case j.Scaled != nil:
 		j.Scaled.write()
+	case j.Mixed != nil:
+		j.Mixed.write()
 	default:
 		j.Work.write()
 	}

@@ -28,6 +28,8 @@ type bench struct {
 	pollsDir, yearDir string
 	account           string
 	scrapes           int
+	// mixedPools is the size of the fleet that the part tables asks about.
+	mixedPools int
 }
 
 const defaultDays = 100
@@ -43,6 +45,7 @@ var parts = []part{
 	{"polls", (*bench).polls},
 	{"year", (*bench).year},
 	{"tasks", (*bench).tasks},
+	{"tables", (*bench).tables},
 	{"deep", (*bench).deepPool},
 	{"shapes", (*bench).shapes},
 	{"containers", (*bench).containers},
@@ -83,6 +86,7 @@ func main() {
 	flag.StringVar(&b.yearDir, "year", "", "the same for the part year")
 	flag.StringVar(&b.account, "account", "research", "the account of the polls")
 	flag.IntVar(&b.scrapes, "scrapes", 8, "scrapes of the year's server")
+	flag.IntVar(&b.mixedPools, "mixed-pools", 20, "lasting pools in the year of the part tables")
 	only := flag.String("only", "", "run only these parts, with commas between: "+strings.Join(partNames(), ", "))
 	flag.Parse()
 
@@ -95,8 +99,8 @@ func main() {
 			log.Fatalf("-only: %q is none of %s", name, strings.Join(partNames(), ", "))
 		}
 	}
-	if min(b.runs, b.events, b.pools, b.scrapes) < 1 || b.days < 2 {
-		log.Fatal("-runs, -events, -pools and -scrapes must be at least 1, and -days at least 2")
+	if min(b.runs, b.events, b.pools, b.mixedPools, b.scrapes) < 1 || b.days < 2 {
+		log.Fatal("-runs, -events, -pools, -mixed-pools and -scrapes must be at least 1, and -days at least 2")
 	}
 	b.run(wanted)
 }
@@ -115,9 +119,7 @@ func (b *bench) run(wanted []string) {
 	b.dir = must(os.MkdirTemp("", "tidemark-bench-"))
 	defer func() { check(os.RemoveAll(b.dir)) }()
 
-	fmt.Printf("Seed %d, median of %d runs, or of more for short work.\n\n", b.seed, b.runs)
-	row("Work", "Tidemark", "Compared with", "Ratio")
-	fmt.Println("|---|---|---|---|")
+	fmt.Printf("Seed %d, median of %d runs, or of more for short work.\n", b.seed, b.runs)
 	for _, p := range parts {
 		if slices.Contains(wanted, p.name) {
 			p.run(b)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -83,6 +84,12 @@ func median(costs []cost) cost {
 // alternate runs the sides in turn, so that a slow spell of the machine falls on all, and returns the median of each.
 func alternate(runs int, sides ...func() cost) []cost {
 	return alternateWhile(func(done int) bool { return done < runs }, sides)
+}
+
+// percentile returns the cost whose time so many of a hundred do not exceed.
+func percentile(costs []cost, percent int) cost {
+	slices.SortFunc(costs, func(a, b cost) int { return cmp.Compare(a.time, b.time) })
+	return costs[(len(costs)-1)*percent/100]
 }
 
 // alternateBriefly is for work that may be short or long. After -runs runs, it goes on only while they have taken little time.

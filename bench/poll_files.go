@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"tidemark/internal/simulate"
@@ -56,10 +55,7 @@ func (b *bench) pollFolder(given string, polls int) pollFolder {
 		folder.dir = b.path(simulatedPolls)
 		generate(job{Polls: &pollInput{Seed: b.seed, Account: b.account, Polls: polls, Path: folder.dir}})
 	}
-	dir := must(os.Open(folder.dir))
-	defer dir.Close()
-	folder.names = must(dir.Readdirnames(0))
-	slices.Sort(folder.names)
+	folder.names = namesIn(folder.dir)
 	for _, name := range folder.names {
 		timeOfPoll(name)
 	}

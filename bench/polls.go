@@ -116,7 +116,10 @@ func (b *bench) year() {
 	note("There, the first `export`", "%s", store.export())
 }
 
+// yearDays scales with -days.
+func (b *bench) yearDays() int { return b.days * 365 / defaultDays }
+
 func (b *bench) yearOfPolls() history {
-	all := b.pollFolder(b.yearDir, b.days*pollsPerDay*365/defaultDays+b.laterPolls())
+	all := b.pollFolder(b.yearDir, b.yearDays()*pollsPerDay+b.laterPolls())
 	return b.history("year-polls", all, len(all.names)-b.laterPolls())
 }

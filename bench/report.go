@@ -1,10 +1,31 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
-// row prints one line of the Markdown table.
+// titles are those of the Markdown table that is being printed.
+var titles []string
+
+// beginTable prints a header, unless the last rows are under the same.
+func beginTable(wanted ...string) {
+	if slices.Equal(titles, wanted) {
+		return
+	}
+	titles = wanted
+	fmt.Println()
+	printCells(titles...)
+	fmt.Println(strings.Repeat("|---", len(titles)) + "|")
+}
+
+func printCells(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
+
+// row prints one line of the usual table.
 func row(work, ours, other, ratio string) {
-	fmt.Printf("| %s | %s | %s | %s |\n", work, ours, other, ratio)
+	beginTable("Work", "Tidemark", "Compared with", "Ratio")
+	printCells(work, ours, other, ratio)
 }
 
 // compare prints a row whose ratio is above 1 where Tidemark is the faster.

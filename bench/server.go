@@ -45,6 +45,11 @@ func (s *server) stop() int64 {
 
 // do times a request, until the last byte of its reply.
 func (s *server) do(method, path, body string, into io.Writer) cost {
+	return s.read(method, path, body, func(reply io.Reader) { must(io.Copy(into, reply)) })
+}
+
+// read is do for a function that takes the reply.
+func (s *server) read(method, path, body string, take func(io.Reader)) cost {
 	start := time.Now()
 	reply, err := s.client.Do(must(http.NewRequest(method, s.url+path, strings.NewReader(body))))
 	check(err)
@@ -52,17 +57,21 @@ func (s *server) do(method, path, body string, into io.Writer) cost {
 	if reply.StatusCode != http.StatusOK {
 		check(fmt.Errorf("%s: %s", path, must(io.ReadAll(reply.Body))))
 	}
-	must(io.Copy(into, reply.Body))
+	take(reply.Body)
 	return cost{time: time.Since(start)}
 }
 
 // ask gets a table as Arrow. The question is spelled as on the command line.
 func (s *server) ask(words ...string) cost {
+	return s.do(http.MethodGet, pathOf(words), "", io.Discard)
+}
+
+func pathOf(words []string) string {
 	params := url.Values{"format": {"arrow"}}
 	for i := 1; i < len(words); i += 2 {
 		params.Set(strings.ReplaceAll(strings.TrimPrefix(words[i], "--"), "-", "_"), words[i+1])
 	}
-	return s.do(http.MethodGet, "/api/v1/"+words[0]+"?"+params.Encode(), "", io.Discard)
+	return "/api/v1/" + words[0] + "?" + params.Encode()
 }
 
 func (s *server) post(body string) cost {
@@ -80,4 +89,21 @@ func (s *server) status() serverStatus {
 	var status serverStatus
 	check(json.Unmarshal([]byte(text.String()), &status))
 	return status
+}
+
+// await returns once the log has reached a position.
+func (s *server) await(position int) {
+	for s.status().Position < position {
+		time.Sleep(2 * time.Millisecond)
+	}
+}
+
+// processorTime is what the server has used so far, by its own metrics.
+func (s *server) processorTime() time.Duration {
+	var metrics strings.Builder
+	s.do(http.MethodGet, "/metrics", "", &metrics)
+	_, rest, _ := strings.Cut(metrics.String(), "\nprocess_cpu_seconds_total ")
+	var seconds float64
+	must(fmt.Sscan(rest, &seconds))
+	return time.Duration(seconds * float64(time.Second))
 }

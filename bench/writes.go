@@ -130,8 +130,7 @@ func (b *bench) duringLoad() {
 		costs = append(costs, s.ask(ask()...))
 		time.Sleep(2 * time.Millisecond)
 	}
-	slices.SortFunc(costs, func(a, b cost) int { return int(a.time - b.time) })
-	note("One pool during a bulk load", "p50 %s, p99 %s, of %d", costs[len(costs)/2], costs[len(costs)*99/100], len(costs))
+	note("One pool during a bulk load", "p50 %s, p99 %s, of %d", percentile(costs, 50), percentile(costs, 99), len(costs))
 	remove(input)
 }
 
@@ -150,12 +149,7 @@ func (b *bench) kafka() {
 		remove(store)
 		start := time.Now()
 		s := b.serve(store, broker.Flags()...)
-		await := func(position int) {
-			for s.status().Position < position {
-				time.Sleep(2 * time.Millisecond)
-			}
-		}
-		await(len(distinct))
+		s.await(len(distinct))
 		rate := float64(len(lines)) / time.Since(start).Seconds()
 
 		newEvent := b.newEvents(store)
@@ -164,7 +158,7 @@ func (b *bench) kafka() {
 			start := time.Now()
 			check(broker.Send(context.Background(), newEvent(start).String()))
 			sent++
-			await(len(distinct) + sent)
+			s.await(len(distinct) + sent)
 			return cost{time: time.Since(start)}
 		})
 		work := fmt.Sprintf("Kafka, %d partitions: a backlog of 100-record messages; then one new event", partitions)

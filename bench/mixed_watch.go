@@ -1,0 +1,33 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// timeWatch has a server follow the folder that the store was loaded from.
+func (s *mixedStore) timeWatch() {
+	arrive := func() cost {
+		start := time.Now()
+		before := s.server.status().Position
+		poll := s.nextPoll()
+		check(os.Rename(poll, filepath.Join(s.fleet.Path, filepath.Base(poll))))
+		s.server.await(before + 1)
+		return cost{time: time.Since(start)}
+	}
+	start := time.Now()
+	s.server = s.bench.serve(s.path, "--watch", s.fleet.Path, "--at", "name")
+	arrive()
+	first := cost{time: time.Since(start)}
+	later := s.bench.alternateBriefly(arrive)[0]
+
+	const idle = 10 * time.Second
+	used := s.server.processorTime()
+	time.Sleep(idle)
+	share := (s.server.processorTime() - used).Seconds() / idle.Seconds()
+	first.memory = s.stop()
+	note(fmt.Sprintf("There, `serve --watch` on its %d files", len(namesIn(s.fleet.Path))),
+		"from the start until a new poll shows: %s; a later one: %s; idle: %.1f%% of a core", first, later, 100*share)
+}
