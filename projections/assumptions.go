@@ -28,7 +28,7 @@ func (v *View) Assumptions(question AssumptionsQuestion) (*Answer[AssumptionRow]
 		return nil, err
 	}
 	need := q.needSizes(end)
-	need.Depth = history.Everything
+	need.Depth = history.Doubts
 	source, err := perPool(q, need, func(dst []AssumptionRow, f *fleet.Folded) ([]AssumptionRow, error) {
 		return appendAssumptions(dst, f, coverage.Span{Since: q.From, Until: end}), nil
 	})
@@ -38,14 +38,12 @@ func (v *View) Assumptions(question AssumptionsQuestion) (*Answer[AssumptionRow]
 func appendAssumptions(dst []AssumptionRow, f *fleet.Folded, window coverage.Span) []AssumptionRow {
 	first := len(dst)
 	for _, doubt := range f.DoubtsFrom(window.Since) {
-		if !doubt.Assumed || doubt.Point < 0 {
+		point := assumedPoint(f, &doubt)
+		row := AssumptionRow{Pool: f, Span: doubt.Within(window)}
+		if point == nil || row.Length() == 0 {
 			continue
 		}
-		point := &f.Points[doubt.Point]
-		row := AssumptionRow{Pool: f, Span: doubt.Within(window), Size: point.Current.Total}
-		if row.Since >= row.Until || !row.Size.Known() || f.Definitions[point.Definition].Configured {
-			continue
-		}
+		row.Size = point.Current.Total
 		last := len(dst) - 1
 		if last >= first && dst[last].Until == row.Since && dst[last].Size == row.Size {
 			dst[last].Until = row.Until
@@ -54,4 +52,16 @@ func appendAssumptions(dst []AssumptionRow, f *fleet.Folded, window coverage.Spa
 		dst = append(dst, row)
 	}
 	return dst
+}
+
+// assumedPoint returns the point whose size is assumed during a doubt, or nil.
+func assumedPoint(f *fleet.Folded, doubt *history.Doubt) *history.Point {
+	if !doubt.Assumed || doubt.Point < 0 {
+		return nil
+	}
+	point := &f.Points[doubt.Point]
+	if !point.Current.Total.Known() || f.Definitions[point.Definition].Configured {
+		return nil
+	}
+	return point
 }

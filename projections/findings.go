@@ -88,18 +88,14 @@ func (q *findingsQuery) appendPoolFindings(dst []FindingRow, f *fleet.Folded) ([
 	if err != nil || len(found) == 0 {
 		return dst, err
 	}
-	scope, err := q.fleet.ScopeOf(f.Pool)
-	if err != nil {
-		return dst, err
-	}
-	collected, err := scope.Coverage()
+	collected, err := f.Scope.Coverage()
 	if err != nil {
 		return dst, err
 	}
 	subject := findingSubject{Subject: f.Subject(), confirmedAt: min(f.LastSeenAt, q.now), scopeHeardAt: collected.Newest}
 	// A pool that was known without an account keeps its ids when it gets one.
 	if !f.IsSpelled("") {
-		subject.idAccount = scope.LastingName()
+		subject.idAccount = f.Scope.LastingName()
 	}
 	return q.appendWanted(dst, subject, found), nil
 }
@@ -175,10 +171,10 @@ func (v *View) Findings(question FindingsQuestion) (*Answer[FindingRow], error) 
 		return nil, err
 	}
 	var polled, unpolled atomic.Bool
-	source, err := perPool(q.query, q.need(), func(dst []FindingRow, f *fleet.Folded) ([]FindingRow, error) {
+	source, err := perPoolDetached(q.query, q.need(), func(dst []FindingRow, f *fleet.Folded) ([]FindingRow, error) {
 		if len(f.Readings) > 0 {
 			polled.Store(true)
-		} else if f.System.Traits().HasNodeStates {
+		} else if !unpolled.Load() && f.System.Traits().HasNodeStates {
 			unpolled.Store(true)
 		}
 		return q.appendPoolFindings(dst, f)

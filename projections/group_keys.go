@@ -3,6 +3,7 @@ package projections
 import (
 	"cmp"
 	"strings"
+	"sync/atomic"
 
 	"tidemark/eventstore/event"
 	"tidemark/projections/cost"
@@ -20,14 +21,35 @@ type keyMaker struct {
 	rules  labelRules
 	// jobLabels is empty until readJobLabels.
 	jobLabels fleet.JobLabels
+	// periods remembers those that were worked out, by the quarter of a day in which the time lay. It is nil unless keys have one.
+	periods []atomic.Pointer[calendarPeriod]
 }
 
 func (q *query) newKeyMaker(by Grouping, filter LabelFilter) (m *keyMaker, err error) {
 	m = &keyMaker{by: by, filter: filter, fleet: q.fleet}
+	if by.byTime() {
+		m.periods = make([]atomic.Pointer[calendarPeriod], 4*366)
+	}
 	if m.usesLabels() {
 		m.rules, err = q.reader.labels.At(q.Log)
 	}
 	return m, err
+}
+
+var allTime = calendarPeriod{Span: coverage.Span{Until: event.Forever}}
+
+// periodAt is that of the Grouping, which takes as long as adding up a small pool.
+func (m *keyMaker) periodAt(t event.Time) *calendarPeriod {
+	if m.periods == nil {
+		return &allTime
+	}
+	slot := &m.periods[uint64(t)/uint64(event.Day/4)%uint64(len(m.periods))]
+	period := slot.Load()
+	if period == nil || t < period.Since || t >= period.Until {
+		period = new(m.by.periodAt(t))
+		slot.Store(period)
+	}
+	return period
 }
 
 func (m *keyMaker) usesLabels() bool { return len(m.by.Labels) > 0 || len(m.filter) > 0 }
@@ -91,7 +113,11 @@ func (m *keyMaker) forPool(f *fleet.Folded) (k poolKeys, err error) {
 // moveTo makes key that of the pool at a time. The definition matters only if the key variesWithDefinition.
 func (k *poolKeys) moveTo(d *history.Definition, at event.Time) {
 	if at < k.period.Since || at >= k.period.Until {
-		k.period = k.by.setPeriod(&k.key, at)
+		period := k.periodAt(at)
+		k.period = period.Span
+		k.key.Day = period.day
+		k.key.Week = period.week
+		k.key.Month = period.month
 	}
 	if d == k.definition || !k.variesWithDefinition() {
 		return

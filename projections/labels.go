@@ -75,6 +75,9 @@ func (rules labelRules) about(p *fleet.Pool) (found labelRules) {
 
 // labels returns those of a job or, if that is empty, of the pool that the rules are about. Its own outrank the rules.
 func (rules labelRules) labels(own event.Labels, job string) map[string]string {
+	if len(rules) == 0 && own == "" {
+		return nil
+	}
 	values := map[string]string{}
 	job = strings.ToLower(job)
 	for i := range slices.Backward(rules) {

@@ -1,10 +1,10 @@
 package projections
 
 import (
-	"sync/atomic"
-
 	"cmp"
 	"slices"
+	"sort"
+	"sync/atomic"
 
 	"tidemark/eventstore/event"
 	"tidemark/projections/coverage"
@@ -123,15 +123,18 @@ func (q *query) poolsByScope() (scopes []*fleet.Scope, members map[*fleet.Scope]
 		return nil, nil, err
 	}
 	members = map[*fleet.Scope][]*fleet.Pool{}
-	for _, p := range pools {
-		s, err := q.fleet.ScopeOf(p)
+	for len(pools) > 0 {
+		s, err := q.fleet.ScopeOf(pools[0])
 		if err != nil {
 			return nil, nil, err
 		}
+		first := pools[0]
+		ofAccount := sort.Search(len(pools), func(i int) bool { return pools[i].Account != first.Account || pools[i].System != first.System })
 		if members[s] == nil {
 			scopes = append(scopes, s)
 		}
-		members[s] = append(members[s], p)
+		members[s] = append(members[s], pools[:ofAccount]...)
+		pools = pools[ofAccount:]
 	}
 	return scopes, members, nil
 }

@@ -2,6 +2,7 @@ package projections
 
 import (
 	"sort"
+	"sync"
 
 	"tidemark/eventstore"
 	"tidemark/projections/fleet"
@@ -14,6 +15,8 @@ type poolSets struct {
 	// weight estimates the work on a set, in events.
 	weight func(set int) int64
 	get    func(set int) (poolSet, error)
+	// reusesHistories says that nothing refers to a history once it has been used, so that its memory can serve the next.
+	reusesHistories bool
 }
 
 type poolSet struct {
@@ -84,6 +87,15 @@ func (q *query) unorderedSets(need fleet.Need) (poolSets, error) {
 	if !q.selectsAll() {
 		return q.orderedSets(need)
 	}
+	// Short histories are mostly a wait for memory, which is far shorter in the order in which a server has folded them.
+	const manyPoolsInShard = 16
+	sample, err := q.fleet.InShard(0)
+	if err != nil {
+		return poolSets{}, err
+	}
+	if len(sample) > manyPoolsInShard && q.Log.Position() <= roundEvents {
+		return q.orderedSets(need)
+	}
 	// The shards of a small store are mostly empty, and one read of all is quicker than asking for each.
 	if q.Log.Position() < 128*eventstore.Shards {
 		if _, err := q.fleet.All(); err != nil {
@@ -100,6 +112,8 @@ func (q *query) unorderedSets(need fleet.Need) (poolSets, error) {
 	}, nil
 }
 
+var spareFolds = sync.Pool{New: func() any { return new(fleet.Spare) }}
+
 // foldSet calls use with the history of each pool in a set.
 func (q *query) foldSet(sets poolSets, index int, need fleet.Need, use func(*fleet.Folded) error) error {
 	set, err := sets.get(index)
@@ -107,6 +121,10 @@ func (q *query) foldSet(sets poolSets, index int, need fleet.Need, use func(*fle
 		return err
 	}
 	need.Soon = set.soon
+	if sets.reusesHistories {
+		need.Spare = spareFolds.Get().(*fleet.Spare)
+		defer spareFolds.Put(need.Spare)
+	}
 	for _, p := range set.pools {
 		folded, err := q.fleet.Fold(p, need)
 		if err != nil {
@@ -119,9 +137,23 @@ func (q *query) foldSet(sets poolSets, index int, need fleet.Need, use func(*fle
 	return nil
 }
 
+// poolRows adds the rows of one pool to dst.
+type poolRows[R any] func(dst []R, f *fleet.Folded) ([]R, error)
+
 // perPool returns a source that has the rows of each selected pool in turn.
-func perPool[R any](q *query, need fleet.Need, appendRows func(dst []R, f *fleet.Folded) ([]R, error)) (table.Source[R], error) {
+func perPool[R any](q *query, need fleet.Need, appendRows poolRows[R]) (table.Source[R], error) {
 	sets, err := q.orderedSets(need)
+	return sourceOf(q, sets, need, appendRows), err
+}
+
+// perPoolDetached is perPool for rows that keep no reference to the history.
+func perPoolDetached[R any](q *query, need fleet.Need, appendRows poolRows[R]) (table.Source[R], error) {
+	sets, err := q.orderedSets(need)
+	sets.reusesHistories = true
+	return sourceOf(q, sets, need, appendRows), err
+}
+
+func sourceOf[R any](q *query, sets poolSets, need fleet.Need, appendRows poolRows[R]) table.Source[R] {
 	appendSet := func(dst []R, set int) ([]R, error) {
 		err := q.foldSet(sets, set, need, func(f *fleet.Folded) (err error) {
 			dst, err = appendRows(dst, f)
@@ -129,5 +161,5 @@ func perPool[R any](q *query, need fleet.Need, appendRows func(dst []R, f *fleet
 		})
 		return dst, err
 	}
-	return table.Source[R]{Units: sets.count, Weight: sets.weight, Append: appendSet}, err
+	return table.Source[R]{Units: sets.count, Weight: sets.weight, Append: appendSet}
 }

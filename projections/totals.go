@@ -2,11 +2,12 @@ package projections
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"tidemark/eventstore/event"
+	"tidemark/projections/coverage"
 	"tidemark/projections/fleet"
+	"tidemark/projections/history"
 )
 
 // TotalsQuestion asks for the size of the pools together, over time. Pools whose size is only configured are left out.
@@ -19,25 +20,26 @@ type TotalsQuestion struct {
 
 // TotalRow is the pools of one unit in one bucket.
 type TotalRow struct {
-	Unit         string
-	Since, Until event.Time
+	Unit string
+	coverage.Span
 	// Size and Target are sums over the pools. One without a target counts with its size.
 	Size, Target Extent
-	// Pools counts those that exist and have a known size.
-	Pools, Deleted, Lapsed Extent
+	// Pools counts those that exist and have a known size, and Assumed those of them whose size nothing confirms.
+	Pools, Assumed, Deleted, Lapsed Extent
 }
 
-// totalTally has the changes of each sum in a TotalRow.
+// totalTally has each sum in a TotalRow.
 type totalTally struct {
-	size, target, pools, deleted, lapsed []change
+	size, target, pools, assumed, deleted, lapsed levels
 }
 
 func (t *totalTally) merge(from *totalTally) {
-	t.size = appendAll(t.size, from.size)
-	t.target = appendAll(t.target, from.target)
-	t.pools = appendAll(t.pools, from.pools)
-	t.deleted = appendAll(t.deleted, from.deleted)
-	t.lapsed = appendAll(t.lapsed, from.lapsed)
+	t.size.merge(&from.size)
+	t.target.merge(&from.target)
+	t.pools.merge(&from.pools)
+	t.assumed.merge(&from.assumed)
+	t.deleted.merge(&from.deleted)
+	t.lapsed.merge(&from.lapsed)
 }
 
 // Totals gives each unit's buckets in order of time.
@@ -48,10 +50,13 @@ func (v *View) Totals(ctx context.Context, question TotalsQuestion) (*Answer[Tot
 		return nil, err
 	}
 	end := q.endOfBuckets(asOf)
+	need := q.needSizes(asOf)
+	need.Depth = history.Doubts
 	byUnit := aggregation[totalTally, TotalRow]{
-		need: q.needSizes(asOf),
+		need: need,
 		add: func(f *fleet.Folded, into *groups[totalTally]) error {
 			addTotals(f, into, q.From, end)
+			addAssumed(f, into, coverage.Span{Since: q.From, Until: end})
 			return nil
 		},
 		merge: (*totalTally).merge,
@@ -85,17 +90,29 @@ func addTotals(f *fleet.Folded, into *groups[totalTally], from, to event.Time) {
 		}
 		switch p.Status {
 		case event.Lapsed:
-			t.lapsed = appendStep(t.lapsed, since, until, 1)
+			t.lapsed.add(since, until, 1)
 		case event.Deleted, event.Failed:
-			t.deleted = appendStep(t.deleted, since, until, 1)
+			t.deleted.add(since, until, 1)
 		default:
 			target := p.Target.Total
 			if d.Capped || !target.Known() {
 				target = p.Current.Total
 			}
-			t.size = appendStep(t.size, since, until, p.Current.Total.Int())
-			t.target = appendStep(t.target, since, until, target.Int())
-			t.pools = appendStep(t.pools, since, until, 1)
+			t.size.add(since, until, p.Current.Total.Int())
+			t.target.add(since, until, target.Int())
+			t.pools.add(since, until, 1)
+		}
+	}
+}
+
+func addAssumed(f *fleet.Folded, into *groups[totalTally], window coverage.Span) {
+	doubts := f.DoubtsFrom(window.Since)
+	for i := 0; i < len(doubts) && doubts[i].Since < window.Until; i++ {
+		point := assumedPoint(f, &doubts[i])
+		span := doubts[i].Within(window)
+		if point != nil && point.Status != event.Deleted && point.Status != event.Failed && span.Length() > 0 {
+			unit := f.UnitOf(&f.Definitions[point.Definition])
+			into.at(&GroupKey{Unit: unit}).assumed.add(span.Since, span.Until, 1)
 		}
 	}
 }
@@ -118,8 +135,10 @@ func chooseStep(length event.Duration) event.Duration {
 // rows returns the buckets from the first time at which a pool is known up to end.
 func (t *totalTally) rows(unit string, end event.Time, step event.Duration) ([]TotalRow, error) {
 	from := end
-	for _, c := range slices.Concat(t.pools, t.deleted, t.lapsed) {
-		from = min(from, c.at)
+	for _, count := range []*levels{&t.pools, &t.deleted, &t.lapsed} {
+		if !count.isEmpty() {
+			from = min(from, count.first.at)
+		}
 	}
 	if step == 0 {
 		step = chooseStep(end.Sub(from))
@@ -129,18 +148,21 @@ func (t *totalTally) rows(unit string, end event.Time, step event.Duration) ([]T
 	}
 	rows := make([]TotalRow, 0, bucketsBetween(from, end, step))
 	for bucket := range buckets(from, end, step) {
-		rows = append(rows, TotalRow{Unit: unit, Since: bucket.Since, Until: bucket.Until})
+		rows = append(rows, TotalRow{Unit: unit, Span: bucket})
 	}
 	if len(rows) == 0 {
 		return nil, nil
 	}
 
 	var spreading sync.WaitGroup
-	spreading.Go(func() { spread(t.size, rows, func(r *TotalRow) *Extent { return &r.Size }) })
-	spread(t.target, rows, func(r *TotalRow) *Extent { return &r.Target })
-	spread(t.pools, rows, func(r *TotalRow) *Extent { return &r.Pools })
-	spread(t.deleted, rows, func(r *TotalRow) *Extent { return &r.Deleted })
-	spread(t.lapsed, rows, func(r *TotalRow) *Extent { return &r.Lapsed })
+	spreading.Go(func() {
+		spread(&t.size, rows, func(r *TotalRow) (coverage.Span, *Extent) { return r.Span, &r.Size })
+		spread(&t.assumed, rows, func(r *TotalRow) (coverage.Span, *Extent) { return r.Span, &r.Assumed })
+	})
+	spread(&t.target, rows, func(r *TotalRow) (coverage.Span, *Extent) { return r.Span, &r.Target })
+	spread(&t.pools, rows, func(r *TotalRow) (coverage.Span, *Extent) { return r.Span, &r.Pools })
+	spread(&t.deleted, rows, func(r *TotalRow) (coverage.Span, *Extent) { return r.Span, &r.Deleted })
+	spread(&t.lapsed, rows, func(r *TotalRow) (coverage.Span, *Extent) { return r.Span, &r.Lapsed })
 	spreading.Wait()
 
 	for i := range rows {
@@ -152,22 +174,4 @@ func (t *totalTally) rows(unit string, end event.Time, step event.Duration) ([]T
 		}
 	}
 	return rows, nil
-}
-
-// spread adds the sum that changes describe to one Extent of each row. The changes must lie within the rows' time.
-func spread(changes []change, rows []TotalRow, extentOf func(*TotalRow) *Extent) {
-	since := rows[0].Since
-	end := rows[len(rows)-1].Until
-	var level int64
-	for at, next := range levels(append(changes, change{at: end})) {
-		for since < at {
-			until := min(at, rows[0].Until)
-			extentOf(&rows[0]).add(event.CountOf(level), until.Sub(since))
-			since = until
-			if until == rows[0].Until {
-				rows = rows[1:]
-			}
-		}
-		level = next
-	}
 }

@@ -34,11 +34,13 @@ type Amount struct {
 type UsageRow struct {
 	GroupKey
 	Hours, HoursLow, HoursHigh, AssumedHours Amount
-	DedicatedHours, SpotHours, ShortHours    Amount
-	StateHours                               [event.NodeStates]Amount
-	Peak                                     event.Count
-	Cost, CostLow, CostHigh                  Amount
-	IdleCost, UnusableCost, UnpricedHours    Amount
+	// LapsedHours is the part of HoursHigh in which the pools had lapsed.
+	LapsedHours                           Amount
+	DedicatedHours, SpotHours, ShortHours Amount
+	StateHours                            [event.NodeStates]Amount
+	Peak                                  event.Count
+	Cost, CostLow, CostHigh               Amount
+	IdleCost, UnusableCost, UnpricedHours Amount
 	// ListCost is the part of Cost at list prices, and BackdatedCost the part of that from before they were fetched.
 	ListCost, BackdatedCost Amount
 	Currency                string
@@ -71,9 +73,10 @@ func (v *View) Usage(ctx context.Context, question UsageQuestion) (*Answer[Usage
 		by:   question.By,
 		need: adder.need(),
 		add: func(f *fleet.Folded, into *groups[usageTally]) error {
-			return cmp.Or(lapsed.note(f, adder), adder.add(f, into))
+			return cmp.Or(adder.add(f, into), lapsed.note(f, adder))
 		},
 		merge: (*usageTally).merge,
+		reset: (*usageTally).reset,
 		appendRows: func(dst []UsageRow, key *GroupKey, tally *usageTally) ([]UsageRow, error) {
 			rows := tally.appendRows(dst, key, adder.prices != nil)
 			caveats.note(rows[len(dst):])
@@ -89,10 +92,12 @@ func (v *View) Usage(ctx context.Context, question UsageQuestion) (*Answer[Usage
 	return newAnswer(q, source, err)
 }
 
-// lapsedPools collects the names of the pools that had nodes when they lapsed, and were not heard of again within the window.
+// lapsedPools counts the pools that had nodes when they lapsed, and were not heard of again within the window.
 type lapsedPools struct {
 	mu    sync.Mutex
-	names []string
+	count int
+	// first has the names that come first.
+	first []string
 }
 
 func (l *lapsedPools) note(f *fleet.Folded, adder *usageAdder) error {
@@ -107,22 +112,28 @@ func (l *lapsedPools) note(f *fleet.Folded, adder *usageAdder) error {
 	}
 	keys.moveTo(&f.Definitions[last.Definition], end)
 	if keys.selected {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.names = append(l.names, f.Name)
+		l.add(f.Name)
 	}
 	return nil
 }
 
-func (l *lapsedPools) remark(q *query) {
+func (l *lapsedPools) add(name string) {
 	const shown = 5
-	if len(l.names) == 0 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.count++
+	place, _ := slices.BinarySearch(l.first, name)
+	l.first = slices.Insert(l.first, place, name)
+	l.first = l.first[:min(len(l.first), shown)]
+}
+
+func (l *lapsedPools) remark(q *query) {
+	if l.count == 0 {
 		return
 	}
-	slices.Sort(l.names)
-	names := strings.Join(l.names[:min(len(l.names), shown)], ", ")
-	if more := len(l.names) - shown; more > 0 {
-		names += fmt.Sprintf(" and %d more", more)
+	names := strings.Join(l.first, ", ")
+	if l.count > len(l.first) {
+		names += fmt.Sprintf(" and %d more", l.count-len(l.first))
 	}
 	q.note("these pools had nodes when they lapsed, and since then count only in the high bound: %s (see findings --kind unconfirmed)", names)
 }

@@ -3,6 +3,7 @@ package projections
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"tidemark/eventstore/event"
 	"tidemark/eventstore/price"
@@ -51,7 +52,8 @@ func (a *usageAdder) needHistory() fleet.Need {
 // need asks for the stored sums by day where they will do. The peak of several pools together takes their every step.
 func (a *usageAdder) need() fleet.Need {
 	need := a.needHistory()
-	need.Sums = a.by.Pool && !a.by.Priority && a.readingLasts == cost.ReadingLasts
+	need.Sums = !a.by.Priority && a.readingLasts == cost.ReadingLasts
+	need.Steps = !a.by.Pool
 	var priceChanges []event.Time
 	if a.prices != nil {
 		priceChanges = a.prices.SplitDays()
@@ -61,7 +63,7 @@ func (a *usageAdder) need() fleet.Need {
 	}
 	need.SplitsDay = func(start event.Time) bool {
 		_, found := slices.BinarySearch(priceChanges, start)
-		return found || a.by.Zone != nil && a.by.setPeriod(new(GroupKey), start).Until < start.Add(event.Day)
+		return found || a.by.Zone != nil && a.by.periodAt(start).Until < start.Add(event.Day)
 	}
 	return need
 }
@@ -84,7 +86,12 @@ func (a *usageAdder) add(f *fleet.Folded, into *groups[usageTally]) error {
 	if err != nil {
 		return err
 	}
-	p := poolAdder{usageAdder: a, into: into}
+	p := poolAdders.Get().(*poolAdder)
+	defer poolAdders.Put(p)
+	p.usageAdder = a
+	p.into = into
+	p.ratesOf = nil
+	p.rates = cost.Rates{}
 	p.keys, err = a.forPool(f)
 	if err == nil && a.prices != nil {
 		p.node, err = nodeOf(a.fleet, f)
@@ -108,7 +115,25 @@ type poolAdder struct {
 	rates     cost.Rates
 	ratesOf   *history.Definition
 	ratesHold coverage.Span
+	// unselected takes the time that the question leaves out.
+	unselected ratedSums
+	// sums is where the walk of addWhole adds at present. sumsAt and addSize are its callbacks.
+	sums    *ratedSums
+	sumsAt  func(d *history.Definition, at event.Time) (*cost.Sums, event.Time)
+	addSize func(since, until event.Time, size int64)
 }
+
+// poolAdders spares a question about a large fleet most of its garbage.
+var poolAdders = sync.Pool{New: func() any {
+	p := new(poolAdder)
+	p.sumsAt = func(d *history.Definition, at event.Time) (*cost.Sums, event.Time) {
+		until := p.moveTo(d, at)
+		p.sums = p.sumsOf(&p.keys.key, p.keys.selected)
+		return &p.sums.Sums, until
+	}
+	p.addSize = func(since, until event.Time, size int64) { p.sums.sizes.add(since, until, size) }
+	return p
+}}
 
 var (
 	eitherPriority = []event.Priority{0}
@@ -145,7 +170,8 @@ func (p *poolAdder) moveTo(d *history.Definition, at event.Time) event.Time {
 // sumsOf returns where to add time under a key, at the present rates. The pointer lasts until the next call.
 func (p *poolAdder) sumsOf(key *GroupKey, selected bool) *ratedSums {
 	if !selected {
-		return new(ratedSums)
+		p.unselected = ratedSums{}
+		return &p.unselected
 	}
 	tally := p.into.at(key)
 	if tally.lastPool != p.keys.pool.Pool {
@@ -158,15 +184,10 @@ func (p *poolAdder) sumsOf(key *GroupKey, selected bool) *ratedSums {
 func (p *poolAdder) addWhole(f *fleet.Folded) error {
 	for _, priority := range p.priorities() {
 		p.keys.key.Priority = priority
-		var sums *ratedSums
 		walk := p.walk(priority)
-		walk.SumsAt = func(d *history.Definition, at event.Time) (*cost.Sums, event.Time) {
-			until := p.moveTo(d, at)
-			sums = p.sumsOf(&p.keys.key, p.keys.selected)
-			return &sums.Sums, until
-		}
+		walk.SumsAt = p.sumsAt
 		if !p.by.Pool {
-			walk.OnSize = func(since, until event.Time, size int64) { sums.changes = appendStep(sums.changes, since, until, size) }
+			walk.OnSize = p.addSize
 		}
 		for _, part := range f.Before {
 			if part.History != nil {
@@ -175,8 +196,22 @@ func (p *poolAdder) addWhole(f *fleet.Folded) error {
 			if err := walk.AddDays(part.Days); err != nil {
 				return err
 			}
+			if part.Steps != nil {
+				addSteps(walk, part.Steps)
+			}
 		}
 		walk.Add(f.History)
 	}
 	return nil
+}
+
+// addSteps gives a walk the sizes of a history whose time it has added already.
+func addSteps(walk cost.Walk, h *history.History) {
+	var discarded cost.Sums
+	sumsAt := walk.SumsAt
+	walk.SumsAt = func(d *history.Definition, at event.Time) (*cost.Sums, event.Time) {
+		_, until := sumsAt(d, at)
+		return &discarded, until
+	}
+	walk.Add(h)
 }

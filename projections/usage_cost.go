@@ -1,7 +1,6 @@
 package projections
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 
@@ -32,18 +31,21 @@ func (s *currencyShare) isZero() bool {
 // currencyShares are in the order of their currencies.
 type currencyShares []currencyShare
 
-// of returns the share of a currency. The pointer lasts until the next call.
-func (shares *currencyShares) of(currency string) *currencyShare {
-	i, found := slices.BinarySearchFunc(*shares, currency, func(s currencyShare, c string) int { return cmp.Compare(s.currency, c) })
-	if !found {
-		*shares = slices.Insert(*shares, i, currencyShare{currency: currency})
+// with returns the shares with one for a currency, and its index.
+func (shares currencyShares) with(currency string) (currencyShares, int) {
+	i := 0
+	for i < len(shares) && shares[i].currency < currency {
+		i++
 	}
-	return &(*shares)[i]
+	if i == len(shares) || shares[i].currency != currency {
+		shares = slices.Insert(shares, i, currencyShare{currency: currency})
+	}
+	return shares, i
 }
 
-// splitByCurrency prices sums, and counts each hour in one share. Where a pool pays for its dedicated
-// and its Spot nodes in two currencies, the second gets only the cost.
-func splitByCurrency(all []ratedSums, priced bool) (shares currencyShares) {
+// splitByCurrency prices sums, and counts each hour in one of the shares, which it adds to an empty list.
+// Where a pool pays for its dedicated and its Spot nodes in two currencies, the second gets only the cost.
+func splitByCurrency(shares currencyShares, all []ratedSums, priced bool) currencyShares {
 	ofUnpriced := onlyCurrency(all)
 	for i := range all {
 		sums := &all[i]
@@ -51,15 +53,20 @@ func splitByCurrency(all []ratedSums, priced bool) (shares currencyShares) {
 		if !known {
 			home = ofUnpriced
 		}
-		shares.of(home).merge(sums)
+		var share int
+		shares, share = shares.with(home)
+		shares[share].merge(sums)
 		for priority := event.Dedicated; priced && priority <= event.Spot; priority++ {
 			used, rate := sums.ByPriority[priority], sums.rates[priority]
 			switch {
 			case !rate.Known || rate.Currency == home:
-				shares.of(home).bill.Add(priority, used, rate)
+				shares, share = shares.with(home)
 			case !used.IsZero():
-				shares.of(rate.Currency).bill.Add(priority, used, rate)
+				shares, share = shares.with(rate.Currency)
+			default:
+				continue
 			}
+			shares[share].bill.Add(priority, used, rate)
 		}
 	}
 	return shares

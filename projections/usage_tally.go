@@ -13,16 +13,23 @@ import (
 type usageTally struct {
 	// Node time is priced only at the end, so a cost is the same to the last digit however its time was cut.
 	byRates []ratedSums
-	// period is the row's, and uncovered has the times in which the scope of one of its pools was not covered, in any order.
+	// period is the row's, and uncovered has the times in which the scope of one of its pools was not covered.
 	period    coverage.Span
-	uncovered []coverage.Span
+	uncovered coverage.Spans
 	// lastPool is the one that was added last.
 	lastPool *fleet.Pool
 }
 
+func (t *usageTally) reset() { *t = usageTally{byRates: t.byRates[:0], uncovered: t.uncovered[:0]} }
+
 // addPool notes when a pool's scope was not covered within the row's period, as judged at a time.
 func (t *usageTally) addPool(f *fleet.Folded, period coverage.Span, asOf event.Time) {
-	t.uncovered = append(t.uncovered, f.Coverage.AsOf(asOf).Covered.Outside(period)...)
+	covered := f.Coverage.AsOf(asOf).Covered
+	for since := covered.FirstOutside(period.Since); since < period.Until; {
+		until := min(covered.FirstInside(since), period.Until)
+		t.uncovered = t.uncovered.Insert(coverage.Span{Since: since, Until: until})
+		since = covered.FirstOutside(until)
+	}
 	if period.Since == 0 {
 		period.Since = min(f.FirstEventAt, cmp.Or(f.Coverage.First, event.Forever))
 	}
@@ -36,14 +43,14 @@ type ratedSums struct {
 	rates cost.Rates
 	cost.Sums
 	work workSums
-	// changes has the steps of each pool's size, if the peak is that of several pools together.
-	changes []change
+	// sizes is set only if the peak is that of several pools together.
+	sizes levels
 }
 
 func (s *ratedSums) merge(from *ratedSums) {
 	s.Merge(&from.Sums)
 	s.work.merge(&from.work)
-	s.changes = appendAll(s.changes, from.changes)
+	s.sizes.merge(&from.sizes)
 }
 
 // sumsAt returns the sums of the time with some rates. The pointer lasts until the next call.
@@ -64,24 +71,27 @@ func (t *usageTally) merge(from *usageTally) {
 	for i := range from.byRates {
 		t.sumsAt(&from.byRates[i].rates).merge(&from.byRates[i])
 	}
-	t.uncovered = appendAll(t.uncovered, from.uncovered)
+	for _, span := range from.uncovered {
+		t.uncovered = t.uncovered.Insert(span)
+	}
 }
 
 // appendRows adds a row for each currency.
 func (t *usageTally) appendRows(dst []UsageRow, key *GroupKey, priced bool) []UsageRow {
-	shares := splitByCurrency(t.byRates, priced)
+	var room [1]currencyShare // most tallies have one currency
+	shares := splitByCurrency(room[:0], t.byRates, priced)
 	for i := range shares {
 		share := &shares[i]
 		if share.isEmpty() || key.Priority != 0 && share.isZero() {
 			continue
 		}
-		for _, level := range levels(share.changes) {
+		for _, level := range share.sizes.each {
 			share.Peak = max(share.Peak, event.CountOf(level))
 		}
 		row := usageRowOf(key, share)
 		if length := t.period.Length(); length > 0 {
-			covered := coverage.Union(append(share.Uncovered, t.uncovered...)).Outside(t.period)
-			row.Covered = Amount{float64(covered.Length()) / float64(length), true}
+			covered := length - coverage.Union(append(share.Uncovered, t.uncovered...)).LengthIn(t.period)
+			row.Covered = Amount{float64(covered) / float64(length), true}
 		}
 		dst = append(dst, row)
 	}
@@ -96,12 +106,14 @@ func amountOf(sum cost.Sum) Amount {
 func usageRowOf(key *GroupKey, share *currencyShare) UsageRow {
 	sums, bill := &share.Sums, &share.bill
 	hours, total := sums.Time[cost.Nodes], bill.Cost()
+	high := hours.Plus(sums.Time[cost.Above])
 	row := UsageRow{
 		GroupKey:         *key,
 		Hours:            amountOf(hours),
 		HoursLow:         amountOf(hours.Minus(sums.Time[cost.Below])),
-		HoursHigh:        amountOf(hours.Plus(sums.Time[cost.Above])),
+		HoursHigh:        amountOf(high),
 		AssumedHours:     amountOf(cost.Sum{Value: sums.Time[cost.Assumed].Value, Known: hours.Known}),
+		LapsedHours:      amountOf(cost.Sum{Value: sums.Time[cost.Lapsed].Value, Known: high.Known}),
 		DedicatedHours:   amountOf(sums.Time[cost.Dedicated]),
 		SpotHours:        amountOf(sums.Time[cost.Spot]),
 		ShortHours:       amountOf(sums.Time[cost.Short]),

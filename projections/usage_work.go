@@ -35,20 +35,20 @@ func (p *poolAdder) addWithTasks(f *fleet.Folded, activity *fleet.Activity) erro
 	}
 	for _, priority := range p.priorities() {
 		p.keys.key.Priority = priority
-		var changes []change
+		var sizes levels
 		walk := p.walk(priority)
 		if !p.by.Pool {
-			walk.OnSize = func(since, until event.Time, size int64) { changes = appendStep(changes, since, until, size) }
+			walk.OnSize = sizes.add
 		}
 		until := func(d *history.Definition, at event.Time) event.Time { return min(p.moveTo(d, at), loads.Until(at)) }
 		walk.AddInParts(f.History, until, func(_ *history.Definition, at event.Time, sums *cost.Sums) {
-			part := ratedSums{Sums: *sums, changes: changes}
+			part := ratedSums{Sums: *sums, sizes: sizes}
 			load := loads.At(at)
 			if load != nil && load.NodeTime > 0 {
 				p.share(&part, load, sums.Time[cost.Nodes].Value/load.NodeTime)
 			}
 			p.sumsOf(&p.keys.key, p.keys.selected).merge(&part)
-			changes = changes[:0]
+			sizes = levels{open: sizes.open[:0]}
 		})
 	}
 	p.addRunsWithoutNodes(f, activity, loads)

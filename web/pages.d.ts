@@ -95,6 +95,7 @@ interface TotalsRow extends Span {
   size: Count;
   target: Count;
   pools: number;
+  assumed_pools: number;
   lapsed_pools: number;
 }
 
@@ -148,6 +149,7 @@ interface UsageAmounts {
   node_hours_low: Count;
   node_hours_high: Count;
   assumed_hours: Count;
+  lapsed_hours: Count;
   covered: Count;
   spot_hours: Count;
   idle_hours: Count;
@@ -256,6 +258,11 @@ interface CoverageRow extends Span {
   error: string | null;
 }
 
+interface CoverageStepRow extends Span {
+  scopes: number;
+  scopes_in_gap: number;
+}
+
 interface Counts {
   accepted: number;
   duplicates: number;
@@ -309,11 +316,12 @@ interface Tables {
   jobs: JobsRow;
   /** It has the first columns without a step, and the second with one. */
   replay: ReplayRow & ReplayStepRow;
+  /** So does this. */
+  coverage: CoverageRow & CoverageStepRow;
   advise: AdviseRow;
   findings: FindingsRow;
   explain: ExplainRow;
   events: EventsRow;
-  coverage: CoverageRow;
   imports: ImportsRow;
   rejections: RejectionsRow;
 }

@@ -11,7 +11,7 @@ import (
 // A server's memory. docs/limits.md gives the whole budget.
 const (
 	// cacheBytes bounds the histories that it keeps folded.
-	cacheBytes = 320 << 20
+	cacheBytes = 384 << 20
 	// heapBytes is where the collector holds the heap, which it would otherwise let grow to twice what is in use.
 	heapBytes = 760 << 20
 	// garbageBytes is the least room that the collector gets. Without any, it would run without pause.

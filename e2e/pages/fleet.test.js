@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { eventually } from "../browser.js";
-import { allocated, onMarch2, resized, serveWithGap } from "./records.js";
+import { allocated, onMarch2, resized, resizing, serveWithGap } from "./records.js";
 import { demo, serve } from "./server.js";
 import { back, card, click, find, open, page, pollNow, rowOf, see, seeInChart, textOf, type } from "./tab.js";
 
@@ -49,15 +49,24 @@ test("Back returns to the place in a long list", async () => {
   await eventually(async () => assert(Math.abs((await page.evaluate(() => scrollY)) - place) < 1));
 });
 
-test("gaps and lapsed pools are marked, and a scope's finding leads to its pools", async () => {
+test("gaps, assumed sizes and lapsed pools are marked, and a scope's finding leads to its pools", async () => {
   const server = await serveWithGap();
   await server.load([resized("other", 1, onMarch2(730), onMarch2(732))], "account=lab2");
   await open(server);
-  await see(/Gap in collection.*Lapsed.*The chart leaves out up to 2 pools/s, card("Nodes against target"));
+  await see(/Gap in collection.*Size assumed.*Lapsed.*The chart leaves out up to 2 pools/s, card("Nodes against target"));
   await see(/unknown\s+unknown\s+last 7/, rowOf("Pools", "lost"));
   await click("Findings");
   await click("all of lab");
   await see("Pools (2)");
+});
+
+test("the gaps of very many accounts are still shaded", async () => {
+  const server = await serveWithGap();
+  const resourceId = (/** @type {number} */ i) => `/subscriptions/s/resourcegroups/rg/providers/microsoft.batch/batchaccounts/lab${i}`;
+  await server.load(Array.from({ length: 510 }, (_, i) => ({ ...resizing("web", onMarch2(0)), resourceId: resourceId(i) })));
+  await open(server);
+  await see("Gap in collection", card("Nodes against target"));
+  assert(await page.evaluate(() => performance.getEntriesByType("resource").some(({ name }) => /coverage.*step=/.test(name))));
 });
 
 test("a name with markup and wildcards stays text", async () => {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { onMarch2, polled, serveWithGap } from "./records.js";
 import { demo, serve } from "./server.js";
-import { card, enter, input, open, rowOf, see, seeInChart, textOf } from "./tab.js";
+import { card, count, enter, input, open, rowOf, see, seeInChart, textOf } from "./tab.js";
 
 test("the top card has every unit, with its unpriced hours", async () => {
   await open(await demo(), "/usage");
@@ -11,14 +11,15 @@ test("the top card has every unit, with its unpriced hours", async () => {
   await see("Day", `${card("Groups")}//thead`);
 });
 
-test("sums have bounds and coverage only where those matter", async () => {
+test("sums have bounds and coverage, and charts shades, only where those matter", async () => {
   const server = await serveWithGap();
   await open(server, "/usage");
   await see(/14\.0 to 86\.3\s+[\d.]+% covered/, rowOf("Groups", "lost"));
   await see(/ to .*% covered/s, card("All nodes together"));
+  await see(/Gap in collection.*Size assumed.*Lapsed/s, card("Over time"));
   await open(server, `/usage?q=lost&from=${onMarch2(0)}&at=${onMarch2(120)}`);
   await see("14.0", rowOf("Groups", "lost"));
-  assert.doesNotMatch(await textOf(), /% covered/);
+  assert.doesNotMatch(await textOf(), /% covered|Size assumed|Lapsed/);
 });
 
 /** The pool web has 2 nodes on March 2 and 3 from March 3 on, and etl has 1. A node costs 0.50 an hour. */
@@ -69,4 +70,14 @@ test("jobs and idle time are in the report, and units stay apart", async () => {
   await see(/Node-hours by day/, card("Over time"));
   await see(/Hours of cores by day/, card("Over time"));
   await see(/Used.*Idle/s, card("Idle beside used"));
+});
+
+test("a label has its slots' use, unless a job of another label shares the pool", async () => {
+  await open(await demo(), "/usage?by=label:team,pool");
+  const slotsUsed = async (/** @type {string} */ pool) => {
+    const column = (await count(`${card("Groups")}//th[. = "Slots used"]/preceding-sibling::th`)) + 1;
+    return textOf(`${rowOf("Groups", pool)}/td[${column}]`);
+  };
+  assert.equal(await slotsUsed("workflows"), "–");
+  assert.match(await slotsUsed("POOLX"), /%/);
 });

@@ -74,13 +74,16 @@ func Int[T integer](c *Codec, value *T) {
 }
 
 func (c *Codec) readInt() int64 {
-	value, size := binary.Varint(c.data[c.read:])
-	if size <= 0 {
-		c.Fail()
-		return 0
+	var zigzag uint64
+	for i, b := range c.data[c.read:min(len(c.data), c.read+binary.MaxVarintLen64)] {
+		zigzag |= uint64(b&0x7f) << (7 * i & 63)
+		if b < 0x80 {
+			c.read += i + 1
+			return int64(zigzag>>1) ^ -int64(zigzag&1)
+		}
 	}
-	c.read += size
-	return value
+	c.Fail()
+	return 0
 }
 
 // Delta describes an integer by its difference from base.

@@ -63,6 +63,8 @@ const (
 	// WatchedSpot is the part of Spot for which a reading holds. Preemptions counts each as an hour, so that Hourly gives their number.
 	WatchedSpot
 	Preemptions
+	// Lapsed is the part of Above in which the pool had lapsed.
+	Lapsed
 	measures
 )
 

@@ -243,6 +243,9 @@ func (w *walker) addBounds(d *history.Doubt, size event.Size, span coverage.Span
 	if d.Assumed {
 		s.Time[Assumed].addCount(size.Total, length)
 	}
+	if d.Point >= 0 && w.Points[d.Point].Status == event.Lapsed {
+		s.Time[Lapsed].addCount(high.Total, length)
+	}
 	s.Time[Below].Add(float64(size.Total.Int()-low.Total.Int()) * length)
 	s.Time[Above].Add(float64(high.Total.Int()-size.Total.Int()) * length)
 	s.ByPriority[event.Dedicated].addBounds(size.Of(event.Dedicated), low.Dedicated, high.Dedicated, length)

@@ -24,6 +24,8 @@ type Scope struct {
 	DetailedFrom event.Time
 	// lists are the complete ones, in order.
 	lists []List
+	// later is the coverage once the next feed is overdue. All pools of the scope share it. It is nil if all feeds have stopped.
+	later *Scope
 }
 
 // List is a complete list of a scope's pools, whose pages were polled from Since to At.
@@ -144,17 +146,31 @@ func (s *Scope) WithDetailOf(earlier *Scope) *Scope {
 	mixed := *s
 	mixed.DetailedFrom, mixed.lists = earlier.DetailedFrom, earlier.lists
 	mixed.Log.records, mixed.Polls.records = earlier.Log.records, earlier.Polls.records
+	mixed.foresee()
 	return &mixed
 }
 
 // AsOf returns the coverage if nothing more was heard until t.
 func (s *Scope) AsOf(t event.Time) *Scope {
-	if !s.Log.stopsBy(t) && !s.Polls.stopsBy(t) {
-		return s
+	for s.later != nil && (s.Log.stopsBy(t) || s.Polls.stopsBy(t)) {
+		s = s.later
 	}
-	later := *s
-	later.judgeAsOf(t)
-	return &later
+	return s
+}
+
+func (s *Scope) foresee() {
+	due := event.Forever
+	for _, feed := range s.Feeds() {
+		if feed.stopsBy(due) {
+			due = feed.OverdueAt
+		}
+	}
+	s.later = nil
+	if due != event.Forever {
+		later := *s
+		later.judgeAsOf(due + 1)
+		s.later = &later
+	}
 }
 
 func (s *Scope) judgeAsOf(t event.Time) {
@@ -164,6 +180,7 @@ func (s *Scope) judgeAsOf(t event.Time) {
 		}
 	}
 	s.Covered = Union(slices.Concat(s.Log.Covered, s.Polls.Covered))
+	s.foresee()
 }
 
 // GapFrom returns the first time from t on that lies in a gap of all feeds, or Forever.

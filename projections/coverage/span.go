@@ -47,6 +47,16 @@ func (ss Spans) With(span Span) Spans {
 	return append(ss, span)
 }
 
+// Insert adds any span that is not empty. It may reuse the set's memory.
+func (ss Spans) Insert(span Span) Spans {
+	first := len(ss) - len(ss.from(span.Since-1))
+	end := first
+	for ; end < len(ss) && ss[end].Since <= span.Until; end++ {
+		span = Span{min(span.Since, ss[end].Since), max(span.Until, ss[end].Until)}
+	}
+	return slices.Replace(ss, first, end, span)
+}
+
 // from returns the spans that end after t.
 func (ss Spans) from(t event.Time) Spans {
 	return ss[sort.Search(len(ss), func(i int) bool { return ss[i].Until > t }):]
@@ -97,6 +107,14 @@ func (ss Spans) Outside(window Span) (parts Spans) {
 func (ss Spans) Length() (total event.Duration) {
 	for _, span := range ss {
 		total += span.Length()
+	}
+	return total
+}
+
+// LengthIn adds up the parts of the spans that lie in window.
+func (ss Spans) LengthIn(window Span) (total event.Duration) {
+	for _, span := range ss {
+		total += span.Within(window).Length()
 	}
 	return total
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"tidemark/eventstore/event"
 	"tidemark/projections/cost"
@@ -212,20 +213,26 @@ type checker struct {
 
 // Find returns the findings of the given kinds, in the order of their starts.
 func Find(pool Pool, kinds []*Kind, thresholds *Thresholds, now event.Time) []Finding {
-	return check(pool, kinds, thresholds, now).found
+	found, _ := check(pool, kinds, thresholds, now)
+	return found
 }
 
 // FindOpen is Find for the findings that last, in a history that may lack its earlier periods.
 // It reports whether the history goes back far enough for them.
 func FindOpen(pool Pool, kinds []*Kind, thresholds *Thresholds, now event.Time) (open []Finding, enough bool) {
-	c := check(pool, kinds, thresholds, now)
-	return slices.DeleteFunc(c.found, func(f Finding) bool { return f.Until != 0 }), pool.Since == 0 || !c.needsEarlier
+	found, needsEarlier := check(pool, kinds, thresholds, now)
+	return slices.DeleteFunc(found, func(f Finding) bool { return f.Until != 0 }), pool.Since == 0 || !needsEarlier
 }
 
-func check(pool Pool, kinds []*Kind, thresholds *Thresholds, now event.Time) *checker {
-	c := &checker{Pool: pool, Thresholds: thresholds, now: max(now, pool.LastSeenAt)}
+var checkers = sync.Pool{New: func() any { return new(checker) }}
+
+func check(pool Pool, kinds []*Kind, thresholds *Thresholds, now event.Time) (found []Finding, needsEarlier bool) {
+	c := checkers.Get().(*checker)
+	defer checkers.Put(c)
+	*c = checker{Pool: pool, Thresholds: thresholds, now: max(now, pool.LastSeenAt)}
 	for _, c.kind = range kinds {
-		if c.kind.check != nil && (pool.Work != nil || !c.kind.NeedsTasks) {
+		lacksData := c.kind.NeedsTasks && pool.Work == nil || c.kind.NeedsReadings && len(pool.Readings) == 0
+		if c.kind.check != nil && !lacksData {
 			c.kind.check(c)
 		}
 	}
@@ -233,7 +240,7 @@ func check(pool Pool, kinds []*Kind, thresholds *Thresholds, now event.Time) *ch
 		c.closeAtLapses()
 	}
 	slices.SortStableFunc(c.found, func(a, b Finding) int { return cmp.Compare(a.Since.Milli(), b.Since.Milli()) })
-	return c
+	return c.found, c.needsEarlier
 }
 
 // raise takes Forever for an episode that lasts.

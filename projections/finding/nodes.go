@@ -2,6 +2,7 @@ package finding
 
 import (
 	"tidemark/eventstore/event"
+	"tidemark/projections/coverage"
 	"tidemark/projections/history"
 )
 
@@ -36,13 +37,13 @@ type readingRun struct {
 }
 
 // readingRuns calls visit for each run of readings in which count is above 0.
-func (c *checker) readingRuns(count func(*history.Reading) event.Count, visit func(readingRun)) {
+func (c *checker) readingRuns(count func(reading int) event.Count, visit func(readingRun)) {
 	c.readingRunsWhile(count, always, visit)
 }
 
 // readingRunsWhile also begins a new run at each reading for which goesOn does not hold.
-func (c *checker) readingRunsWhile(count func(*history.Reading) event.Count, goesOn func(int) bool, visit func(readingRun)) {
-	shows := func(i int) bool { return count(&c.Readings[i]).Int() > 0 }
+func (c *checker) readingRunsWhile(count func(reading int) event.Count, goesOn func(int) bool, visit func(readingRun)) {
+	shows := func(i int) bool { return count(i).Int() > 0 }
 	lasts := func(i int) bool { return shows(i) && c.emptiedAfter(i-1) == event.Forever && goesOn(i) }
 	if n := len(c.Readings); n > 0 && holdsFor(1, n, lasts) && c.emptiedAfter(n-1) == event.Forever {
 		// A reading that was carried over lacks the points of its own time, on which its count may depend.
@@ -58,7 +59,7 @@ func (c *checker) readingRunsWhile(count func(*history.Reading) event.Count, goe
 			if r.Error != nil {
 				run.cause = Cause(r.Error.Code, r.Error.Message)
 			}
-			run.most = max(run.most, count(r))
+			run.most = max(run.most, count(i))
 			run.events = history.AddEvidence(run.events, r.Event)
 			if i > first {
 				run.watched += min(r.At.Sub(c.Readings[i-1].At), c.ReadingLasts)
@@ -68,12 +69,26 @@ func (c *checker) readingRunsWhile(count func(*history.Reading) event.Count, goe
 	})
 }
 
-func inState(state event.NodeState) func(*history.Reading) event.Count {
-	return func(r *history.Reading) event.Count { return r.In(state) }
+// perReading numbers the readings for a count that follows from their parts. Most share those with the one before, and cost nothing.
+func (c *checker) perReading(count func(*history.Reading) event.Count) func(reading int) event.Count {
+	var parts *event.Reading
+	var counted event.Count
+	return func(reading int) event.Count {
+		r := &c.Readings[reading]
+		if &r.Parts[0] != parts {
+			parts = &r.Parts[0]
+			counted = count(r)
+		}
+		return counted
+	}
+}
+
+func (c *checker) inState(state event.NodeState) func(reading int) event.Count {
+	return c.perReading(func(r *history.Reading) event.Count { return r.In(state) })
 }
 
 func (c *checker) unusableNodes() {
-	c.readingRuns(inState(event.Unusable), func(run readingRun) {
+	c.readingRuns(c.inState(event.Unusable), func(run readingRun) {
 		c.raise(run.since, run.until, run.events, "Nodes are unusable, and still billed: %d at the most.%s", run.most.Int(), run.errors())
 	})
 }
@@ -89,7 +104,7 @@ func (run *readingRun) errors() string {
 func (c *checker) stuckPreparing() {
 	// While a pool grows, the nodes that are preparing may be others at each reading.
 	noGrowth := func(i int) bool { return c.Readings[i].Sum().Total() <= c.Readings[i-1].Sum().Total() }
-	c.readingRunsWhile(inState(event.Preparing), noGrowth, func(run readingRun) {
+	c.readingRunsWhile(c.inState(event.Preparing), noGrowth, func(run readingRun) {
 		if run.watched >= c.PreparingFor {
 			c.raise(run.since, run.until, run.events, "Every reading over %s showed nodes that were still preparing, and billed: %d at the most.%s",
 				run.watched, run.most.Int(), run.errors())
@@ -98,15 +113,22 @@ func (c *checker) stuckPreparing() {
 }
 
 func (c *checker) preempted() {
-	c.readingRuns(inState(event.Preempted), func(run readingRun) {
+	c.readingRuns(c.inState(event.Preempted), func(run readingRun) {
 		c.raise(run.since, run.until, run.events, "Nodes are pre-empted, so they count in the size and do no work: %d at the most.",
 			run.most.Int())
 	})
 }
 
 func (c *checker) stateSumMismatch() {
-	difference := func(r *history.Reading) event.Count {
-		p, total := c.StateAt(r.At), r.Sum().Total()
+	totalOf := c.perReading(func(r *history.Reading) event.Count { return r.Sum().Total() })
+	var p *history.Point
+	var holds coverage.Span
+	difference := func(reading int) event.Count {
+		r, total := &c.Readings[reading], totalOf(reading)
+		if r.At < holds.Since || r.At >= holds.Until {
+			p = c.StateAt(r.At)
+			holds = coverage.Span{Since: r.At, Until: c.Until(c.PointAt(r.At))}
+		}
 		if p == nil || p.Status != event.Steady || !p.Current.Total.Known() || total == p.Current.Total {
 			return 0
 		}
@@ -125,7 +147,8 @@ func (c *checker) stateSumMismatch() {
 
 // neverUsable counts the growths that readings show to have brought nothing, between readings that show a usable node.
 func (c *checker) neverUsable() {
-	unusable := func(i int) bool { return c.Readings[i].Usable() == event.CountOf(0) }
+	usable := c.perReading((*history.Reading).Usable)
+	unusable := func(i int) bool { return usable(i) == event.CountOf(0) }
 	if c.Earlier.Growth != 0 && c.Earlier.Growth >= c.Earlier.Usable && len(c.Readings) > 0 {
 		c.needsEarlier = c.needsEarlier || holdsFor(1, len(c.Readings), unusable)
 	}

@@ -90,7 +90,7 @@ func (c *checker) sumsIn(span coverage.Span) (parts []ratedSums) {
 
 func (c *checker) idleNodes() {
 	var runs []readingRun
-	c.readingRuns(inState(event.Idle), func(run readingRun) {
+	c.readingRuns(c.inState(event.Idle), func(run readingRun) {
 		if run.watched >= c.IdleFor {
 			runs = append(runs, run)
 		}

@@ -40,7 +40,7 @@ func newCache(bytes int64) *cache { return &cache{room: bytes, byPool: map[poolK
 // cached returns the pool's history if the cache has it for the given state of its scope.
 func (p *Pool) cached(scopes *scopeShard) *Folded {
 	entry := p.entry.Load()
-	if entry == nil || entry.scopes != scopes {
+	if entry == nil || entry.Scope.shard != scopes {
 		return nil
 	}
 	if !entry.used.Load() {

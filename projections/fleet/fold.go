@@ -18,20 +18,30 @@ type Need struct {
 	From, To event.Time
 	// Sums says that, of the stored periods which lie wholly in that window, the sums by day are enough. See Folded.Before.
 	Sums bool
+	// Steps says that each change of size is needed beside those sums.
+	Steps bool
 	// SplitsDay, if not nil, picks out by their starts the days in UTC for which one sum is not enough. Their periods are read whole.
 	SplitsDay func(start event.Time) bool
 	// AsOf is the time as of which the last silence is judged, if that is later than the scope's newest record.
 	AsOf event.Time
 	// Spare, if not nil, is memory in which a history that is not kept may be made.
-	Spare *Folded
+	Spare *Spare
 	// Soon, if not nil, says which other pools will be asked for soon, so that their events are read only once.
 	Soon func(*Pool) bool
 }
 
+// Spare is memory for one pool's history at a time.
+type Spare struct {
+	folded, joined, later history.History
+}
+
+// unreadCoverage stands in where a history does not depend on its scope.
+var unreadCoverage coverage.Scope
+
 // Fold returns a pool's history.
 func (f *Fleet) Fold(p *Pool, need Need) (*Folded, error) {
 	if !p.IsStored() {
-		return &Folded{Pool: p, Name: p.name, History: new(history.History), Coverage: new(coverage.Scope)}, nil
+		return &Folded{Pool: p, Name: p.name, History: new(history.History), Coverage: &unreadCoverage}, nil
 	}
 	scopes, err := f.scopeShard(p.accountShard)
 	if err != nil {
@@ -44,7 +54,11 @@ func (f *Fleet) Fold(p *Pool, need Need) (*Folded, error) {
 			return nil, err
 		}
 	}
-	return folded.with(folded.AsOf(need.AsOf)), nil
+	var later *history.History
+	if need.Spare != nil {
+		later = &need.Spare.later
+	}
+	return folded.with(folded.AsOf(need.AsOf, need.From, later)), nil
 }
 
 // reaches reports whether a history has all that holds or happens from a time on.
@@ -76,18 +90,21 @@ func isStale(err error) bool {
 // foldWhole folds all of a pool's events. It gives the history everything if the Reader can keep it.
 func (f *Fleet) foldWhole(p *Pool, scope *Scope, need Need) (*Folded, error) {
 	keep := f.mayKeep() && f.reader.cache.mayHold(p)
-	folded := need.Spare
-	if keep || folded == nil {
-		folded = NewFolded()
+	folded := &Folded{Pool: p, Coverage: &unreadCoverage, Scope: scope}
+	if keep || need.Spare == nil {
+		folded.History = new(history.History)
+	} else {
+		folded.History = &need.Spare.folded
 	}
 	if keep {
 		need.Depth = history.Everything
 	}
 	err := p.WithEvents(need.Soon, func(events []event.Event, name string) error {
-		*folded = Folded{Pool: p, Name: name, History: folded.History, Coverage: &coverage.Scope{}, scopes: scope.shard}
+		folded.Name = name
 		return f.foldEvents(folded, scope, events, need.Depth)
 	})
 	if err == nil && keep {
+		folded.Trim()
 		f.reader.cache.put(folded)
 	}
 	return folded, err

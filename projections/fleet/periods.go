@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -16,6 +17,8 @@ import (
 type Part struct {
 	History *history.History
 	Days    cost.Days
+	// Steps has the sizes behind Days, if a Need asked for them.
+	Steps *history.History
 }
 
 // mayHavePeriods is false for a pool with few events, and for one with events that its scope knows nothing of.
@@ -61,8 +64,11 @@ func (f *Fleet) foldPeriods(p *Pool, scope *Scope, open *Folded, need Need) (*Fo
 	}
 
 	keep := f.mayKeep() && !open.isPolled() && need.To >= open.Since && f.reader.cache.mayHold(p)
+	var spare *history.History
 	if keep {
 		need.Depth = history.Everything
+	} else if need.Spare != nil {
+		spare = &need.Spare.joined
 	}
 	periods, err := stored.Histories(p.id(), need.From, max(need.From, min(need.To, open.Since)), need.Depth)
 	if err != nil {
@@ -73,12 +79,12 @@ func (f *Fleet) foldPeriods(p *Pool, scope *Scope, open *Folded, need Need) (*Fo
 	case closedAt > open.Since:
 		return nil, period.ErrChanged
 	case need.To < closedAt:
-		return open.with(history.Join(periods)), nil
+		return open.with(history.Join(periods, spare)), nil
 	case closedAt < open.Since: // the window ends just where a period does
 		need.To++
 		return f.foldPeriods(p, scope, open, need)
 	}
-	joined := open.with(history.Join(append(periods, open.History)))
+	joined := open.with(history.Join(append(periods, open.History), spare))
 	if keep {
 		f.reader.cache.put(joined)
 	}
@@ -101,6 +107,7 @@ func (f *Fleet) foldOpen(p *Pool, scope *Scope, stored *stored, need Need) (*Fol
 		}
 		folded, err := foldAfter(p, scope, last)
 		if err == nil && f.mayKeep() {
+			folded.Trim()
 			f.reader.cache.put(folded)
 		}
 		if !errors.Is(err, history.ErrReachesBack) {
@@ -117,7 +124,7 @@ func foldAfter(p *Pool, scope *Scope, last *period.Period) (*Folded, error) {
 	if err != nil {
 		return nil, err
 	}
-	folded := &Folded{Pool: p, Name: last.Name, History: new(history.History), scopes: scope.shard}
+	folded := &Folded{Pool: p, Name: last.Name, History: new(history.History), Scope: scope}
 	return folded, p.withEventsFrom(last.Next(), nil, func(events []event.Event, _ string) error {
 		span := coverage.Span{Since: last.CoverageFrom(), Until: last.Until}
 		for i := range events {
@@ -141,10 +148,17 @@ func withSums(open *Folded, stored *stored, need Need) (*Folded, error) {
 	if periods[len(periods)-1].Until > open.Since {
 		return nil, period.ErrChanged
 	}
+	steps := make([]*history.History, len(periods))
+	if need.Steps {
+		steps, err = stored.Histories(open.id(), need.From, max(need.From, last), history.Sizes)
+	}
+	if err != nil || len(steps) != len(periods) {
+		return nil, cmp.Or(err, period.ErrChanged)
+	}
 	folded := *open
-	for _, p := range periods {
+	for i, p := range periods {
 		if p.Since >= need.From && p.Until <= need.To && !need.splitsDayIn(p.Span) {
-			folded.Before = append(folded.Before, Part{Days: p.Days})
+			folded.Before = append(folded.Before, Part{Days: p.Days, Steps: steps[i]})
 			continue
 		}
 		edge, err := stored.Histories(open.id(), p.Until, p.Until, history.Everything)

@@ -37,9 +37,9 @@ type Folded struct {
 	// Name is spelled as the earliest event spells it.
 	Name string
 	*history.History
-	// Coverage is that of the pool's scope, which scopes gave. The history holds for as long as that shard stays the same.
+	// Scope is nil for a pool that is not stored. The history holds for as long as the scope's shard stays the same.
+	Scope    *Scope
 	Coverage *coverage.Scope
-	scopes   *scopeShard
 	// Before has the periods before History, if a Need asked for Sums.
 	Before []Part
 	// First is the position of the first event that was stored.
@@ -76,9 +76,6 @@ func (f *Folded) UnitOf(d *history.Definition) string {
 func (f *Folded) Subject() event.Subject {
 	return event.Subject{System: f.System, Account: f.Account, Pool: f.Name}
 }
-
-// NewFolded returns memory to fold in.
-func NewFolded() *Folded { return &Folded{History: new(history.History)} }
 
 // Compare gives pools their fixed order.
 func Compare(a, b *Pool) int {

@@ -48,9 +48,10 @@ func (k accountKey) level() scopeLevel {
 // Scope is what one list of pools covers, under all the spellings of its accounts.
 type Scope struct {
 	accountKey
-	spellings []eventstore.Account
-	shard     *scopeShard
-	memory    scopeMemory
+	spellings   []eventstore.Account
+	lastingName string
+	shard       *scopeShard
+	memory      scopeMemory
 	// These are nil until they are read.
 	region, allocationMode atomic.Pointer[string]
 	sizes                  atomic.Pointer[map[string]event.VMSize]
@@ -63,15 +64,7 @@ func (s *Scope) System() event.System { return s.system }
 func (s *Scope) Account() string { return s.account }
 
 // LastingName returns a spelling that a fuller one does not change: the short name, unless another scope has that too.
-func (s *Scope) LastingName() string {
-	name := s.shortName()
-	for key := range s.shard.scopes {
-		if key != s.accountKey && key.system == s.system && key.shortName() == name {
-			return s.account
-		}
-	}
-	return name
-}
+func (s *Scope) LastingName() string { return s.lastingName }
 
 // IsSpelled reports whether some record names the scope so.
 func (s *Scope) IsSpelled(account string) bool {
@@ -110,7 +103,21 @@ func newScopeShard(store *eventstore.Store, accounts []eventstore.Account) *scop
 			s.add(named[0], account)
 		}
 	}
+	s.giveLastingNames()
 	return s
+}
+
+func (s *scopeShard) giveLastingNames() {
+	namesakes := map[accountKey]int{}
+	for key := range s.scopes {
+		namesakes[accountKey{key.system, key.shortName()}]++
+	}
+	for key, scope := range s.scopes {
+		scope.lastingName = key.shortName()
+		if namesakes[accountKey{key.system, key.shortName()}] > 1 {
+			scope.lastingName = key.account
+		}
+	}
 }
 
 func (s *scopeShard) add(key accountKey, spelling eventstore.Account) {

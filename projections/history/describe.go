@@ -19,11 +19,14 @@ func (h *History) DescribeTo(c *codec.Codec, depth Depth) {
 		h.listTimings()
 		h.listMarks()
 	}
-	if depth < Everything {
-		c.SkipRest()
-		return
+	if depth >= Doubts {
+		h.describeDoubts(c)
 	}
-	h.describeObservations(c)
+	if depth == Everything {
+		h.describeObservations(c)
+	} else {
+		c.SkipRest()
+	}
 }
 
 func (h *History) describeSizes(c *codec.Codec) {
@@ -50,7 +53,7 @@ func (h *History) describeSizes(c *codec.Codec) {
 	codec.List(c, &h.Episodes, func(e, _ *Episode) { e.describe(c) })
 }
 
-func (h *History) describeObservations(c *codec.Codec) {
+func (h *History) describeDoubts(c *codec.Codec) {
 	codec.List(c, &h.Doubts, func(d, previous *Doubt) {
 		d.Describe(c, previous.Until)
 		describeSize(c, &d.Low)
@@ -59,6 +62,9 @@ func (h *History) describeObservations(c *codec.Codec) {
 		codec.Bool(c, &d.Assumed)
 		codec.Bool(c, &d.Uncovered)
 	})
+}
+
+func (h *History) describeObservations(c *codec.Codec) {
 	codec.List(c, &h.Readings, func(r, previous *Reading) { r.describe(c, previous) })
 	codec.Rising(c, &h.newsAt)
 	codec.Rising(c, &h.repeatsAt)

@@ -48,7 +48,7 @@ type History struct {
 	// judgedAt is the time as of which the silence after the last observation was judged.
 	// tail is the sweep just before that, if the pool may yet lapse or go.
 	judgedAt event.Time
-	tail     *sweeper
+	tail     *tail
 }
 
 // State is what a pool is like at one time.
@@ -196,8 +196,9 @@ const (
 	// ResizeTimes has the resizes without their Remark, Ready, Trigger and Definition, and Resizes has them whole.
 	ResizeTimes Depth = iota
 	Resizes
-	// Sizes has all but the readings, the doubts and the times of observations, which are most of a polled pool's history.
+	// Sizes adds the points, and Doubts the doubts. Most of a polled pool's history is the rest: its readings and times of observations.
 	Sizes
+	Doubts
 	Everything
 )
 

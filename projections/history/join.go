@@ -3,20 +3,26 @@ package history
 import (
 	"slices"
 	"sort"
-	"unsafe"
 
 	"tidemark/eventstore/event"
 )
 
 // Join returns the history of periods that follow each other, the last of which may be the open one. It changes none of them.
-func Join(periods []*History) *History {
+// The result is made in spare, unless that is nil.
+func Join(periods []*History, spare *History) *History {
 	last := periods[len(periods)-1]
 	if len(periods) == 1 {
 		return last
 	}
-	h := &History{
+	h := spare
+	if h == nil {
+		h = new(History)
+	}
+	*h = History{
 		Since: periods[0].Since, ClosedAt: last.ClosedAt, Earlier: periods[0].Earlier, Definitions: []Definition{{}},
 		FirstEventAt: last.FirstEventAt, LastEventAt: last.LastEventAt, LastSeenAt: last.LastSeenAt, judgedAt: last.judgedAt,
+		Points: h.Points[:0], Resizes: h.Resizes[:0], Readings: h.Readings[:0], Doubts: h.Doubts[:0],
+		newsAt: h.newsAt[:0], repeatsAt: h.repeatsAt[:0],
 	}
 	h.reserveFor(periods)
 	var definition int32
@@ -24,7 +30,8 @@ func Join(periods []*History) *History {
 		definition = h.extendBy(period)
 	}
 	if last.tail != nil {
-		h.tail = last.tail.within(h, definition)
+		h.tail = new(*last.tail)
+		h.tail.state.Definition = definition
 	}
 	h.listTimings()
 	h.listMarks()
@@ -32,17 +39,21 @@ func Join(periods []*History) *History {
 }
 
 func (h *History) reserveFor(periods []*History) {
-	var points, resizes, readings, doubts int
+	var points, resizes, readings, doubts, news, repeats int
 	for _, period := range periods {
 		points += len(period.Points)
 		resizes += len(period.Resizes)
 		readings += len(period.Readings)
 		doubts += len(period.Doubts)
+		news += len(period.newsAt)
+		repeats += len(period.repeatsAt)
 	}
-	h.Points = make([]Point, 0, points)
-	h.Resizes = make([]Resize, 0, resizes)
-	h.Readings = make([]Reading, 0, readings)
-	h.Doubts = make([]Doubt, 0, doubts)
+	h.Points = slices.Grow(h.Points, points)
+	h.Resizes = slices.Grow(h.Resizes, resizes)
+	h.Readings = slices.Grow(h.Readings, readings)
+	h.Doubts = slices.Grow(h.Doubts, doubts)
+	h.newsAt = slices.Grow(h.newsAt, news)
+	h.repeatsAt = slices.Grow(h.repeatsAt, repeats)
 }
 
 // extendBy adds the next period, without what that carried over. It returns the definition of the last point.
@@ -109,39 +120,8 @@ func (h *History) openEpisode(kind EpisodeKind) int {
 	return -1
 }
 
-// within returns the sweeper as it would be in a longer history, in which its state has the given definition.
-func (s *sweeper) within(h *History, definition int32) *sweeper {
-	moved := *s
-	moved.History = h
-	moved.state.Definition = definition
-	moved.findOpenEpisodes()
-	return &moved
-}
-
 func (s *sweeper) findOpenEpisodes() {
 	for kind := range episodeKinds {
 		s.open[kind] = s.openEpisode(kind) + 1
 	}
-}
-
-// Bytes estimates the memory that the history holds.
-func (h *History) Bytes() int64 {
-	const perText = 256
-	size := int64(unsafe.Sizeof(*h)) + bytesOf(h.Points) + bytesOf(h.marks) + bytesOf(h.Resizes) + bytesOf(h.Timings) +
-		bytesOf(h.Readings) + bytesOf(h.Doubts) + bytesOf(h.newsAt) + bytesOf(h.repeatsAt) + bytesOf(h.Remarks) + bytesOf(h.Definitions)
-	size += int64(len(h.Definitions)-1+len(h.Episodes)) * perText
-	if h.tail != nil {
-		size += int64(unsafe.Sizeof(*h.tail))
-	}
-	for i := range h.Readings {
-		if i == 0 || &h.Readings[i].Parts[0] != &h.Readings[i-1].Parts[0] {
-			size += bytesOf(h.Readings[i].Parts)
-		}
-	}
-	return size
-}
-
-func bytesOf[T any](list []T) int64 {
-	var element T
-	return int64(cap(list)) * int64(unsafe.Sizeof(element))
 }

@@ -144,7 +144,7 @@ func (s *sweeper) abandonResize() {
 	if end == 0 || s.Resizes[end-1].Outcome != InProgress {
 		return
 	}
-	if s.sharesMemory {
+	if s.sharesResizes {
 		s.Resizes = slices.Clone(s.Resizes)
 	}
 	s.Resizes[end-1].Outcome = Unknown
@@ -170,44 +170,11 @@ func (s *sweeper) carryOut(v *verdict, t event.Time) {
 
 // finish judges the silence after the last observation as of a time, and adds the doubts from that observation on.
 func (s *sweeper) finish(asOf event.Time) (ended bool) {
-	tail := coverage.Span{Since: s.observedAt, Until: event.Forever}
+	silence := coverage.Span{Since: s.observedAt, Until: event.Forever}
 	v := s.judge(asOf, nil)
 	ended = v != nothingHappens
-	if ended && s.sharesMemory {
-		s.Points = slices.Clone(s.Points)
-		s.Episodes = slices.Clone(s.Episodes)
-	}
 	s.carryOut(&v, event.Forever)
 	s.settle(event.Forever, event.Size{}, false)
-	s.addDoubts(s.reasons, tail)
+	s.addDoubts(s.reasons, silence)
 	return ended
-}
-
-// AsOf returns the history if nothing more was heard until t. It differs from h only where the pool lapses or goes by then.
-func (h *History) AsOf(t event.Time) *History {
-	if h.tail == nil || t <= h.judgedAt {
-		return h
-	}
-	s := h.tail.fork(h)
-	s.scope = s.scope.AsOf(t)
-	if s.judge(t, nil) == nothingHappens {
-		return h
-	}
-	s = h.tail.fork(h)
-	s.scope = s.scope.AsOf(t)
-	s.Doubts = slices.Clip(h.Doubts[:len(h.Doubts)-len(h.DoubtsFrom(s.observedAt))])
-	s.finish(t)
-	s.marks = nil // those of h may lack one for the new points
-	s.listMarks()
-	return s.History
-}
-
-// fork returns a sweeper that goes on from s with a copy of h, and changes nothing that the two share.
-func (s *sweeper) fork(h *History) *sweeper {
-	forked, history := *s, *h
-	history.tail = nil
-	forked.History = &history
-	forked.sharesMemory = true
-	forked.reasons = slices.Clone(s.reasons)
-	return &forked
 }

@@ -11,9 +11,9 @@ import (
 // sweeper walks the timeline once, and keeps the state.
 type sweeper struct {
 	*History
-	// sharesMemory says that the History is a copy of another, whose lists must stay as they are.
-	sharesMemory bool
-	scope        *coverage.Scope
+	// sharesResizes says that the History has those of another, which must stay as they are.
+	sharesResizes bool
+	scope         *coverage.Scope
 	// confirmed is when polls and allocations show what the pool did, and existed when they show that it was there.
 	confirmed, existed coverage.Spans
 
@@ -58,7 +58,6 @@ func (f *fold) sweep() {
 		History: f.history, scope: f.scope, reasons: f.reasons[:0],
 		confirmed: coverage.Union(f.confirmed), existed: coverage.Union(f.existed),
 	}
-	reused := cap(s.Points) > 0 // then its spare room serves the next fold
 	if f.opening != nil {
 		s.sweepState = f.opening.sweep
 		s.lackedAt = slices.Clone(s.lackedAt)
@@ -98,10 +97,6 @@ func (f *fold) sweep() {
 		return
 	}
 	s.conclude()
-	if !reused && cap(s.Points) > 2*len(s.Points) {
-		s.Points = slices.Clone(s.Points)
-		s.newsAt = slices.Clone(s.newsAt)
-	}
 }
 
 // take applies a moment, and reports whether it is an observation.
@@ -150,10 +145,9 @@ func (s *sweeper) conclude() {
 
 	s.judgedAt = max(s.scope.Newest, s.observedAt)
 	s.scope = s.scope.AsOf(s.judgedAt)
-	tail := *s
-	ended := s.finish(s.judgedAt)
-	if !ended {
-		s.tail = &tail
+	before := tail{scope: s.scope, sweepState: s.sweepState, unsettled: s.unsettled, at: s.at}
+	if !s.finish(s.judgedAt) {
+		s.tail = new(before)
 	}
 }
 

@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -66,9 +67,18 @@ func (s *sortedRows[R]) page(ctx context.Context, from PageCursor, limit int, em
 	sorter := newSorter(Fields(s.columns), s.order, first, limit)
 	defer sorter.close()
 	s.total = 0
-	err = s.source.eachTask(ctx, 0, func(t task[R]) error {
+	// Nearly all rows are dropped at once. Their memory serves the next, or the collector would take longer than the question.
+	source := s.source
+	source.spareRows = make(chan []R, 2*runtime.GOMAXPROCS(0))
+	err = source.eachTask(ctx, 0, func(t task[R]) error {
 		s.total += len(t.rows)
-		return s.addTask(sorter, t)
+		err := s.addTask(sorter, t)
+		clear(t.rows)
+		select {
+		case source.spareRows <- t.rows[:0]:
+		default:
+		}
+		return err
 	})
 	if err != nil {
 		return nil, err

@@ -28,6 +28,9 @@ type Source[R any] struct {
 	BatchRows int
 	// Done, if set, is called after the last unit. Its error does not invalidate the rows that were given.
 	Done func() error
+
+	// spareRows, if set, has the memory of rows that are no longer needed.
+	spareRows chan []R
 }
 
 // TaskWeight makes a task long enough to be worth a goroutine.
@@ -127,6 +130,10 @@ func (s Source[R]) taskFrom(first int) task[R] {
 
 func (s Source[R]) compute(t task[R]) (task[R], error) {
 	t.rowsAfter = make([]int, 0, t.end-t.first)
+	select {
+	case t.rows = <-s.spareRows:
+	default:
+	}
 	for unit := t.first; unit < t.end; unit++ {
 		var err error
 		t.rows, err = s.Append(t.rows, unit)

@@ -15,9 +15,29 @@ var Coverage = &Table{
 	Name:    "coverage",
 	Summary: "when each account's log and polls were being collected, and the gaps",
 	About: "One row per scope, feed and stretch, from the feed's first record on. A gap is a silence far outside the feed's habit, " +
-		"or a loss that a live source reported. The window ends by default at the store's newest event or poll.",
-	Params: withFilters(fromParam, toParam),
-	Shapes: []Shape{shapeOf(coverageColumns(), askCoverage)},
+		"or a loss that a live source reported. The window ends by default at the store's newest event or poll. " +
+		"With a step, one row per bucket, for all the scopes together.",
+	Params: withFilters(fromParam, toParam, stepParam),
+	Shapes: []Shape{
+		shapeOf(coverageStepColumns(), askCoverageSteps).when("with step", func(r *Request) bool { return r.Step != 0 }),
+		shapeOf(coverageColumns(), askCoverage),
+	},
+}
+
+func askCoverageSteps(_ context.Context, r *Request) (*projections.Answer[projections.CoverageStepRow], error) {
+	question := projections.CoverageQuestion{Filter: r.Filter, Window: r.Window}
+	return r.View.CoverageSteps(projections.CoverageStepsQuestion{CoverageQuestion: question, Step: r.Step})
+}
+
+func coverageStepColumns() []table.Column[projections.CoverageStepRow] {
+	type row = projections.CoverageStepRow
+	return []table.Column[row]{
+		table.Times("since", "the bucket's start", func(r *row) event.Time { return r.Since }).Shown(),
+		table.Times("until", "the bucket's end", func(r *row) event.Time { return r.Until }).Shown(),
+		table.Counts("scopes", "the scopes that had been heard from by then", func(r *row) event.Count { return r.Scopes.Max }).Shown(),
+		table.Numbers("scopes_in_gap", "how many of them no feed covered, as a mean over the bucket",
+			func(r *row) (float64, bool) { return r.InGap.Mean() }).Shown(),
+	}
 }
 
 func askCoverage(_ context.Context, r *Request) (*projections.Answer[projections.CoverageRow], error) {

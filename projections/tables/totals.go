@@ -41,6 +41,8 @@ func totalsColumns() []table.Column[projections.TotalRow] {
 				func(r *row) event.Count { return r.Lapsed.Max }).Shown(),
 			table.Counts("size", "the sum of sizes at the bucket's end", func(r *row) event.Count { return r.Size.Last }),
 			table.Counts("target", "the sum of targets at the bucket's end", func(r *row) event.Count { return r.Target.Last }),
+			table.Counts("assumed_pools", "the most pools at one moment whose size is only assumed",
+				func(r *row) event.Count { return r.Assumed.Max }),
 		},
 	)
 }

@@ -149,6 +149,7 @@ func usageColumns(request *Request) []table.Column[projections.UsageRow] {
 		figures("utilization", "the share of the nodes' slots that ran tasks, while those were being collected; null if jobs are apart",
 			func(r *row) amount { return r.Utilization }).Shown().After("slot_hours"),
 		table.Texts("idle_source", "what shows the idle hours: polls, tasks or both", idleSource).ShownIf(hasIdleByTasks).After("idle_hours"),
+		amounts("lapsed_hours", "the part of node_hours_high in which the pools had lapsed", func(r *row) amount { return r.LapsedHours }),
 	)
 }
 

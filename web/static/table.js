@@ -27,16 +27,21 @@ export function listing(name, sort, rows = pageRows) {
 }
 
 /**
+ * @template Row
+ * @param {Page<Row>} page
+ * @param {number} count
+ * @returns {Page<Row>}
+ */
+export const firstRows = (page, count) => (count < page.rows.length ? { ...page, rows: page.rows.slice(0, count), next: "more" } : page);
+
+/**
  * A page of rows that the script has itself. It is lengthened like any other.
  * @template Row
  * @param {string} name
- * @param {Row[]} all
- * @returns {Page<Row>}
+ * @param {Row[]} rows
  */
-export function pageOf(name, all) {
-  const rows = all.slice(0, Number(param(`${name}_rows`)) || 20);
-  return { rows, total: all.length, next: rows.length < all.length ? "more" : null, table: name, params: {} };
-}
+export const pageOf = (name, rows) =>
+  firstRows({ rows, total: rows.length, next: null, table: name, params: {} }, Number(param(`${name}_rows`)) || 20);
 
 /** @param {{table: string, params: Params}} page */
 export function downloads({ table, params }) {

@@ -14,42 +14,6 @@ const labels = { gap: "Gap in collection", assumed: "Size assumed", lapsed: "Lap
 export const rangeOfSpan = ({ since, until }) => ({ start: seconds(since), end: until ? seconds(until) : Infinity });
 
 /**
- * The parts of a range that none of some others overlaps.
- * @param {TimeRange} range
- * @param {TimeRange[]} others In order of time.
- */
-function without({ start, end }, others) {
-  const parts = [];
-  let from = start;
-  for (const other of others.filter((candidate) => candidate.end > start && candidate.start < end)) {
-    parts.push({ start: from, end: other.start });
-    from = other.end;
-  }
-  return [...parts, { start: from, end }].filter((part) => part.start < part.end);
-}
-
-/**
- * The times in which a scope had a gap that its other feed does not cover, and the time that no record has reached yet.
- * @param {CoverageRow[]} stretches
- * @param {Status} status
- * @returns {Shade[]}
- */
-export function collectionShades(stretches, { newest_at }) {
-  const scopes = [...Map.groupBy(stretches, ({ system, account }) => `${system} ${account}`).values()];
-  const gaps = scopes.flatMap((own) => {
-    const covered = own.filter(({ status }) => status === "covered");
-    return own
-      .filter(({ status }) => status === "gap")
-      .flatMap((gap) =>
-        without(rangeOfSpan({ ...gap, until: gap.until ?? newest_at ?? null }), covered.filter(({ feed }) => feed !== gap.feed).map(rangeOfSpan)),
-      );
-  });
-  /** @type {Shade[]} */
-  const shades = gaps.map((gap) => ({ ...gap, kind: "gap", share: 1 / scopes.length }));
-  return newest_at ? [...shades, { kind: "unheard", start: seconds(newest_at), end: Infinity }] : shades;
-}
-
-/**
  * Assumed time is hatched and lapsed time dotted, so that neither is told by its colour alone.
  * @param {CanvasRenderingContext2D} context
  * @param {Shade["kind"]} kind

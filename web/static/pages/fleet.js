@@ -1,8 +1,9 @@
 import { ask } from "../api.js";
-import { collectionShades, rangeOfSpan } from "../charts/shades.js";
+import { rangeOfSpan } from "../charts/shades.js";
 import { sparkline } from "../charts/small.js";
 import { stepChart } from "../charts/time.js";
 import { badge, card, el, muted, pendingCard, qualified, row } from "../dom.js";
+import { askGaps, totalsShades } from "../doubts.js";
 import { isSearching, nothingFound, poolFilter, poolFilters } from "../filters.js";
 import { counted, number, seconds, time, unknown } from "../format.js";
 import { downloads, listing, poolColumns, subjectKey, table } from "../table.js";
@@ -25,14 +26,14 @@ export async function fleetPage(status, preview) {
   const around = (/** @type {Child[]} */ ...overview) => (isSearching() ? [heading, poolsCard, ...overview] : [heading, ...overview, poolsCard]);
   preview(around(pendingCard("Nodes against target", 260), pendingCard("Open findings", 40)));
 
-  const [totals, findings, coverage] = await Promise.all([
+  const [totals, findings, gaps] = await Promise.all([
     ask("totals", { ...inWindow, limit: 5000 }),
     ask("findings", { ...poolFilter(), ...openFindings(status), ...listing("findings", "-severity", 6) }),
-    ask("coverage", { ...inWindow, limit: 10_000 }),
+    askGaps(status, inWindow),
   ]);
   const nodes = totals.rows.filter(({ unit }) => unit === "nodes");
   return around(
-    card("Nodes against target", downloads(totals), totalsChart(nodes, coverage.rows, status), lapsedNote(nodes)),
+    card("Nodes against target", downloads(totals), totalsChart(nodes, gaps.shades, status), lapsedNote(nodes)),
     card(
       `Open findings (${number(findings.total)})`,
       downloads(findings),
@@ -54,21 +55,17 @@ function withUnitsApart(page) {
 /**
  * Each step is a bucket's peak. After the last comes the total as it then was.
  * @param {TotalsRow[]} buckets
- * @param {CoverageRow[]} coverage
+ * @param {Shade[]} gaps
  * @param {Status} status
  */
-function totalsChart(buckets, coverage, status) {
+function totalsChart(buckets, gaps, status) {
   const last = buckets.at(-1);
   if (!last) return muted("No count of nodes is known in this window.");
   const range = rangeOf(status, seconds(buckets[0].since));
   const dataEnd = Math.min(rangeOfSpan(last).end, range.end);
   const times = [...buckets.map(({ since }) => seconds(since)), dataEnd, range.end];
-  /** @type {Shade[]} */
-  const lapses = buckets
-    .filter(({ lapsed_pools }) => lapsed_pools > 0)
-    .map((bucket) => ({ ...rangeOfSpan(bucket), kind: "lapsed", share: bucket.lapsed_pools / (bucket.lapsed_pools + bucket.pools) }));
   const targets = buckets.map(({ max_target }) => max_target);
-  return stepChart("The fleet's nodes and target over time", { range, shades: [...collectionShades(coverage, status), ...lapses] }, times, [
+  return stepChart("The fleet's nodes and target over time", { range, shades: [...gaps, ...totalsShades(buckets)] }, times, [
     { label: "Nodes (peak)", tone: "dedicated", kind: "area", values: [...buckets.map(({ max }) => max), last.size, last.size] },
     { label: "Target (peak)", tone: "target", kind: "dashed", values: [...targets, last.target, last.target] },
   ]);

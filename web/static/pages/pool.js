@@ -1,10 +1,10 @@
 // A pool's page has only the cards that its system can fill.
 
 import { ask } from "../api.js";
-import { collectionShades } from "../charts/shades.js";
 import { stepFor } from "../charts/time.js";
 import { askToEnd } from "../corrections.js";
 import { action, badge, card, el, figures, muted, row } from "../dom.js";
+import { askGaps } from "../doubts.js";
 import { showEvents } from "../evidence.js";
 import { duration, iso, number, seconds, time } from "../format.js";
 import { downloads, listing } from "../table.js";
@@ -26,13 +26,13 @@ export async function poolPage(status) {
   if (!name) return [el("h1", {}, "Pool"), muted("The link names no pool. Pick one on the Fleet page.")];
   const which = onePool(name);
   const inWindow = { ...which, from, to: through };
-  const [pools, states, explained, changes, assumptions, coverage, resizes, usage, findings, jobs] = await Promise.all([
+  const [pools, states, explained, changes, assumptions, gaps, resizes, usage, findings, jobs] = await Promise.all([
     ask("pools", { ...which, to: through }),
     ask("state", { ...which, at: to }),
     ask("explain", { ...which, at: to }),
     ask("sizes", { ...inWindow, limit: mostDrawn }),
     ask("assumptions", { ...inWindow, limit: 20_000 }),
-    ask("coverage", { ...inWindow, limit: 10_000 }),
+    askGaps(status, inWindow),
     askResizes(inWindow),
     ask("usage", { ...which, from, to }),
     ask("findings", { ...inWindow, ...listing("findings", "-since", 10) }),
@@ -52,7 +52,7 @@ export async function poolPage(status) {
     hasNodes && ask("nodes", { ...inWindow, from: from && iso(seconds(from) - readingLasts), step: `${step}s`, limit: 4 * mostDrawn }),
     hasWork && ask("demand", { ...which, from: from ?? iso(Math.floor(range.start)), to, step: `${step}s`, limit: mostDrawn }),
   ]);
-  const frame = { range, shades: [...collectionShades(coverage.rows, status), ...silenceShades(sizes.rows, assumptions.rows)] };
+  const frame = { range, shades: [...gaps.shades, ...silenceShades(sizes.rows, assumptions.rows)] };
   const canEnd = status.can_write && pool.status !== "deleted";
 
   return [

@@ -1,9 +1,10 @@
 // Tries autoscale formulas on a pool's recorded tasks.
 
 import { ask, Problem } from "../api.js";
-import { collectionShades, rangeOfSpan } from "../charts/shades.js";
+import { rangeOfSpan } from "../charts/shades.js";
 import { stepFor } from "../charts/time.js";
 import { action, alert, badge, card, el, muted, pendingCard, row } from "../dom.js";
+import { askGaps, totalsShades } from "../doubts.js";
 import { nothingFound, poolFilter, poolFilters } from "../filters.js";
 import { number, time, unknown } from "../format.js";
 import { field, form } from "../forms.js";
@@ -68,11 +69,12 @@ export async function tunePage(status, preview) {
 async function replayCard(runs, which, status) {
   const range = rangeOfSpan(runs.rows[0]);
   const step = stepFor(range);
-  const [steps, coverage] = await Promise.all([
+  const [steps, gaps, totals] = await Promise.all([
     ask("replay", { ...runs.params, step: `${step}s`, limit: 5000 }),
-    ask("coverage", { ...which, limit: 10_000 }),
+    askGaps(status, which),
+    ask("totals", { ...which, from: runs.rows[0].since, to: runs.rows[0].until, step: `${step}s` }),
   ]);
-  return runsCard(runs, steps.rows, { range, shades: collectionShades(coverage.rows, status) }, step);
+  return runsCard(runs, steps.rows, { range, shades: [...gaps.shades, ...totalsShades(totals.rows)] }, step);
 }
 
 /** @param {AdviseRow} advice */

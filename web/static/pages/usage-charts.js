@@ -1,9 +1,9 @@
 // Usage over time, in a chart for each unit or currency.
 
 import { ask } from "../api.js";
-import { collectionShades } from "../charts/shades.js";
 import { bucketChart } from "../charts/time.js";
 import { card, el, muted } from "../dom.js";
+import { askGaps } from "../doubts.js";
 import { hours, money, seconds } from "../format.js";
 import { downloads } from "../table.js";
 import { rangeOf } from "../view.js";
@@ -31,21 +31,20 @@ function periodFor(days) {
  * @param {Status} status
  * @param {Params} filter
  * @param {string[]} keys
- * @param {number} groups The rows of the table.
+ * @param {Page<UsageRow>} grouped The table's rows, which serve here too if they are all there, and by period.
  * @returns {Promise<Series>}
  */
-export async function askSeries(status, filter, keys, groups) {
-  const coverage = await ask("coverage", { ...filter, timezone: null, limit: 10_000 });
-  const end = seconds(status.at ?? status.newest_at ?? status.now);
-  const first = coverage.rows.reduce((earliest, { since }) => Math.min(earliest, seconds(since)), end);
-  const days = (end - first) / 86_400;
+export async function askSeries(status, filter, keys, grouped) {
+  const { start, end, shades } = await askGaps(status, { ...filter, timezone: null });
+  const days = (end - start) / 86_400;
+  const groups = grouped.total ?? 0;
   const period = keys.find(isPeriod) ?? periodFor(days);
   const wanted = keys.find((key) => !isPeriod(key));
   const isTooFine = wanted !== undefined && groups * (keys.includes(period) ? 1 : days / daysIn[period] + 1) > mostRows;
   const stack = isTooFine ? "system" : wanted;
-  const page = await ask("usage", { ...filter, by: [stack, period].filter(Boolean).join(","), limit: 4 * mostRows });
-  const start = coverage.next ? Math.min(first, ...page.rows.map((group) => seconds(group[period] ?? ""))) : first;
-  return { page, period, stack, isTooFine, end, frame: { range: rangeOf(status, start), shades: collectionShades(coverage.rows, status) } };
+  const isInTable = keys.includes(period) && !grouped.next && !isTooFine;
+  const page = isInTable ? grouped : await ask("usage", { ...filter, by: [stack, period].filter(Boolean).join(","), limit: 4 * mostRows });
+  return { page, period, stack, isTooFine, end, frame: { range: rangeOf(status, start), shades } };
 }
 
 /**
@@ -59,6 +58,22 @@ function bucketsOf({ period, end }, rows) {
     const next = byStart[i + 1] ? seconds(byStart[i + 1][0]) : Infinity;
     return { start: seconds(start), end: Math.min(end, next <= ownEnd + clockChange ? next : ownEnd), groups };
   });
+}
+
+/** A period is shaded once this share of its hours is assumed, or lapsed. */
+const leastShaded = 0.01;
+
+/**
+ * @param {(TimeRange & {groups: UsageRow[]})[]} buckets
+ * @returns {Shade[]}
+ */
+function hoursShades(buckets) {
+  const kinds = /** @type {const} */ (["assumed", "lapsed"]);
+  const shades = buckets.flatMap(({ start, end, groups }) => {
+    const all = (sum(groups, "node_hours") ?? 0) + (sum(groups, "lapsed_hours") ?? 0);
+    return kinds.map((kind) => ({ start, end, kind, share: (sum(groups, `${kind}_hours`) ?? 0) / all }));
+  });
+  return shades.filter(({ share }) => share >= leastShaded);
 }
 
 /** @typedef {{label: string, tone: string, value: (groups: UsageRow[]) => Count}} Layer */
@@ -120,7 +135,9 @@ function charts(series, measure, rows, layersOf) {
       spell: measure === "cost" ? money : hours,
       value: (/** @type {{groups: UsageRow[]}} */ { groups }) => layer.value(groups),
     }));
-    const frame = { ...series.frame, steps: { label: titleOf(period), nameAt } };
+    const ofUnit = rows.filter(({ unit }) => unit === own[0].unit); // a period that lapsed wholly has no figure
+    const shades = [...series.frame.shades, ...hoursShades(bucketsOf(series, ofUnit))];
+    const frame = { ...series.frame, shades, steps: { label: titleOf(period), nameAt } };
     return el("div", { key: heading }, el("h3", {}, `${heading} by ${period}`), bucketChart(`${heading} by ${period}`, frame, buckets, lines, 200));
   });
 }

@@ -27,7 +27,7 @@ const titles = {
 const labelPrefix = "label:";
 
 /** @param {string} key */
-export const labelOf = (key) => (key.startsWith(labelPrefix) ? key.slice(labelPrefix.length) : "");
+const labelOf = (key) => (key.startsWith(labelPrefix) ? key.slice(labelPrefix.length) : "");
 
 /** @param {string} key */
 export const titleOf = (key) => labelOf(key) || titles[key];

@@ -4,15 +4,17 @@ import { ask } from "../api.js";
 import { card, el, muted, pendingCard, qualified, row } from "../dom.js";
 import { choice, nothingFound, poolFilter, poolFilters } from "../filters.js";
 import { hours, iso, money, number, percent, seconds, time, unknown } from "../format.js";
-import { downloads, listing, table } from "../table.js";
+import { downloads, firstRows, listing, table } from "../table.js";
 import { param, windowOf } from "../view.js";
 import { askSeries, seriesCards } from "./usage-charts.js";
 import { changeOf, costOf, sum, unpricedOf, usageFigures, withBounds } from "./usage-figures.js";
-import { chosenKeys, clockChange, groupControls, groupID, isPeriod, keyColumns, labelOf, periodAfter } from "./usage-groups.js";
+import { chosenKeys, clockChange, groupControls, groupID, isPeriod, keyColumns, periodAfter } from "./usage-groups.js";
 
 /** @typedef {import("../table.js").Column<UsageRow>} Column */
 
 const mostCompared = 2000;
+/** The table asks for at least so many rows. If those are all, the other cards need no pass over the pools of their own. */
+const leastAsked = 500;
 
 /**
  * @param {Status} status
@@ -23,7 +25,9 @@ export async function usagePage(status, preview) {
   const keys = chosenKeys();
   const period = keys.find(isPeriod);
   const filter = { ...poolFilter(), from, to, timezone: param("timezone") };
-  const usage = await ask("usage", { ...filter, by: keys.join(","), ...listing("usage", period ? `-${period}` : "-node_hours") });
+  const { sort, limit } = listing("usage", period ? `-${period}` : "-node_hours");
+  const grouped = await ask("usage", { ...filter, by: keys.join(","), sort, limit: Number(limit) < leastAsked ? leastAsked : limit });
+  const usage = firstRows(grouped, Number(limit));
   const heading = row(el("h1", {}, "Usage"), el("span", { class: "push row" }, ...poolFilters()));
   const shown = status.priced && choice("Show", "show", { "": "Cost", hours: "Hours" });
   const controls = row(...groupControls(keys), shown);
@@ -32,8 +36,8 @@ export async function usagePage(status, preview) {
 
   const before = windowBefore(status);
   const [totals, series, earlier] = await Promise.all([
-    totalsOf(usage, keys),
-    askSeries(status, filter, keys, usage.total ?? 0),
+    totalsOf(grouped, keys),
+    askSeries(status, filter, keys, grouped),
     before && askEarlier({ ...filter, ...before }, keys),
   ]);
   const measure = param("show") !== "hours" && sum(totals, "cost") !== null ? "cost" : "node_hours";
@@ -168,8 +172,7 @@ const hoursOf = (group) =>
  * @param {Column | false} [change]
  */
 function groupsCard(usage, keys, { priced }, change) {
-  // A label's row can hold its jobs' shares without their pool's empty slots.
-  const hasTasks = !keys.some(labelOf) && usage.rows.some(({ utilization }) => utilization !== null);
+  const hasTasks = usage.rows.some(({ utilization }) => utilization !== null);
   const hasCurrency = usage.rows.some(({ currency }) => currency);
   const columns = [
     ...keys.flatMap(keyColumns),
