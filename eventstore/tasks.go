@@ -3,10 +3,10 @@ package eventstore
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"tidemark/eventstore/event"
 	"tidemark/eventstore/internal/index"
-	"tidemark/internal/grow"
 	"tidemark/internal/inorder"
 )
 
@@ -42,8 +42,11 @@ func (ts TaskStreams) Weight() (weight int64) {
 	return weight
 }
 
-// segmentsAtOnce bounds the memory of a read of any length, to about 65,000 events.
-const segmentsAtOnce = 32
+// chunkBytes of the index hold about 25,000 events. They bound the memory of a read of any length.
+const chunkBytes = 256 << 10
+
+// chunkMemories spare each pool's read from allocating megabytes.
+var chunkMemories = sync.Pool{New: func() any { return new([]event.TaskEvent) }}
 
 // Each passes on the events of [from, to) and all long ones that are undated or later, in chunks. A chunk has, in any order,
 // those that are left before some end. It lasts until use returns.
@@ -57,17 +60,13 @@ func (ts TaskStreams) Each(from, to event.Time, use func(chunk []event.TaskEvent
 	if err != nil {
 		return err
 	}
-	// The next chunk is decoded while this one is used.
-	const chunksAtOnce = 2
-	spare := make(chan []event.TaskEvent, chunksAtOnce)
-	for range chunksAtOnce {
-		spare <- nil
-	}
 	read := func(span Range) (taskChunk, error) {
-		events, err := usual.read(<-spare, usual.millis(event.Time(span[0]), event.Time(span[1])), nil)
+		memory := chunkMemories.Get().(*[]event.TaskEvent)
+		events, err := usual.read((*memory)[:0], usual.millis(event.Time(span[0]), event.Time(span[1])), nil)
 		return taskChunk{events, event.Time(span[1])}, err
 	}
-	err = inorder.Map(inorder.WithMaxAhead(context.Background(), chunksAtOnce-1), slices.Values(spans), read, func(c taskChunk) error {
+	// The next chunk is decoded while this one is used.
+	err = inorder.Map(inorder.WithMaxAhead(context.Background(), 1), slices.Values(spans), read, func(c taskChunk) error {
 		later = slices.DeleteFunc(later, func(e event.TaskEvent) bool {
 			isDue := e.At < c.end
 			if isDue {
@@ -76,7 +75,7 @@ func (ts TaskStreams) Each(from, to event.Time, use func(chunk []event.TaskEvent
 			return isDue
 		})
 		use(c.events, c.end)
-		spare <- c.events[:0]
+		chunkMemories.Put(&c.events)
 		return nil
 	})
 	if err == nil {
@@ -93,13 +92,20 @@ type taskChunk struct {
 
 // chunkSpans cuts some time into spans, each of which ends where the next begins.
 func (ts TaskStreams) chunkSpans(from, to event.Time) (spans []Range, err error) {
-	for from < to && len(ts) > 0 && err == nil {
-		var end event.Time
-		end, err = ts.endOfChunk(from, to)
+	if len(ts) == 0 || from >= to {
+		return nil, nil
+	}
+	reader := ts[0].shard
+	store := reader.view.store
+	ends, err := readIndex(store, func() ([]int64, error) {
+		return index.ChunkEnds(store.reads, reader.shard, ts.millis(from, to), chunkBytes)
+	})
+	for _, milli := range ends {
+		end := event.Time(milli+1) * event.Time(event.Millisecond)
 		spans = append(spans, Range{int64(from), int64(end)})
 		from = end
 	}
-	return spans, err
+	return append(spans, Range{int64(from), int64(to)}), err
 }
 
 // ChangedSince returns, in any order, the events that stand either in the streams' view or in the view at a position,
@@ -155,18 +161,6 @@ func (ts TaskStreams) millis(from, to event.Time) index.Bounds {
 	return bounds
 }
 
-func (ts TaskStreams) endOfChunk(from, to event.Time) (event.Time, error) {
-	reader := ts[0].shard
-	store := reader.view.store
-	milli, err := readIndex(store, func() (int64, error) {
-		return index.MilliAfterSegments(store.reads, reader.shard, ts.millis(from, to), segmentsAtOnce)
-	})
-	if milli == 0 {
-		return to, err
-	}
-	return min(to, event.Time(milli+1)*event.Time(event.Millisecond)), err
-}
-
 // read appends the standing events within some bounds. wants may be nil.
 func (ts TaskStreams) read(dst []event.TaskEvent, bounds index.Bounds, wants func(*index.Entry) bool) ([]event.TaskEvent, error) {
 	return ts.decode(dst, bounds, func(e *index.Entry) bool {
@@ -182,16 +176,10 @@ func (ts TaskStreams) decode(dst []event.TaskEvent, bounds index.Bounds, wants f
 	if err != nil {
 		return nil, err
 	}
-	add := func(entry *index.Entry) error {
-		if !wants(entry) {
-			return nil
-		}
-		dst = append(grow.Doubled(dst, 1), event.TaskEvent{Position: entry.Positions[0]})
-		return event.Fact(entry.Payload).DecodeTask(&dst[len(dst)-1])
-	}
 	for _, s := range ts {
 		for _, section := range sections[s.number] {
-			if err := section.Each(bounds, add); err != nil {
+			dst, err = section.AppendTasks(dst, bounds, wants)
+			if err != nil {
 				return nil, err
 			}
 		}

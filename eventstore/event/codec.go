@@ -98,9 +98,12 @@ type header struct {
 }
 
 func (r *reader) header() header {
+	return header{fine: splitFine(r.number()), milli: r.milli(), kind: r.number()}
+}
+
+func splitFine(fine uint64) [3]uint64 {
 	const ms = uint64(Millisecond)
-	fine := r.number()
-	return header{fine: [3]uint64{fine % ms, fine / ms % ms, fine / ms / ms}, milli: r.milli(), kind: r.number()}
+	return [3]uint64{fine % ms, fine / ms % ms, fine / ms / ms}
 }
 
 func (h *header) at() Time { return Time(h.milli)*Time(Millisecond) + Time(h.fine[0]) }
@@ -214,8 +217,6 @@ type reader struct {
 	bad  bool
 	// shared may be nil.
 	shared *Decoder
-	// whole, unless it is empty, is data as a string, of which the texts are then parts.
-	whole string
 }
 
 func (r *reader) err() error {
@@ -273,11 +274,7 @@ func (r *reader) text() string {
 	if n < uint64(len(vocabulary)) {
 		return vocabulary[n]
 	}
-	raw := r.take(n - uint64(len(vocabulary)))
-	if r.whole != "" {
-		return r.whole[r.at-len(raw) : r.at]
-	}
-	return r.shared.text(raw)
+	return r.shared.text(r.take(n - uint64(len(vocabulary))))
 }
 
 func (r *reader) take(n uint64) []byte {

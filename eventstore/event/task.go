@@ -90,21 +90,17 @@ func (w writer) task(t *Task, at Time) writer {
 	return w.number(nearTime(t.Started, at)).number(nearTime(t.Submitted, at)).text(string(t.Labels)).text(t.Sums)
 }
 
-// DecodeTask sets every field of e but its position.
-func (f Fact) DecodeTask(e *TaskEvent) error {
-	r := reader{data: f, whole: string(f)}
-	h := r.header()
-	e.At = h.at()
-	e.Kind = unpackKind(h.kind)
-	e.Logged = h.kind&loggedBit != 0
-	r.task(&e.Task, h)
-	if e.Kind.Family() != Tasks {
-		return ErrMalformed
-	}
-	return r.err()
+func (r *reader) task(t *Task, h header) {
+	r.taskHead(t)
+	t.Name = r.text()
+	t.Node = r.text()
+	r.taskTail(t, &h)
 }
 
-func (r *reader) task(t *Task, h header) {
+// A task's head is its kind and what taskHead reads: so many numbers, and then so many texts.
+const taskHeadNumbers, taskHeadTexts = 7, 3
+
+func (r *reader) taskHead(t *Task) {
 	flags := r.number()
 	t.Type = TaskType(flags & taskTypeMask)
 	t.Exited = flags&exitedBit != 0
@@ -118,8 +114,9 @@ func (r *reader) task(t *Task, h header) {
 	t.Error = r.text()
 	t.JobPool = r.text()
 	t.Job = r.text()
-	t.Name = r.text()
-	t.Node = r.text()
+}
+
+func (r *reader) taskTail(t *Task, h *header) {
 	t.Started = r.nearTime(h.milli, h.fine[1])
 	t.Submitted = r.nearTime(h.milli, h.fine[2])
 	t.Labels = Labels(r.text())

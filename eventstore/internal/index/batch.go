@@ -10,10 +10,18 @@ import (
 
 const (
 	// maxSegmentEntries bounds what a read by time must decode beyond what it wants, at each end.
-	maxSegmentEntries = 2048
+	// The entries of tasks are so short that as few would leave much of a page empty.
+	maxSegmentEntries, maxTaskSegmentEntries = 2048, 8192
 	// maxBatchBytes bounds the memory of a Batch, should its events be very large.
 	maxBatchBytes = 64 << 20
 )
+
+func (s Shard) segmentEntries() int {
+	if s.holdsTasks() {
+		return maxTaskSegmentEntries
+	}
+	return maxSegmentEntries
+}
 
 // Batch is what one commit adds to the index. Its entries are encoded as they are added,
 // in the order of their arrival, and are sorted into their sections when it is written.
@@ -48,12 +56,13 @@ type pendingShard struct {
 }
 
 type pendingStream struct {
+	// shard is the batch's part of the shard at place.
 	shard   *pendingShard
+	place   Shard
 	account *pendingAccount
 	// number is its index in the shard's streams. Its entries go to section, which is in the shard's segment with that index.
 	number, section, segment int32
 	encoder                  entryEncoder
-	whole                    bool
 	Stream
 }
 
@@ -147,7 +156,7 @@ func (b *Batch) stream(subject *event.Subject, p *Placement) *pendingStream {
 func (b *Batch) newStream(subject event.Subject, shard Shard) *pendingStream {
 	subject.Pool = strings.Clone(subject.Pool)
 	pending := &b.shards[shard]
-	stream := &pendingStream{shard: pending, number: int32(len(pending.streams)), whole: shard.holdsTasks(), Stream: Stream{Subject: subject}}
+	stream := &pendingStream{shard: pending, number: int32(len(pending.streams)), place: shard, Stream: Stream{Subject: subject}}
 	pending.streams = append(pending.streams, stream)
 	return stream
 }
@@ -168,7 +177,7 @@ func (b *Batch) add(stream *pendingStream, e *Entry) {
 	if stream.Count == 0 || stream.segment != filling {
 		stream.section = int32(len(b.sections))
 		stream.segment = filling
-		stream.encoder = entryEncoder{whole: stream.whole}
+		stream.encoder = newEntryEncoder(stream.place)
 		b.sections = append(grow.Doubled(b.sections, 1), pendingSection{stream, filling})
 	}
 	const maxNumberBytes = 64
@@ -179,7 +188,7 @@ func (b *Batch) add(stream *pendingStream, e *Entry) {
 	stream.add(1, int64(len(e.Payload)), e.Positions)
 	shard.bounds.extend(e)
 	shard.count++
-	if shard.count == maxSegmentEntries {
+	if shard.count == stream.place.segmentEntries() {
 		shard.cut()
 	}
 }
@@ -236,6 +245,7 @@ func (b *Batch) finish() {
 		x := &extents[i]
 		s := &pending.stream.shard.segments[pending.segment]
 		section := Section{Stream: int(pending.stream.number), Count: x.count, bounds: s.bounds, body: bodies[from : from+x.size]}
+		section.ofTasks = pending.stream.place.holdsTasks()
 		s.sections = append(s.sections, section)
 		x.end = from
 		from += x.size

@@ -16,7 +16,7 @@ import (
 )
 
 // version numbers the layout of the index. An index with any other is rebuilt when first used.
-const version = 8
+const version = 9
 
 // Schema creates an empty index, in the place of one of any version.
 var Schema = fmt.Sprintf(`

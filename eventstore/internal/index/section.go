@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"tidemark/eventstore/event"
 	"tidemark/eventstore/internal/ranges"
 	"tidemark/eventstore/internal/wire"
 )
@@ -51,15 +52,16 @@ func (b *Bounds) extend(e *Entry) {
 // Section is the entries that one segment has of one stream, in the order of their positions.
 //
 // Each entry is stored as its difference from the one before. A long payload is a delta from one of the last few,
-// which are held in slots, since a pool's polls come in several forms that alternate.
+// which are held in slots, since a pool's polls come in several forms that alternate. The facts of tasks are packed instead.
 type Section struct {
 	// Stream is the index of the stream in its shard's directory.
 	Stream int
 	Count  int
 
 	// bounds are those of its segment.
-	bounds Bounds
-	body   []byte
+	bounds  Bounds
+	body    []byte
+	ofTasks bool
 }
 
 const (
@@ -79,8 +81,15 @@ const (
 type entryEncoder struct {
 	position, importID, milli int64
 	recent                    *recentPayloads
-	// whole turns deltas off, for payloads that repeat parts of many earlier ones and so compress better as they are.
-	whole bool
+	// tasks is nil unless the section is of tasks.
+	tasks *taskPayloads
+}
+
+func newEntryEncoder(shard Shard) entryEncoder {
+	if shard.holdsTasks() {
+		return entryEncoder{tasks: new(taskPayloads)}
+	}
+	return entryEncoder{}
 }
 
 type recentPayloads struct {
@@ -108,7 +117,9 @@ func (w *entryEncoder) append(body []byte, e *Entry) []byte {
 	body = wire.AppendSigned(body, e.Milli-w.milli)
 
 	stored, slot := e.Payload, 0
-	if len(e.Payload) >= minDelta && !w.whole {
+	if w.tasks != nil {
+		stored = w.tasks.pack(e.Payload)
+	} else if len(e.Payload) >= minDelta {
 		if w.recent == nil {
 			w.recent = new(recentPayloads)
 		}
@@ -162,6 +173,14 @@ func CloneSections(sections []Section) []Section {
 
 // Each visits the entries that overlap b. An entry and its payload are valid only until visit returns.
 func (s *Section) Each(b Bounds, visit func(*Entry) error) error {
+	if s.ofTasks {
+		return s.eachTaskFact(b, visit)
+	}
+	return s.each(b, nil, visit)
+}
+
+// each leaves the facts of tasks packed, and gives them to tasks.
+func (s *Section) each(b Bounds, tasks *event.TaskUnpacker, visit func(*Entry) error) error {
 	if !s.bounds.Overlaps(b) {
 		return nil
 	}
@@ -184,7 +203,9 @@ func (s *Section) Each(b Bounds, visit func(*Entry) error) error {
 		e.Payload = r.Take(length >> slotBits)
 		slot := int(length & (1<<slotBits - 1))
 		var err error
-		if slot != 0 {
+		if tasks != nil {
+			err = tasks.Next(e.Payload)
+		} else if slot != 0 {
 			e.Payload, err = recent.patch(e.Payload, slot)
 		}
 		if err != nil || r.Err() != nil {

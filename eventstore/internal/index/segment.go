@@ -75,7 +75,8 @@ func (s *storedSegment) decode() (segment, error) {
 	decoded := segment{bounds: s.bounds}
 	r := wire.NewReader(body)
 	for r.More() {
-		decoded.sections = append(decoded.sections, Section{Stream: int(r.Number()), Count: int(r.Number()), body: r.Sized(), bounds: s.bounds})
+		section := Section{Stream: int(r.Number()), Count: int(r.Number()), body: r.Sized(), bounds: s.bounds, ofTasks: s.shard.holdsTasks()}
+		decoded.sections = append(decoded.sections, section)
 	}
 	if err != nil || r.Err() != nil {
 		return segment{}, ErrDamaged

@@ -6,7 +6,9 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"tidemark/eventstore/event"
 	"tidemark/eventstore/internal/sqlite"
+	"tidemark/internal/grow"
 )
 
 // TaskShard stands for two shards: one for the usual task events of some pools, and one for their long ones.
@@ -40,12 +42,59 @@ func UsedTaskShards(db sqlite.Querier) ([]TaskShard, error) {
 	return slices.Compact(used), err
 }
 
-// MilliAfterSegments returns the time by which so many of a shard's segments within b have ended, or 0 if it has fewer.
-func MilliAfterSegments(db sqlite.Querier, shard Shard, b Bounds, segments int) (int64, error) {
-	const nth = "SELECT newest FROM segments WHERE shard = ? AND newest >= ? AND last >= ? AND first <= ? ORDER BY newest LIMIT 1 OFFSET ?"
-	millis, err := sqlite.QueryColumn[int64](db, nth, int64(shard), b.Millis[0], b.Positions[0], b.Positions[1], segments)
-	if len(millis) == 0 {
-		return 0, asDamage(err)
+// ChunkEnds cuts a shard's segments within b into runs of about so many stored bytes.
+// It returns, in order, the time in Unix milliseconds by which each run but the last has ended.
+func ChunkEnds(db sqlite.Querier, shard Shard, b Bounds, bytes int64) (ends []int64, err error) {
+	type sized struct{ newest, bytes int64 }
+	const query = `SELECT newest, length(body) FROM segments
+		WHERE shard = ? AND newest BETWEEN ? AND ? AND last >= ? AND first <= ? ORDER BY newest`
+	columns := func(s *sized) []any { return []any{&s.newest, &s.bytes} }
+	segments, err := sqlite.QueryAll(db, columns, query, int64(shard), b.Millis[0], b.Millis[1], b.Positions[0], b.Positions[1])
+	var inRun int64
+	for _, s := range segments {
+		inRun += s.bytes
+		if inRun >= bytes {
+			ends = append(ends, s.newest)
+			inRun = 0
+		}
 	}
-	return millis[0], nil
+	return slices.Compact(ends), asDamage(err)
+}
+
+// taskPayloads packs the facts of one section.
+type taskPayloads struct {
+	packer  event.TaskPacker
+	scratch []byte
+}
+
+// pack returns bytes that last until the next call.
+func (t *taskPayloads) pack(fact event.Fact) []byte {
+	t.scratch = t.packer.Append(t.scratch[:0], fact)
+	return t.scratch
+}
+
+func (s *Section) eachTaskFact(b Bounds, visit func(*Entry) error) error {
+	var tasks event.TaskUnpacker
+	var fact event.Fact
+	return s.each(b, &tasks, func(e *Entry) error {
+		fact = tasks.AppendFact(fact[:0], e.Milli)
+		e.Payload = fact
+		return visit(e)
+	})
+}
+
+// AppendTasks appends the events of a section of tasks that overlap b and are wanted. wants must not read the payload.
+func (s *Section) AppendTasks(dst []event.TaskEvent, b Bounds, wants func(*Entry) bool) ([]event.TaskEvent, error) {
+	var tasks event.TaskUnpacker
+	err := s.each(b, &tasks, func(entry *Entry) error {
+		if !wants(entry) {
+			return nil
+		}
+		dst = grow.Doubled(dst, 1)[:len(dst)+1]
+		e := &dst[len(dst)-1]
+		err := tasks.Decode(e, entry.Milli)
+		e.Position = entry.Positions[0]
+		return err
+	})
+	return dst, err
 }

@@ -192,11 +192,11 @@ func regroup(shard Shard, segments []segment) ([]segment, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(entries) > maxSegmentEntries {
+	if len(entries) > shard.segmentEntries() {
 		slices.SortFunc(entries, func(a, b *streamEntry) int { return cmp.Compare(a.Milli, b.Milli) })
 	}
 	var regrouped []segment
-	for chunk := range slices.Chunk(entries, maxSegmentEntries) {
+	for chunk := range slices.Chunk(entries, shard.segmentEntries()) {
 		regrouped = append(regrouped, segmentOf(shard, chunk))
 	}
 	return regrouped, nil
@@ -235,8 +235,8 @@ func segmentOf(shard Shard, entries []*streamEntry) segment {
 	var encoder entryEncoder
 	for i, e := range entries {
 		if i == 0 || entries[i-1].stream != e.stream {
-			s.sections = append(s.sections, Section{Stream: e.stream, bounds: s.bounds})
-			encoder = entryEncoder{whole: shard.holdsTasks()}
+			s.sections = append(s.sections, Section{Stream: e.stream, bounds: s.bounds, ofTasks: shard.holdsTasks()})
+			encoder = newEntryEncoder(shard)
 		}
 		section := &s.sections[len(s.sections)-1]
 		section.body = encoder.append(section.body, &e.Entry)
