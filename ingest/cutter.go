@@ -139,7 +139,7 @@ func (c *cutter) beginPiece() {
 	pc.content = c.content
 	pc.first = !c.begun
 	if c.begun && !c.source.stream {
-		pc.texts = slices.Grow(pc.texts, pieceBytes+pieceBytes/16) // the input is long, so this piece is likely to fill
+		pc.texts = slices.Grow(pc.texts, cutBytes+cutBytes/16) // the input is long, so this piece is likely to fill
 	}
 	c.current = pc
 	c.begun = true

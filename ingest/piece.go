@@ -15,6 +15,8 @@ import (
 const (
 	pieceBytes = 1 << 20
 	pieceItems = 16 << 10
+	// cutBytes is the size of a long input's pieces. Little is stored of a task's record, and a row spells each node's long name anew.
+	cutBytes = 2 * pieceBytes
 )
 
 // piece is a run of records from one source, which becomes one batch.
@@ -91,7 +93,7 @@ func (m *pieceMemory) addFault(line int64, cause string) {
 func (m *pieceMemory) addMark(s step) { m.marks = append(m.marks, mark{before: len(m.items), step: s}) }
 
 func (m *pieceMemory) full() bool {
-	return len(m.texts) >= pieceBytes || len(m.items)+len(m.marks) >= pieceItems
+	return len(m.texts) >= cutBytes || len(m.items)+len(m.marks) >= pieceItems
 }
 
 // The choices for a record whose date could be day-first or month-first.

@@ -14,50 +14,57 @@ import (
 
 // taskHours finds those hours in one piece.
 type taskHours struct {
-	// firstTask has the time and the line of the first task event in each.
-	firstTask map[accountHour]firstTask
-	// others has the hour of each logged pool event. Most pieces have no task, so it is not looked into until the end.
-	others []accountHour
+	// firstTasks has, by the start of each hour, the first task event of each account.
+	firstTasks map[event.Time][]loggedEvent
+	// others has the logged pool events. Most pieces have no task, so it is not looked into until the end.
+	others []loggedEvent
 }
 
-type accountHour struct {
+type loggedEvent struct {
 	system  event.System
 	account string
-	hour    event.Time
+	at      event.Time
+	line    int64
 }
 
-type firstTask struct {
-	at   event.Time
-	line int64
+func (e *loggedEvent) hour() event.Time { return e.at.Truncate(event.Hour) }
+
+func (e *loggedEvent) sharesAccount(other loggedEvent) bool {
+	return e.account == other.account && e.system == other.system
 }
 
 // note takes an event of a service's log.
 func (h *taskHours) note(f *record.Found, line int64) {
-	at := f.Event.At
-	hour := accountHour{f.Subject.System, f.Subject.Account, at - at%event.Time(event.Hour)}
+	e := loggedEvent{f.Subject.System, f.Subject.Account, f.Event.At, line}
 	if f.Event.Kind.Family() != event.Tasks {
-		h.others = append(h.others, hour)
+		h.others = append(h.others, e)
 		return
 	}
-	first, known := h.firstTask[hour]
-	if known && first.at <= at || at == 0 || hour.account == "" || !hour.system.Traits().LogHasTasks {
-		return
+	firsts := h.firstTasks[e.hour()]
+	i := slices.IndexFunc(firsts, e.sharesAccount)
+	switch {
+	case i >= 0 && e.at < firsts[i].at:
+		firsts[i] = e
+	case i < 0 && e.at != 0 && e.account != "" && e.system.Traits().LogHasTasks:
+		if h.firstTasks == nil {
+			h.firstTasks = map[event.Time][]loggedEvent{}
+		}
+		h.firstTasks[e.hour()] = append(firsts, e)
 	}
-	if h.firstTask == nil {
-		h.firstTask = map[accountHour]firstTask{}
-	}
-	h.firstTask[hour] = firstTask{at, line}
 }
 
 // addMarks follows the piece's last record.
 func (h *taskHours) addMarks(p *parser) {
-	for i := 0; i < len(h.others) && len(h.firstTask) > 0; i++ {
-		delete(h.firstTask, h.others[i])
+	if len(h.firstTasks) == 0 {
+		return
 	}
-	byLine := func(a, b accountHour) int { return cmp.Compare(h.firstTask[a].line, h.firstTask[b].line) }
-	for _, hour := range slices.SortedFunc(maps.Keys(h.firstTask), byLine) {
-		first := h.firstTask[hour]
-		scope := event.Subject{System: hour.system, Account: hour.account}
+	for _, other := range h.others {
+		h.firstTasks[other.hour()] = slices.DeleteFunc(h.firstTasks[other.hour()], other.sharesAccount)
+	}
+	marks := slices.Concat(slices.Collect(maps.Values(h.firstTasks))...)
+	slices.SortStableFunc(marks, func(a, b loggedEvent) int { return cmp.Or(cmp.Compare(a.line, b.line), cmp.Compare(a.at, b.at)) })
+	for _, first := range marks {
+		scope := event.Subject{System: first.system, Account: first.account}
 		p.batch.Add(&scope, &event.Event{Kind: event.CaughtUp, At: first.at}, []byte(`{"tasks":true}`), first.line)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"tidemark/eventstore/event"
 )
@@ -65,6 +66,15 @@ func (o *Object) Bytes(f *Field) []byte {
 
 // Text reads a single value as text.
 func (o *Object) Text(f *Field) string { return validText(o.Bytes(f)) }
+
+// BorrowedText is Text without a copy. It lasts only until the Reader's next record, and so suits what EmitTask takes.
+func (o *Object) BorrowedText(f *Field) string {
+	text := o.Bytes(f)
+	if !utf8.Valid(text) {
+		return validText(text)
+	}
+	return unsafe.String(unsafe.SliceData(text), len(text))
+}
 
 func validText(text []byte) string {
 	if utf8.Valid(text) {

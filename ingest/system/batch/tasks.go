@@ -98,7 +98,7 @@ func readLoggedTaskEvent(r *record.Reader, l record.Logged, account, operation s
 // readTaskBody reads the body of a logged event into one that has its kind.
 func readTaskBody(body *record.Object, e *event.TaskEvent) (pool string) {
 	pool = readTask(body, e)
-	e.Job = body.Text(record.JobID)
+	e.Job = body.BorrowedText(record.JobID)
 	e.Logged = true
 	if body.Has(fTaskName) {
 		e.Name = body.Text(fTaskName)
@@ -122,7 +122,7 @@ func typeOfSpecialTask(name string) event.TaskType {
 func readTask(o *record.Object, e *event.TaskEvent) (pool string) {
 	node := o.ChildOrSelf(fNodeInfo)
 	run := o.ChildOrSelf(fExecution)
-	e.Name = o.Text(record.ID)
+	e.Name = o.BorrowedText(record.ID)
 	e.Slots = cmp.Or(o.Count(fRequiredSlots), event.CountOf(1))
 	instances := o.ChildOrSelf(fMultiInstance).Count(fInstances)
 	if instances.Int() > 1 {
@@ -133,7 +133,7 @@ func readTask(o *record.Object, e *event.TaskEvent) (pool string) {
 	if e.Kind == event.TaskWait { // the node and the times that it may have are those of its last run
 		e.Error = failureCode(o)
 	} else {
-		e.Node = node.Text(fTaskNode)
+		e.Node = node.BorrowedText(fTaskNode)
 		e.Started = run.Time(fRunStart)
 	}
 	if e.Kind == event.TaskEnd || e.Kind == event.TaskRequeue {
@@ -227,9 +227,8 @@ func readJobReply(r *record.Reader, o *record.Object) {
 	}
 	state := o.Enum(record.State, jobStates)
 	if state != "terminating" && state != "completed" && state != "deleting" {
-		polled := r.Given().At
 		e.Kind = event.JobActive
-		e.At = max(e.At, polled-polled%event.Time(event.Day))
+		e.At = max(e.At, r.Given().At.Truncate(event.Day))
 	}
 	r.EmitTask(event.Subject{System: event.Batch, Account: restSubject(o).Account}, &e)
 }
