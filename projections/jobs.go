@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"tidemark/eventstore/event"
 	"tidemark/internal/rank"
@@ -61,7 +60,6 @@ func (v *View) Jobs(question JobsQuestion) (*Answer[JobRow], error) {
 		tallies := map[string]*jobTally{}
 		tallyOf := func(job string) *jobTally {
 			if tallies[job] == nil {
-				job = strings.Clone(job)
 				tallies[job] = &jobTally{JobRow: JobRow{Pool: f, Job: job}}
 			}
 			return tallies[job]

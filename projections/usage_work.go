@@ -64,8 +64,8 @@ func (p *poolAdder) loadsOf(f *fleet.Folded, activity *fleet.Activity) (*cost.Lo
 	}
 	loads := cost.LoadsOf(f.History, p.walk(0), activity.Quarters, collected)
 	running, err := p.fleet.StillRunning(f.Pool, loads.PolledFrom)
-	for _, task := range running {
-		loads.AddRunning(task)
+	for _, run := range running {
+		loads.AddRunning(run)
 	}
 	return loads, err
 }

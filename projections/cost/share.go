@@ -1,8 +1,6 @@
 package cost
 
 import (
-	"cmp"
-
 	"tidemark/eventstore/event"
 	"tidemark/projections/coverage"
 	"tidemark/projections/history"
@@ -62,7 +60,7 @@ type Loads struct {
 }
 
 func quarterAt(t event.Time) coverage.Span {
-	start := t - t%event.Time(work.QuarterHour)
+	start := t.Truncate(work.QuarterHour)
 	return coverage.Span{Since: start, Until: start.Add(work.QuarterHour)}
 }
 
@@ -103,14 +101,13 @@ func (ls *Loads) measure(d *history.Definition, at event.Time, part *Sums) {
 	load.polled = load.polled || part.Time[event.Idle].Known
 }
 
-// AddRunning takes a task whose last run has not ended, so that its nodes do not count as idle.
-func (ls *Loads) AddRunning(t *work.Task) {
-	run := t.LastRun()
-	span := coverage.Span{Since: run.Start, Until: min(cmp.Or(run.Until, event.Forever), ls.PolledFrom)}
+// AddRunning takes a run that has not ended, so that its nodes do not count as idle.
+func (ls *Loads) AddRunning(run work.NodeRun) {
+	span := coverage.Span{Since: run.At, Until: ls.PolledFrom}
 	for quarter := quarterAt(span.Since); quarter.Since < span.Until; quarter = quarterAt(quarter.Until) {
 		load := ls.byStart[quarter.Since]
 		if load != nil {
-			load.unended += span.Within(quarter).Length() * event.Duration(max(1, t.Nodes.Int()))
+			load.unended += span.Within(quarter).Length() * event.Duration(run.OpenNodes)
 		}
 	}
 }

@@ -46,39 +46,15 @@ func (f *Fleet) Activity(p *Pool, window coverage.Span) (a Activity, err error) 
 	return a, err
 }
 
-// manyTaskEvents is where folding a week of them would outweigh the rest of a question.
-const manyTaskEvents = 200_000
-
-// StillRunning returns the tasks of late that are the last on their node, and were not heard to end.
+// StillRunning returns the runs of the last week that are the last on their node, and were not heard to end.
 // They are in no Quarter, and yet their nodes are not idle. It may leave out those that started at or after until.
-func (f *Fleet) StillRunning(p *Pool, until event.Time) (tasks []*work.Task, err error) {
-	streams, err := f.TaskStreams(p)
-	if err != nil {
-		return nil, err
-	}
+func (f *Fleet) StillRunning(p *Pool, until event.Time) ([]work.NodeRun, error) {
 	newest, err := f.view.Newest()
-	since := newest.Add(-work.Reach)
-	if streams.Weight() > manyTaskEvents {
-		since = newest.Add(-work.SumsReach)
-	}
+	since := max(0, newest.Add(-work.Reach))
 	if err != nil || until <= since {
 		return nil, err
 	}
-	lastOnNode := map[string]*work.Task{}
-	_, err = foldTasks(streams, nil, coverage.Span{Since: max(0, since), Until: event.Forever}, func(t *work.Task) {
-		run := t.LastRun()
-		if run == nil || run.Start == 0 || t.AllSlots() == 0 {
-			return
-		}
-		last := lastOnNode[run.Node]
-		if last == nil || last.LastRun().Start < run.Start {
-			lastOnNode[run.Node] = t
-		}
-	})
-	for _, t := range lastOnNode {
-		if t.LastRun().End == 0 {
-			tasks = append(tasks, t)
-		}
-	}
-	return tasks, err
+	// Whole quarters need no fold.
+	sums, err := f.sums(p, coverage.Span{Since: since.Truncate(work.QuarterHour), Until: event.Forever})
+	return slices.DeleteFunc(sums.StillRunning(), func(run work.NodeRun) bool { return run.At < since }), err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"tidemark/eventstore"
@@ -15,19 +14,25 @@ import (
 	"tidemark/projections/work"
 )
 
-// Quarters returns what ran in a pool within a window. It takes from the stored sums those that still hold.
+// Quarters returns what ran in a pool within a window.
 func (f *Fleet) Quarters(p *Pool, window coverage.Span) (work.Quarters, error) {
+	sums, err := f.sums(p, window)
+	return sums.Quarters, err
+}
+
+// sums takes from the stored sums those that still hold.
+func (f *Fleet) sums(p *Pool, window coverage.Span) (work.Sums, error) {
 	streams, err := f.TaskStreams(p)
 	if err != nil || len(streams) == 0 {
-		return nil, err
+		return work.Sums{}, err
 	}
 	if streams.Weight() >= f.reader.lengths.TaskEvents {
-		quarters, err := f.storedQuarters(streams, window)
+		sums, err := f.storedSums(streams, window)
 		if !isStale(err) {
-			return quarters, err
+			return sums, err
 		}
 	}
-	return addUp(streams, coverage.Spans{window})
+	return addUp(streams, window)
 }
 
 // workID differs for a view that lacks one of the streams, since what has changed in that one would not be seen.
@@ -39,45 +44,48 @@ func workID(streams eventstore.TaskStreams) period.ID {
 	return period.IDOf(names)
 }
 
-// workHead returns a pool's head, and the days for which it does not hold in the fleet's view.
-func (f *Fleet) workHead(streams eventstore.TaskStreams) (*period.WorkHead, coverage.Spans, error) {
+// outdatedDays returns those for which a pool's stored sums do not hold in the view of its streams.
+func outdatedDays(head *period.WorkHead, streams eventstore.TaskStreams) (coverage.Spans, error) {
+	if head.Position == 0 {
+		return coverage.Spans{{Until: event.Forever}}, nil
+	}
+	changes, err := streams.ChangedSince(head.Position)
+	return period.DaysChangedBy(changes), err
+}
+
+func (f *Fleet) storedSums(streams eventstore.TaskStreams, window coverage.Span) (sums work.Sums, err error) {
 	head, err := period.ReadWorkHead(f.reader.store, workID(streams))
-	var changes []event.TaskEvent
-	if err == nil && head.Position != 0 {
-		changes, err = streams.ChangedSince(head.Position)
-	}
-	return head, head.Outdated(changes), err
-}
-
-func (f *Fleet) storedQuarters(streams eventstore.TaskStreams, window coverage.Span) (work.Quarters, error) {
-	head, outdated, err := f.workHead(streams)
 	if err != nil {
-		return nil, err
+		return sums, err
 	}
-	valid := outdated.Outside(work.WholeQuarters(window))
-	quarters, err := addUp(streams, valid.Outside(window))
-	for i := 0; i < len(valid) && err == nil; i++ {
-		var stored work.Quarters
-		stored, err = head.Quarters(valid[i])
-		quarters = append(quarters, stored...)
+	outdated, err := outdatedDays(head, streams)
+	if err != nil {
+		return sums, err
 	}
-	slices.SortFunc(quarters, func(a, b work.Quarter) int { return cmp.Compare(a.Start, b.Start) })
-	return quarters, err
+	for _, valid := range outdated.Outside(work.WholeQuarters(window)) {
+		before, foldErr := addUp(streams, coverage.Span{Since: window.Since, Until: valid.Since})
+		stored, readErr := head.Sums(valid)
+		if err := cmp.Or(foldErr, readErr); err != nil {
+			return sums, err
+		}
+		sums.Append(before)
+		sums.Append(stored)
+		window.Since = valid.Until
+	}
+	rest, err := addUp(streams, window)
+	sums.Append(rest)
+	return sums, err
 }
 
-// addUp works the sums of some times out from the events.
-func addUp(streams eventstore.TaskStreams, spans coverage.Spans) (work.Quarters, error) {
-	var quarters work.Quarters
-	for _, span := range spans {
-		adder := work.NewAdder(span)
-		summed, err := foldTasks(streams, nil, widened(span, work.SumsReach), adder.Add)
-		if err != nil {
-			return nil, err
-		}
-		adder.AddSummed(summed)
-		quarters = append(quarters, adder.Quarters()...)
+// addUp works the sums of a span out from the events.
+func addUp(streams eventstore.TaskStreams, span coverage.Span) (work.Sums, error) {
+	if span.Length() == 0 {
+		return work.Sums{}, nil
 	}
-	return quarters, nil
+	adder := work.NewAdder(span)
+	summed, err := foldTasks(streams, nil, widened(span, work.SumsReach), adder.Add)
+	adder.AddSummed(summed)
+	return adder.Sums(), err
 }
 
 // poolsWithQuarters returns the pools that have enough task events for their sums to be stored.
@@ -125,20 +133,24 @@ func (f *Fleet) keepQuartersOf(ctx context.Context, streams eventstore.TaskStrea
 	if err != nil || !isDue || head.Position >= f.view.Position() {
 		return err
 	}
-	head, outdated, err := f.workHead(streams)
+	outdated, err := outdatedDays(head, streams)
 	if err != nil {
 		return err
 	}
-	quarters, err := addUp(streams, outdated)
-	if err != nil {
-		return err
+	var sums work.Sums
+	for _, days := range outdated {
+		part, err := addUp(streams, days)
+		if err != nil {
+			return err
+		}
+		sums.Append(part)
 	}
 	next := period.WorkHead{
 		Position:    f.view.Position(),
 		DueAt:       streams.Weight() + f.reader.lengths.TaskEvents,
 		Retractions: f.view.Retractions(),
 	}
-	return head.Replace(ctx, next, outdated, quarters)
+	return head.Replace(ctx, next, outdated, sums)
 }
 
 // verifyQuarters compares the stored sums that still hold with those of the events.
@@ -149,15 +161,15 @@ func (f *Fleet) verifyQuarters(ctx context.Context) error {
 	}
 	always := coverage.Span{Until: event.Forever}
 	return EachPool(ctx, pools, func(p *Pool) error {
-		stored, err := f.storedQuarters(streams[p], always)
+		stored, err := f.storedSums(streams[p], always)
 		if errors.Is(err, period.ErrChanged) {
-			stored, err = f.storedQuarters(streams[p], always) // another process may have been replacing them
+			stored, err = f.storedSums(streams[p], always) // another process may have been replacing them
 		}
 		if err != nil && !errors.Is(err, period.ErrChanged) {
 			return err
 		}
-		folded, err := addUp(streams[p], coverage.Spans{always})
-		if err == nil && !reflect.DeepEqual(stored, folded) {
+		folded, err := addUp(streams[p], always)
+		if err == nil && !slices.EqualFunc(stored.Quarters, folded.Quarters, work.Quarter.Equal) {
 			return fmt.Errorf("%w: the stored sums of the tasks of pool %q differ from the log", eventstore.ErrIndexDamaged, p.Spelling())
 		}
 		return err

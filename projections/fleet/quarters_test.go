@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 
 	"tidemark/eventstore/event"
@@ -29,7 +30,7 @@ func randomTasks(random *rand.Rand, around event.Time) (events []subjectEvent) {
 	return events
 }
 
-func quartersOf(t *testing.T, reader *fleet.Reader, position int64, window coverage.Span) work.Quarters {
+func poolOfTasks(t *testing.T, reader *fleet.Reader, position int64) (*fleet.Fleet, *fleet.Pool) {
 	present, err := reader.Present()
 	must(t, err)
 	view, err := present.View().AtPosition(position)
@@ -38,6 +39,11 @@ func quartersOf(t *testing.T, reader *fleet.Reader, position int64, window cover
 	must(t, err)
 	pool, err := f.OwnerOfTasks(event.Subject{System: event.Batch, Account: "main", Pool: "web"})
 	must(t, err)
+	return f, pool
+}
+
+func quartersOf(t *testing.T, reader *fleet.Reader, position int64, window coverage.Span) work.Quarters {
+	f, pool := poolOfTasks(t, reader, position)
 	quarters, err := f.Quarters(pool, window)
 	must(t, err)
 	return quarters
@@ -95,4 +101,61 @@ func TestSimulationOfQuarters(t *testing.T) {
 			t.Error("nothing was compared")
 		}
 	})
+}
+
+// nodeLog returns the events of runs that follow each other on a few nodes, in order of time, with some ends lost.
+// It also returns the starts of the runs that are the last on their node, and have no end.
+func nodeLog(random *rand.Rand, start event.Time) (events []subjectEvent, open []event.Time) {
+	for node := range 6 {
+		at, isLost := start, false
+		for run := range 1 + random.IntN(8) {
+			at = at.Add(event.Duration(1+random.Int64N(3000)) * event.Minute).Add(event.Duration(node) * event.Millisecond)
+			task := event.Task{Job: fmt.Sprint(node), Name: fmt.Sprint(run), Node: fmt.Sprint(node), Slots: event.CountOf(1)}
+			add := func(kind event.Kind, task event.Task) {
+				events = append(events, subjectEvent{pool: "web", Event: event.Event{Kind: kind, At: at, Logged: true, Extra: &event.Extra{Task: &task}}})
+			}
+			add(event.TaskStart, task)
+			isLost = random.IntN(2) == 0
+			if !isLost {
+				task.Started = at
+				at = at.Add(event.Duration(1+random.Int64N(3000)) * event.Minute)
+				add(event.TaskEnd, task)
+			}
+		}
+		if isLost {
+			open = append(open, at)
+		}
+	}
+	slices.SortFunc(events, func(a, b subjectEvent) int { return int(a.At - b.At) })
+	slices.Sort(open)
+	return events, open
+}
+
+// What still runs is known for a week, whether the sums are stored, partly outdated or folded.
+func TestSimulationOfStillRunning(t *testing.T) {
+	for seed := *firstSeed; seed < *firstSeed+*simulations; seed++ {
+		random := rand.New(rand.NewPCG(seed, 3))
+		events, want := nodeLog(random, event.Time(1_772_323_200*event.Second))
+		weekAgo := events[len(events)-1].At.Add(-event.Week)
+		want = slices.DeleteFunc(want, func(start event.Time) bool { return start < weekAgo })
+
+		store := newStore(t)
+		keeping, folding := fleet.NewReader(store, 0, short), fleet.NewReader(store, 0, never)
+		check := func(reader *fleet.Reader) {
+			f, pool := poolOfTasks(t, reader, int64(len(events)))
+			runs, err := f.StillRunning(pool, event.Forever)
+			must(t, err)
+			if !slices.EqualFunc(runs, want, func(run work.NodeRun, start event.Time) bool { return run.At == start }) {
+				t.Fatalf("seed %d: got %v, want the starts %v", seed, runs, want)
+			}
+		}
+		cut := 1 + random.IntN(len(events)-1)
+		load(t, store, events[:cut])
+		must(t, keeping.CatchUp(t.Context()))
+		load(t, store, events[cut:])
+		check(folding)
+		check(keeping)
+		must(t, keeping.CatchUp(t.Context()))
+		check(keeping)
+	}
 }

@@ -32,14 +32,9 @@ type WorkHead struct {
 	days []event.Time
 }
 
-// EmptyWorkHead returns the head of a pool for which nothing is stored.
-func EmptyWorkHead(store *eventstore.Store, pool ID) *WorkHead {
-	return &WorkHead{store: store, pool: pool}
-}
-
 // ReadWorkHead returns a pool's head, which is empty if nothing is stored.
 func ReadWorkHead(store *eventstore.Store, pool ID) (*WorkHead, error) {
-	h := EmptyWorkHead(store, pool)
+	h := &WorkHead{store: store, pool: pool}
 	value, err := store.LastDerived(pool.series(workHeadSeries), event.Forever)
 	if value == nil {
 		return h, err
@@ -54,13 +49,10 @@ func (h *WorkHead) describe(c *codec.Codec) {
 	codec.Rising(c, &h.days)
 }
 
-func dayOf(t event.Time) event.Time { return max(0, t-t%event.Time(event.Day)) }
+func dayOf(t event.Time) event.Time { return max(0, t.Truncate(event.Day)) }
 
-// Outdated returns the whole days for which the stored sums may be wrong, given the events that were added or withdrawn since.
-func (h *WorkHead) Outdated(changes []event.TaskEvent) coverage.Spans {
-	if h.Position == 0 {
-		return coverage.Spans{{Until: event.Forever}}
-	}
+// DaysChangedBy returns the whole days whose sums may change when some events are added or withdrawn.
+func DaysChangedBy(changes []event.TaskEvent) coverage.Spans {
 	var spans []coverage.Span
 	for i := range changes {
 		e := &changes[i]
@@ -76,38 +68,37 @@ func (h *WorkHead) Outdated(changes []event.TaskEvent) coverage.Spans {
 	return coverage.Union(spans)
 }
 
-// Quarters returns the stored sums of a span, which begins and ends with quarters.
-func (h *WorkHead) Quarters(span coverage.Span) (work.Quarters, error) {
+// Sums returns the stored sums of a span, which begins and ends with quarters. If it ends within a day, it may lack that day's last runs.
+func (h *WorkHead) Sums(span coverage.Span) (sums work.Sums, err error) {
 	first, _ := slices.BinarySearch(h.days, dayOf(span.Since))
 	end, _ := slices.BinarySearch(h.days, span.Until)
 	days := h.days[first:end]
 	if len(days) == 0 {
-		return nil, nil
+		return sums, nil
 	}
 	values, err := h.store.DerivedFrom(h.pool.series(quartersSeries), days[0], days[len(days)-1]-1)
 	if err != nil {
-		return nil, err
+		return sums, err
 	}
 	isAsListed := func(value eventstore.Derived, day event.Time) bool {
 		return value.At == day && value.Position <= h.Position
 	}
 	if !slices.EqualFunc(values, days, isAsListed) {
-		return nil, ErrChanged
+		return sums, ErrChanged
 	}
-	var quarters work.Quarters
 	for i := range values {
-		var day work.Quarters
+		var day work.Sums
 		if err := decode(&values[i], day.Describe); err != nil {
-			return nil, err
+			return sums, err
 		}
-		quarters = append(quarters, day...)
+		sums.Append(day.Within(span))
 	}
-	return slices.DeleteFunc(quarters, func(q work.Quarter) bool { return q.Start < span.Since || q.Start >= span.Until }), nil
+	return sums, nil
 }
 
 // Replace stores next, which has all but its days, with the given sums in the place of those of some whole days.
 // It gives eventstore.ErrOvertaken if h is no longer the stored head.
-func (h *WorkHead) Replace(ctx context.Context, next WorkHead, outdated coverage.Spans, quarters work.Quarters) error {
+func (h *WorkHead) Replace(ctx context.Context, next WorkHead, outdated coverage.Spans, sums work.Sums) error {
 	series := h.pool.series(quartersSeries)
 	update := eventstore.DerivedUpdate{Guard: h.pool.series(workHeadSeries), GuardPosition: h.Position}
 	put := func(series string, at event.Time, describe func(*codec.Codec)) {
@@ -117,16 +108,10 @@ func (h *WorkHead) Replace(ctx context.Context, next WorkHead, outdated coverage
 		update.Delete = append(update.Delete, eventstore.DerivedRange{Series: series, From: span.Since, To: span.Until - 1})
 	}
 	next.days = slices.DeleteFunc(slices.Clone(h.days), func(day event.Time) bool { return outdated.FirstOutside(day) > day })
-	for len(quarters) > 0 {
-		start := dayOf(quarters[0].Start)
-		end := slices.IndexFunc(quarters, func(q work.Quarter) bool { return dayOf(q.Start) != start })
-		if end < 0 {
-			end = len(quarters)
-		}
-		day := quarters[:end]
+	for _, start := range sums.Days() {
+		day := sums.Within(coverage.Span{Since: start, Until: start.Add(event.Day)})
 		put(series, start, day.Describe)
 		next.days = append(next.days, start)
-		quarters = quarters[end:]
 	}
 	slices.Sort(next.days)
 	put(update.Guard, 0, next.describe)

@@ -103,6 +103,14 @@ func (t *Task) openRun() *Run {
 	return last
 }
 
+// noteSilence comes before each event that has the task's names.
+func (t *Task) noteSilence(until event.Time) {
+	run := t.openRun()
+	if run != nil && until.Sub(run.Start) > event.LongRun {
+		run.silentForDay = true
+	}
+}
+
 // abandonRun notes that the open run, if there is one, was over by some time.
 func (t *Task) abandonRun(by event.Time) {
 	run := t.openRun()

@@ -137,11 +137,15 @@ func (f *Folder) add(e *event.TaskEvent) {
 		delete(f.undated, key)
 	}
 	t := f.current[key]
-	if t == nil || !t.goesOnWith(e) {
-		if t != nil {
-			t.giveUp(cmp.Or(e.Submitted, e.Started, e.At))
-			f.release(t)
-		}
+	if t != nil {
+		t.noteSilence(e.At)
+	}
+	if t != nil && !t.goesOnWith(e) {
+		t.giveUp(cmp.Or(e.Submitted, e.Started, e.At))
+		f.release(t)
+		t = nil
+	}
+	if t == nil {
 		t = newTask(e)
 		f.current[key] = t
 	}

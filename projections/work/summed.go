@@ -71,13 +71,6 @@ func (a *Adder) AddSummed(quarters []SummedQuarter) {
 	}
 }
 
-func (l *timeline) addTo(start event.Time, time event.Duration) {
-	if l.sums == nil {
-		l.sums = map[event.Time]event.Duration{}
-	}
-	l.sums[start] += time
-}
-
 // Summer sums up those of a pool's tasks that are pruned.
 type Summer struct {
 	// A node's busy time is shared by its tasks. So that of the pruned ones is what all have, less what the kept ones have.
@@ -132,7 +125,7 @@ func (s *Summer) Events() (events []event.Event) {
 		q := s.quarters[start]
 		maps.DeleteFunc(q.Jobs, func(_ string, job *SummedJob) bool { return job.SlotTime == 0 && job.Last == 0 })
 		if len(q.Jobs) > 0 {
-			day := start - start%event.Time(event.Day)
+			day := start.Truncate(event.Day)
 			days[day] = append(days[day], q)
 		}
 	}

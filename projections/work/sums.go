@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
+	"sort"
+
+	"github.com/zeebo/xxh3"
 
 	"tidemark/eventstore/event"
 	"tidemark/internal/codec"
@@ -17,7 +19,7 @@ const QuarterHour = 15 * event.Minute
 // SumsReach is how far beyond a window the events that bear on its sums lie, but for the long ones.
 const SumsReach = event.LongRun + lateness
 
-func quarterOf(t event.Time) event.Time { return t - t%event.Time(QuarterHour) }
+func quarterOf(t event.Time) event.Time { return t.Truncate(QuarterHour) }
 
 // WholeQuarters returns the part of a span that is made of whole quarters. An open end stays open.
 func WholeQuarters(span coverage.Span) coverage.Span {
@@ -43,6 +45,11 @@ type JobTime struct {
 	Slots event.Duration
 }
 
+// Equal reports whether two quarters have the same time and the same sums.
+func (q Quarter) Equal(other Quarter) bool {
+	return q.Start == other.Start && q.Busy == other.Busy && slices.Equal(q.Jobs, other.Jobs)
+}
+
 // SlotTime adds up the jobs.
 func (q *Quarter) SlotTime() (total event.Duration) {
 	for _, job := range q.Jobs {
@@ -54,9 +61,16 @@ func (q *Quarter) SlotTime() (total event.Duration) {
 // Quarters are in order. Those in which nothing ran are left out.
 type Quarters []Quarter
 
+// Sums is what a pool's tasks add up to in some time.
+type Sums struct {
+	Quarters Quarters
+	// LastRuns are in order.
+	LastRuns []NodeRun
+}
+
 // Describe is for package codec.
-func (qs *Quarters) Describe(c *codec.Codec) {
-	codec.List(c, qs, func(q, previous *Quarter) {
+func (s *Sums) Describe(c *codec.Codec) {
+	codec.List(c, &s.Quarters, func(q, previous *Quarter) {
 		codec.Delta(c, &q.Start, previous.Start)
 		codec.Int(c, &q.Busy)
 		codec.List(c, &q.Jobs, func(job, _ *JobTime) {
@@ -64,6 +78,44 @@ func (qs *Quarters) Describe(c *codec.Codec) {
 			codec.Int(c, &job.Slots)
 		})
 	})
+	codec.List(c, &s.LastRuns, func(run, previous *NodeRun) {
+		codec.Int(c, &run.Node)
+		codec.Delta(c, &run.At, previous.At)
+		codec.Int(c, &run.OpenNodes)
+	})
+}
+
+// Append adds the sums of a later time.
+func (s *Sums) Append(later Sums) {
+	s.Quarters = append(s.Quarters, later.Quarters...)
+	s.LastRuns = append(s.LastRuns, later.LastRuns...)
+}
+
+// Within returns the part that lies in a span of whole quarters. It shares the memory of s.
+func (s *Sums) Within(span coverage.Span) Sums {
+	return Sums{
+		Quarters: within(s.Quarters, span, func(q *Quarter) event.Time { return q.Start }),
+		LastRuns: within(s.LastRuns, span, func(run *NodeRun) event.Time { return run.At }),
+	}
+}
+
+func within[T any](sorted []T, span coverage.Span, timeOf func(*T) event.Time) []T {
+	firstFrom := func(t event.Time) int {
+		return sort.Search(len(sorted), func(i int) bool { return timeOf(&sorted[i]) >= t })
+	}
+	return sorted[firstFrom(span.Since):firstFrom(span.Until)]
+}
+
+// Days returns, in order, the starts of the days that have any of the sums.
+func (s *Sums) Days() (days []event.Time) {
+	for i := range s.Quarters {
+		days = append(days, s.Quarters[i].Start.Truncate(event.Day))
+	}
+	for _, run := range s.LastRuns {
+		days = append(days, run.At.Truncate(event.Day))
+	}
+	slices.Sort(days)
+	return slices.Compact(days)
 }
 
 // Adder adds up the runs of a pool's tasks within a window.
@@ -72,50 +124,78 @@ type Adder struct {
 	// jobs has each job's slot time, and extra the busy time of nodes that no event names.
 	jobs  map[string]*timeline
 	extra timeline
-	// nodes has when each node was busy.
-	nodes map[string]*busyTimes
+	nodes map[string]*nodeTally
+}
+
+type nodeTally struct {
+	busy     busyTimes
+	lastRuns []NodeRun
 }
 
 // NewAdder returns an empty Adder.
 func NewAdder(window coverage.Span) *Adder {
-	return &Adder{window: window, jobs: map[string]*timeline{}, nodes: map[string]*busyTimes{}}
+	return &Adder{window: window, jobs: map[string]*timeline{}, nodes: map[string]*nodeTally{}}
 }
 
 // Add takes a task.
 func (a *Adder) Add(t *Task) {
+	if t.AllSlots() == 0 {
+		return
+	}
 	for i := range t.Runs {
-		run := &t.Runs[i]
-		span := run.within(a.window)
-		if span.Length() == 0 || t.AllSlots() == 0 {
-			continue
-		}
-		entryOf(a.jobs, t.Job).add(span, t.AllSlots())
-		unnamed := max(1, t.Nodes.Int())
-		if run.Node != "" {
-			entryOf(a.nodes, run.Node).add(span)
-			unnamed--
-		}
-		if unnamed > 0 {
-			a.extra.add(span, unnamed)
-		}
+		a.addRun(t, &t.Runs[i])
 	}
 }
 
-// entryOf returns the value of a name, which it adds if it is new. It copies the name, which may be part of a longer text.
+func (a *Adder) addRun(t *Task, run *Run) {
+	node := entryOf(a.nodes, run.Node)
+	last := nodeRunOf(t, run)
+	if last.At != 0 && a.window.Since <= last.At && last.At < a.window.Until {
+		node.lastRuns = withLastRun(node.lastRuns, last)
+	}
+	span := run.within(a.window)
+	if span.Length() == 0 {
+		return
+	}
+	entryOf(a.jobs, t.Job).add(span, t.AllSlots())
+	unnamed := max(1, t.Nodes.Int())
+	if run.Node != "" {
+		node.busy.add(span)
+		unnamed--
+	}
+	if unnamed > 0 {
+		a.extra.add(span, unnamed)
+	}
+}
+
+// entryOf returns the value of a name, which it adds if it is new.
 func entryOf[V any](byName map[string]*V, name string) *V {
 	value := byName[name]
 	if value == nil {
 		value = new(V)
-		byName[strings.Clone(name)] = value
+		byName[name] = value
 	}
 	return value
 }
 
-// Quarters returns the sums.
+// Sums returns all that was added. It may be called once, and in the place of Quarters.
+func (a *Adder) Sums() Sums {
+	sums := Sums{Quarters: a.Quarters()}
+	for name, node := range a.nodes {
+		for _, run := range node.lastRuns {
+			run.Node = xxh3.HashString(name)
+			sums.LastRuns = append(sums.LastRuns, run)
+		}
+	}
+	slices.SortFunc(sums.LastRuns, compareNodeRuns)
+	return sums
+}
+
+// Quarters returns the sums by quarter. It may be called once.
 func (a *Adder) Quarters() Quarters {
 	busy := a.extra
 	for _, node := range a.nodes {
-		for _, span := range coverage.Union(*node) {
+		for _, span := range coverage.Union(node.busy) {
 			busy.add(span, 1)
 		}
 	}
@@ -141,6 +221,13 @@ func (l *timeline) add(span coverage.Span, weight int64) {
 	for start := quarterOf(span.Since); start < span.Until; start = start.Add(QuarterHour) {
 		l.addTo(start, span.Within(coverage.Span{Since: start, Until: start.Add(QuarterHour)}).Length()*event.Duration(weight))
 	}
+}
+
+func (l *timeline) addTo(start event.Time, time event.Duration) {
+	if l.sums == nil {
+		l.sums = map[event.Time]event.Duration{}
+	}
+	l.sums[start] += time
 }
 
 // busyTimes are spans in any order. Runs come nearly in the order of their ends, so joining each with the last keeps them few.

@@ -57,6 +57,8 @@ type Run struct {
 	retries event.Count
 	// exact says that Start is the service's own, and not the time of a log's envelope. logged says that the start event has come.
 	exact, logged bool
+	// silentForDay says that nothing showed the run to be over within event.LongRun of its start.
+	silentForDay bool
 }
 
 // Length is known if both ends of the run are.
