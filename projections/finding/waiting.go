@@ -8,16 +8,18 @@ import (
 	"strings"
 
 	"tidemark/eventstore/event"
+	"tidemark/projections/autoscale/formula"
 	"tidemark/projections/coverage"
 	"tidemark/projections/history"
 	"tidemark/projections/work"
 )
 
-// wait is a time in which a task lacked a node. It is confirmed if the task was heard of at its end.
+// wait is a time in which a task lacked a node.
 type wait struct {
 	coverage.Span
 	taskEvidence
-	confirmed bool
+	// confirmedUntil is the end of the part in which the task was heard of again, or was stranded.
+	confirmedUntil event.Time
 }
 
 // A pool is looked at every roomStep for a free node. A task that was really waiting would have taken it within takenWithin.
@@ -36,9 +38,14 @@ func (w *Work) addOpenWaits() {
 			open = append(open, wait{Span: span, taskEvidence: evidenceOf(t)})
 		}
 	}
+	if len(open) == 0 {
+		return
+	}
+	stranding := w.strandingTimes()
 	spans := make([]coverage.Span, len(open))
 	for i := range open {
 		spans[i] = open[i].Within(heard)
+		open[i].confirmedUntil = min(open[i].Until, stranding.FirstOutside(open[i].Since))
 	}
 	room := w.roomIn(coverage.Union(spans))
 	isLong := func(span coverage.Span) bool { return span.Length() >= takenWithin }
@@ -47,6 +54,34 @@ func (w *Work) addOpenWaits() {
 			w.waits = append(w.waits, wait)
 		}
 	}
+}
+
+// strandingTimes returns when the pool was seen to have no node, and no task would have made it ask for one.
+// A task that came then cannot have run unheard of, for as long as that lasts.
+func (w *Work) strandingTimes() (spans coverage.Spans) {
+	h := w.pool.History
+	hasBlindFormula := make([]bool, len(h.Definitions))
+	for i := range h.Definitions {
+		hasBlindFormula[i] = ignoresWaitingTasks(h.Definitions[i].Formula)
+	}
+	for i := range h.Points {
+		p := &h.Points[i]
+		ignoresWork := p.Autoscale == event.No || hasBlindFormula[p.Definition]
+		if p.Gone() || p.Current.Total != event.CountOf(0) || !ignoresWork {
+			continue
+		}
+		for _, span := range w.pool.Coverage.Covered.Inside(coverage.Span{Since: p.At, Until: h.Until(i)}) {
+			spans = spans.With(span)
+		}
+	}
+	return spans
+}
+
+// ignoresWaitingTasks is false for a formula that is unknown or unreadable.
+func ignoresWaitingTasks(text string) bool {
+	compiled, err := formula.Compile(text)
+	countsWaiting := func(m formula.Metric) bool { return m == formula.ActiveTasks || m == formula.PendingTasks }
+	return text != "" && err == nil && !slices.ContainsFunc(compiled.Metrics(), countsWaiting)
 }
 
 // roomIn returns about when, within some spans, the pool had a free node.
@@ -87,9 +122,7 @@ func (c *checker) workWaiting() {
 	var all, confirmed coverage.Spans
 	for _, wait := range c.Work.waits {
 		all = all.With(wait.Span)
-		if wait.confirmed {
-			confirmed = confirmed.With(wait.Span)
-		}
+		confirmed = confirmed.With(coverage.Span{Since: wait.Since, Until: wait.confirmedUntil})
 	}
 	for _, span := range c.byMonth(c.collectedPartOf(all)) {
 		for _, stretch := range c.withoutGrowth(span) {
@@ -148,7 +181,7 @@ func (c *checker) raiseWaiting(span coverage.Span, onlyConfirmed bool) {
 		if wait.Since > c.lastMomentOf(span) {
 			break
 		}
-		if wait.Until > span.Since && (wait.confirmed || !onlyConfirmed) {
+		if wait.Until > span.Since && (!onlyConfirmed || wait.confirmedUntil > max(wait.Since, span.Since)) {
 			count++
 			job = cmp.Or(job, wait.job)
 			events = c.cite(events, wait.taskEvidence)

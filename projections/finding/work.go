@@ -64,7 +64,7 @@ func (w *Work) Add(t *work.Task) {
 	}
 	for span := range t.Waits() {
 		if span.Length() >= w.thresholds.WaitFor {
-			w.waits = append(w.waits, wait{Span: span, taskEvidence: evidenceOf(t), confirmed: true})
+			w.waits = append(w.waits, wait{Span: span, taskEvidence: evidenceOf(t), confirmedUntil: span.Until})
 		}
 	}
 	for i := range t.Runs {
