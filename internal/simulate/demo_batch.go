@@ -22,6 +22,8 @@ type actor struct {
 	resizes []Resize
 	// trouble moves some of the running nodes into other states.
 	trouble func(at time.Time, dedicated, spot map[string]int)
+	// hasTasks says that the story's own tasks decide which nodes are idle.
+	hasTasks bool
 	// errorCode is what polls show after a failed resize.
 	errorCode string
 }
@@ -204,7 +206,7 @@ func (a *actor) nodeCounts(at time.Time, r Resize) string {
 	if a.trouble != nil {
 		a.trouble(at, dedicated, spot)
 	}
-	if at.Minute() == 0 && at.Hour()%3 == 0 { // between jobs
+	if !a.hasTasks && at.Minute() == 0 && at.Hour()%3 == 0 { // between jobs
 		move(dedicated, "idle", dedicated["running"]/4)
 	}
 	dedicatedJSON, _ := json.Marshal(dedicated) // maps of numbers always marshal

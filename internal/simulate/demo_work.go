@@ -68,6 +68,7 @@ func playWorkflow(a *actor) {
 		}
 	}
 	a.trouble = w.markIdle
+	a.hasTasks = true
 	a.eachPoll(w.pollSince(a.start))
 }
 

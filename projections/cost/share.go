@@ -12,8 +12,10 @@ type Load struct {
 	work.Quarter
 	// NodeTime is that of the whole pool, and slots the slot time that its nodes offered.
 	NodeTime, slots float64
-	// lacksSlots says that the slots of some nodes are not known, and polled that a count of idle nodes holds.
-	lacksSlots, polled bool
+	// counted is the part of NodeTime that polls give a state, and countedRunning the part of that in which they show tasks.
+	counted, countedRunning float64
+	// lacksSlots says that the slots of some nodes are not known.
+	lacksSlots bool
 	// used is the slot time of all jobs, and unended the node time of the runs that have yet to end.
 	used, unended event.Duration
 }
@@ -35,12 +37,16 @@ func (l *Load) SlotsIn(part *Sums) Sum {
 	return Sum{Value: l.slots * part.Time[Nodes].Value / l.NodeTime, Known: true}
 }
 
-// AddIdle gives a part of the node time its idle time, unless a poll does. It returns what it has added.
+// uncounted is the node time that no poll gives a state, as after a resize that came between two polls.
+func (l *Load) uncounted() float64 { return max(0, l.NodeTime-l.counted) }
+
+// AddIdle gives a part of the node time its share of the idle time that no poll has counted. It returns what it has added.
 func (l *Load) AddIdle(part *Sums) (idle Sum) {
-	if l.polled || l.NodeTime == 0 || !part.Time[Nodes].Known {
+	if l.uncounted() == 0 || !part.Time[Nodes].Known {
 		return idle
 	}
-	scaled := func(time float64) float64 { return max(0, l.NodeTime-float64(l.Busy+l.unended)) * (time / l.NodeTime) }
+	uncountedBusy := max(0, float64(l.Busy+l.unended)-l.countedRunning)
+	scaled := func(time float64) float64 { return max(0, l.uncounted()-uncountedBusy) * (time / l.NodeTime) }
 	idle.Add(scaled(part.Time[Nodes].Value))
 	part.Time[event.Idle].Add(idle.Value)
 	for priority := event.Dedicated; priority <= event.Spot; priority++ {
@@ -55,7 +61,7 @@ type Loads struct {
 	byStart map[event.Time]*Load
 	// collected is made of whole quarters.
 	collected coverage.Spans
-	// PolledFrom is the time from which a poll has counted the idle nodes in every quarter.
+	// PolledFrom is the time from which polls give every node a state.
 	PolledFrom event.Time
 }
 
@@ -77,7 +83,7 @@ func LoadsOf(h *history.History, walk Walk, quarters work.Quarters, collected []
 	loads.collected = coverage.Union(collected)
 	walk.AddInParts(h, func(_ *history.Definition, at event.Time) event.Time { return loads.Until(at) }, loads.measure)
 	for _, load := range loads.byStart {
-		if !load.polled && load.NodeTime > 0 {
+		if load.uncounted() > 0 {
 			loads.PolledFrom = max(loads.PolledFrom, load.Start.Add(work.QuarterHour))
 		}
 	}
@@ -98,7 +104,10 @@ func (ls *Loads) measure(d *history.Definition, at event.Time, part *Sums) {
 	load.NodeTime += nodeTime
 	load.slots += nodeTime * float64(perNode.Int())
 	load.lacksSlots = load.lacksSlots || nodeTime > 0 && !perNode.Known()
-	load.polled = load.polled || part.Time[event.Idle].Known
+	for state := range event.NodeStates {
+		load.counted += part.Time[state].Value
+	}
+	load.countedRunning += part.Time[event.Running].Value
 }
 
 // AddRunning takes a run that has not ended, so that its nodes do not count as idle.
