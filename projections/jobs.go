@@ -2,7 +2,6 @@ package projections
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"tidemark/eventstore/event"
@@ -53,56 +52,65 @@ func (v *View) Jobs(question JobsQuestion) (*Answer[JobRow], error) {
 	window := coverage.Span{Since: q.From, Until: q.To}
 	keys, keysErr := q.newKeyMaker(Grouping{}, question.Labels)
 	adder, adderErr := q.newUsageAdder(Grouping{Pool: true, Job: true}, nil, cost.ReadingLasts)
-	if err := cmp.Or(keysErr, adderErr, keys.readJobLabels(window)); err != nil {
+	workload, workloadErr := q.fleet.Workload(window)
+	if err := cmp.Or(keysErr, adderErr, workloadErr); err != nil {
 		return nil, err
 	}
-	source, err := perWorkingPool(q, func(dst []JobRow, f *fleet.Folded, workload *fleet.Workload) ([]JobRow, error) {
-		tallies := map[string]*jobTally{}
-		tallyOf := func(job string) *jobTally {
-			if tallies[job] == nil {
-				tallies[job] = &jobTally{JobRow: JobRow{Pool: f, Job: job}}
-			}
-			return tallies[job]
-		}
-		summed, err := workload.EachTaskAndSums(f.Pool, func(t *work.Task) {
-			if t.Type != event.UserTask || t.LastHeard < window.Since || cmp.Or(t.Submitted, t.At()) >= window.Until {
-				return
-			}
-			tallyOf(t.Job).add(t, window)
-		})
+	if err := keys.readJobLabels(window); err != nil {
+		return nil, err
+	}
+	isPriced := adder.prices != nil && !question.OmitCosts
+	need := workload.Need()
+	if isPriced {
+		need = adder.needHistory()
+	}
+	source, err := perPoolOfWorkload(q, workload, need, func(dst []JobRow, f *fleet.Folded, _ *fleet.Workload) ([]JobRow, error) {
+		jobs, jobsErr := jobsOf(f, workload, window)
+		poolKeys, keysErr := keys.forPool(f)
+		err := cmp.Or(jobsErr, keysErr)
 		if err != nil {
 			return dst, err
 		}
-		for i := range summed {
-			addSummed(&summed[i], window, tallyOf)
+		jobs = slices.DeleteFunc(jobs, func(j JobRow) bool { return !question.Jobs.selects(j.Job) || !poolKeys.selectsJob(j.Job, j.FirstAt) })
+		if isPriced && len(jobs) > 0 && f.IsStored() {
+			err = adder.priceJobs(f, jobs)
 		}
-		poolKeys, err := keys.forPool(f)
-		first := len(dst)
-		for tally := range maps.Values(tallies) {
-			if question.Jobs.selects(tally.Job) && poolKeys.selectsJob(tally.Job, tally.FirstAt) {
-				dst = append(dst, tally.row())
-			}
-		}
-		slices.SortFunc(dst[first:], func(a, b JobRow) int { return cmp.Or(cmp.Compare(a.FirstAt, b.FirstAt), cmp.Compare(a.Job, b.Job)) })
-		if err != nil || question.OmitCosts {
-			return dst, err
-		}
-		return dst, adder.priceJobs(f.Pool, dst[first:])
+		return append(dst, jobs...), err
 	})
 	return newAnswer(q, source, err)
 }
 
-// priceJobs gives some of a pool's jobs their costs. The adder must group by job.
-func (a *usageAdder) priceJobs(p *fleet.Pool, jobs []JobRow) error {
-	if a.prices == nil || len(jobs) == 0 || !p.IsStored() {
-		return nil
+// jobsOf returns a pool's jobs in order, without their costs.
+func jobsOf(f *fleet.Folded, workload *fleet.Workload, window coverage.Span) ([]JobRow, error) {
+	tallies := map[string]*jobTally{}
+	tallyOf := func(job string) *jobTally {
+		tally := tallies[job]
+		if tally == nil {
+			tally = &jobTally{JobRow: JobRow{Pool: f, Job: job}}
+			tallies[job] = tally
+		}
+		return tally
 	}
-	f, err := a.fleet.Fold(p, a.needHistory())
-	if err != nil {
-		return err
+	summed, err := workload.EachTaskAndSums(f.Pool, func(t *work.Task) {
+		if t.Type == event.UserTask && t.LastHeard >= window.Since && cmp.Or(t.Submitted, t.At()) < window.Until {
+			tallyOf(t.Job).add(t, window)
+		}
+	})
+	for i := range summed {
+		addSummed(&summed[i], window, tallyOf)
 	}
+	jobs := make([]JobRow, 0, len(tallies))
+	for _, tally := range tallies {
+		jobs = append(jobs, tally.row())
+	}
+	slices.SortFunc(jobs, func(a, b JobRow) int { return cmp.Or(cmp.Compare(a.FirstAt, b.FirstAt), cmp.Compare(a.Job, b.Job)) })
+	return jobs, err
+}
+
+// priceJobs gives some of a pool's jobs their costs. The adder must group by job, and the history be as its needHistory asks.
+func (a *usageAdder) priceJobs(f *fleet.Folded, jobs []JobRow) error {
 	var tallies groups[usageTally]
-	err = a.add(f, &tallies)
+	err := a.add(f, &tallies)
 	byJob := map[string][]UsageRow{}
 	for i := range tallies.list {
 		g := &tallies.list[i]

@@ -72,9 +72,15 @@ func perWorkingPoolAt[R any](
 	if err != nil {
 		return table.Source[R]{}, err
 	}
-	pools, err := q.workingPools(workload)
 	need := workload.Need()
 	need.Depth = depth
+	return perPoolOfWorkload(q, workload, need, appendRows)
+}
+
+func perPoolOfWorkload[R any](
+	q *query, workload *fleet.Workload, need fleet.Need, appendRows func(dst []R, f *fleet.Folded, workload *fleet.Workload) ([]R, error),
+) (table.Source[R], error) {
+	pools, err := q.workingPools(workload)
 	appendPool := func(dst []R, unit int) ([]R, error) {
 		folded, err := q.fleet.Fold(pools[unit], need)
 		if err != nil {

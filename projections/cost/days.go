@@ -29,7 +29,8 @@ func DaysOf(h *history.History) Days {
 	indexes := map[key]int{}
 	sumsAt := func(d *history.Definition, at event.Time) (*Sums, event.Time) {
 		k := key{at.Truncate(event.Day), d}
-		if _, known := indexes[k]; !known {
+		_, known := indexes[k]
+		if !known {
 			indexes[k] = len(days)
 			days = append(days, Day{Start: k.start, Definition: d})
 		}

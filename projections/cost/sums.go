@@ -16,7 +16,10 @@ type Sum struct {
 }
 
 // Add makes the sum known.
-func (s *Sum) Add(value float64) { s.Value, s.Known = s.Value+value, true }
+func (s *Sum) Add(value float64) {
+	s.Value += value
+	s.Known = true
+}
 
 func (s *Sum) addCount(count event.Count, span float64) {
 	if count.Known() {

@@ -85,7 +85,8 @@ type walker struct {
 func (w *walker) enter(definition int32, at event.Time) {
 	if definition != w.definition || at < w.stretch.Since || at >= w.stretch.Until {
 		w.flushSizes()
-		w.definition, w.stretch.Since = definition, at
+		w.definition = definition
+		w.stretch.Since = at
 		w.sums, w.stretch.Until = w.SumsAt(&w.Definitions[definition], at)
 	}
 }
@@ -159,7 +160,8 @@ func (w *walker) addReadings(p *history.Point, since, until event.Time) {
 	for ; w.reading < len(w.Readings) && w.Readings[w.reading].At < until; w.reading++ {
 		r := &w.Readings[w.reading]
 		end := min(r.At.Add(w.ReadingLasts), w.ReadingUntil(w.reading))
-		if span := min(end, until) - max(r.At, since); span > 0 {
+		span := min(end, until) - max(r.At, since)
+		if span > 0 {
 			for i := range r.Parts {
 				w.addPart(p, &r.Parts[i], float64(span))
 			}
@@ -185,7 +187,8 @@ func (w *walker) addPart(p *history.Point, part *event.Reading, span float64) {
 	billable.Idle.addCount(part.States[event.Idle], span)
 	billable.Unusable.addCount(part.States[event.Unusable], span)
 	// Nodes that are not billed come off the size, but only as far as the size includes them.
-	if free := part.States[event.Preempted].Int() + part.Deallocated.Int(); free > 0 && p.Current.Total.Known() {
+	free := part.States[event.Preempted].Int() + part.Deallocated.Int()
+	if free > 0 && p.Current.Total.Known() {
 		size := p.Current.Of(priority)
 		free -= max(0, part.States.Total().Int()-size)
 		billable.Billed.Add(-float64(min(max(0, free), size)) * span)

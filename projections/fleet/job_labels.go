@@ -24,12 +24,9 @@ type jobReply struct {
 // JobLabels reads the labels of the jobs that bear on a window.
 func (f *Fleet) JobLabels(window coverage.Span) (JobLabels, error) {
 	jobs := JobLabels{}
-	w := Workload{fleet: f, reach: widened(window, work.Reach)}
-	pools, err := f.PoolsWithTasks([]string{""})
+	pools, err := f.namelessPools()
 	for i := 0; i < len(pools) && err == nil; i++ {
-		if pools[i].key == "" {
-			err = w.eachStored(pools[i], func(chunk []event.TaskEvent) { jobs.add(pools[i], chunk) })
-		}
+		err = f.eachTaskEvent(pools[i], widened(window, work.Reach), func(chunk []event.TaskEvent) { jobs.add(pools[i], chunk) })
 	}
 	for _, replies := range jobs {
 		slices.SortFunc(replies, func(a, b jobReply) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.position, b.position)) })

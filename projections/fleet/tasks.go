@@ -9,6 +9,7 @@ import (
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
+	"tidemark/projections/coverage"
 )
 
 // taskIndex finds the pools that a fleet's task streams belong to, as they are asked for.
@@ -47,13 +48,14 @@ func (f *Fleet) taskShard(shard eventstore.TaskShard) (*shardTasks, error) {
 	if err := f.listTaskShards(); err != nil {
 		return nil, err
 	}
-	if known := f.tasks.shards[shard]; known != nil {
+	known := f.tasks.shards[shard]
+	if known != nil {
 		return known, nil
 	}
 	s := &shardTasks{streams: map[*Pool]eventstore.TaskStreams{}, unstored: map[string][]*Pool{}}
 	var streams []eventstore.Stream
 	var err error
-	if _, isUsed := slices.BinarySearch(f.tasks.used, shard); isUsed {
+	if slices.Contains(f.tasks.used, shard) {
 		streams, err = f.view.TaskStreams(shard)
 	}
 	// The fullest spellings come first, so that the others can join them.
@@ -164,4 +166,19 @@ func (f *Fleet) PoolsWithTasks(names []string) ([]*Pool, error) {
 		pools = slices.AppendSeq(pools, maps.Keys(s.streams))
 	}
 	return sortPools(pools), nil
+}
+
+// namelessPools returns those that stand for an account's jobs, and for its tasks without a pool.
+func (f *Fleet) namelessPools() ([]*Pool, error) {
+	pools, err := f.PoolsWithTasks([]string{""})
+	return slices.DeleteFunc(pools, func(p *Pool) bool { return p.key != "" }), err
+}
+
+// eachTaskEvent passes on, in chunks, at least the task events that name a pool and lie in a span.
+func (f *Fleet) eachTaskEvent(p *Pool, span coverage.Span, use func([]event.TaskEvent)) error {
+	streams, err := f.TaskStreams(p)
+	if err != nil {
+		return err
+	}
+	return streams.Each(span.Since, span.Until, func(chunk []event.TaskEvent, _ event.Time) { use(chunk) })
 }

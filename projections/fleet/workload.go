@@ -31,11 +31,9 @@ func widened(span coverage.Span, by event.Duration) coverage.Span {
 // Workload reads what all of a window's pools share.
 func (f *Fleet) Workload(window coverage.Span) (*Workload, error) {
 	w := &Workload{fleet: f, reach: widened(window, work.Reach), placed: map[*Pool][]event.TaskEvent{}}
-	pools, err := f.PoolsWithTasks([]string{""})
+	pools, err := f.namelessPools()
 	for i := 0; i < len(pools) && err == nil; i++ {
-		if pools[i].key == "" {
-			err = w.place(pools[i])
-		}
+		err = w.place(pools[i])
 	}
 	for _, events := range w.placed {
 		slices.SortStableFunc(events, func(a, b event.TaskEvent) int { return cmp.Compare(a.At, b.At) })
@@ -53,14 +51,16 @@ type jobPool struct {
 
 // at returns the pool of the last job of that name that was there at a time or, with none, of the first. It may return nil.
 func (j jobPools) at(job string, t event.Time) *Pool {
-	var best jobPool
+	var first, last jobPool
 	for _, other := range j[job] {
-		isLater := other.since > best.since
-		if best.pool == nil || other.since <= t && (isLater || best.since > t) || best.since > t && !isLater {
-			best = other
+		if first.pool == nil || other.since <= first.since {
+			first = other
+		}
+		if other.since <= t && (last.pool == nil || other.since > last.since) {
+			last = other
 		}
 	}
-	return best.pool
+	return cmp.Or(last.pool, first.pool)
 }
 
 func (j jobPools) add(job string, since event.Time, pool *Pool) {
@@ -73,7 +73,7 @@ func (j jobPools) add(job string, since event.Time, pool *Pool) {
 // place gives the events of an account's nameless pool to their pools.
 func (w *Workload) place(nameless *Pool) error {
 	var events []event.TaskEvent
-	err := w.eachStored(nameless, func(chunk []event.TaskEvent) { events = append(events, chunk...) })
+	err := w.fleet.eachTaskEvent(nameless, w.reach, func(chunk []event.TaskEvent) { events = append(events, chunk...) })
 	if err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (w *Workload) poolsOfJobs(nameless *Pool, events []event.TaskEvent) (jobPoo
 		if p.key == "" || !p.mayShareAccount(nameless) {
 			continue
 		}
-		err = w.eachStored(p, func(chunk []event.TaskEvent) {
+		err = w.fleet.eachTaskEvent(p, w.reach, func(chunk []event.TaskEvent) {
 			for _, e := range chunk {
 				if unknown[e.Job] {
 					pools.add(e.Job, cmp.Or(e.Submitted, e.Started, e.At), p)
@@ -129,14 +129,6 @@ func (w *Workload) poolsOfJobs(nameless *Pool, events []event.TaskEvent) (jobPoo
 		})
 	}
 	return pools, err
-}
-
-func (w *Workload) eachStored(p *Pool, use func([]event.TaskEvent)) error {
-	streams, err := w.fleet.TaskStreams(p)
-	if err != nil {
-		return err
-	}
-	return streams.Each(w.reach.Since, w.reach.Until, func(chunk []event.TaskEvent, _ event.Time) { use(chunk) })
 }
 
 // Pools returns, in order, those that may have tasks. With names, it may leave out the pools of others.

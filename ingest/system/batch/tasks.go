@@ -173,7 +173,8 @@ func isTaskReply(o *record.Object) bool {
 // readTaskReply dates the event by the task's last change, so that polls which show nothing new store nothing.
 func readTaskReply(r *record.Reader, o *record.Object) {
 	var e event.TaskEvent
-	switch state := o.Enum(record.State, taskStates); state {
+	state := o.Enum(record.State, taskStates)
+	switch state {
 	case "active":
 		e.Kind = event.TaskWait
 	case "preparing", "running":
