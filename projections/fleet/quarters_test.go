@@ -133,7 +133,7 @@ func nodeLog(random *rand.Rand, start event.Time) (events []subjectEvent, open [
 
 // What still runs is known for a week, whether the sums are stored, partly outdated or folded.
 func TestSimulationOfStillRunning(t *testing.T) {
-	for seed := *firstSeed; seed < *firstSeed+*simulations; seed++ {
+	harness.EachSeed(t, 20, func(t *testing.T, seed uint64) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		events, want := nodeLog(random, event.Time(1_772_323_200*event.Second))
 		weekAgo := events[len(events)-1].At.Add(-event.Week)
@@ -146,7 +146,7 @@ func TestSimulationOfStillRunning(t *testing.T) {
 			runs, err := f.StillRunning(pool, event.Forever)
 			must(t, err)
 			if !slices.EqualFunc(runs, want, func(run work.NodeRun, start event.Time) bool { return run.At == start }) {
-				t.Fatalf("seed %d: got %v, want the starts %v", seed, runs, want)
+				t.Fatalf("got %v, want the starts %v", runs, want)
 			}
 		}
 		cut := 1 + random.IntN(len(events)-1)
@@ -157,5 +157,5 @@ func TestSimulationOfStillRunning(t *testing.T) {
 		check(keeping)
 		must(t, keeping.CatchUp(t.Context()))
 		check(keeping)
-	}
+	})
 }
