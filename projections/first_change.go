@@ -88,7 +88,7 @@ func firstChangeOf(p *fleet.Pool, sides *[2]comparedView, changedFrom event.Time
 		return 0, err
 	}
 	now, then := folded[0].History, folded[1].History
-	sizes := firstChangeOfSizes(now.AsOf(sides[0].end), then.AsOf(sides[1].end), from)
+	sizes := firstChangeOfSizes(now.AsOf(sides[0].end, 0, nil), then.AsOf(sides[1].end, 0, nil), from)
 	return min(sizes, firstChangeOfResizes(now, then, from)), nil
 }
 
