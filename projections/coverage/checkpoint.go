@@ -11,21 +11,67 @@ import (
 // Checkpoint stands for all of a scope's contacts before a time. Coverage that is worked out from it has all gaps,
 // but single records and lists only from that time on.
 type Checkpoint struct {
-	At event.Time
+	// It has the single records and lists from Since on, which is the time of the checkpoint before, or 0.
+	Since, At event.Time
 	builder
 }
 
-// checkpoint returns the builder's state, without what no later time needs.
-func (b *builder) checkpoint(at event.Time) *Checkpoint {
-	c := &Checkpoint{at, *b}
-	c.lists = slices.Clone(b.lists[max(0, len(b.lists)-1):])
-	c.log.trim(at)
-	c.polls.trim(at)
+// checkpoint returns the builder's state, without what no time from since on needs.
+func (b *builder) checkpoint(since, at event.Time) *Checkpoint {
+	c := &Checkpoint{since, at, *b}
+	c.lists = slices.Clone(b.lists[max(0, listsBefore(b.lists, since)-1):])
+	c.log.trim(since)
+	c.polls.trim(since)
 	return c
 }
 
-func (b *feedBuilder) trim(at event.Time) {
-	recent := sort.Search(len(b.records), func(i int) bool { return b.records[i] > at.Add(-TurnLength) })
+func listsBefore(lists []List, t event.Time) int {
+	return sort.Search(len(lists), func(i int) bool { return lists[i].At >= t })
+}
+
+// Detail is the single records and lists of a stretch of time.
+type Detail struct {
+	from       event.Time
+	log, polls []event.Time
+	lists      []List
+}
+
+// DetailOf joins that of checkpoints which follow each other.
+func DetailOf(checkpoints []*Checkpoint) Detail {
+	var parts []Detail
+	for _, c := range checkpoints {
+		parts = append(parts, Detail{c.Since, c.log.records, c.polls.records, c.lists})
+	}
+	return joinDetails(parts)
+}
+
+// Then adds the detail of coverage that begins where d ends.
+func (d Detail) Then(s *Scope) Detail {
+	return joinDetails([]Detail{d, {s.DetailedFrom, s.Log.records, s.Polls.records, s.lists}})
+}
+
+// joinDetails leaves out the few records that each part repeats of the one before.
+func joinDetails(parts []Detail) Detail {
+	var log, polls [][]event.Time
+	var lists [][]List
+	for i, part := range parts {
+		if i == 0 {
+			part.from = 0
+		}
+		log = append(log, timesFrom(part.log, part.from))
+		polls = append(polls, timesFrom(part.polls, part.from))
+		lists = append(lists, part.lists[listsBefore(part.lists, part.from):])
+	}
+	return Detail{parts[0].from, slices.Concat(log...), slices.Concat(polls...), slices.Concat(lists...)}
+}
+
+func timesFrom(times []event.Time, t event.Time) []event.Time {
+	first, _ := slices.BinarySearch(times, t)
+	return times[first:]
+}
+
+func (b *feedBuilder) trim(since event.Time) {
+	recent := sort.Search(len(b.records), func(i int) bool { return b.records[i] > since.Add(-TurnLength) })
 	b.records = slices.Clone(b.records[max(0, recent-1):])
 	b.Gaps = slices.Clone(b.Gaps)
 	h := &b.habit
@@ -38,13 +84,14 @@ func (c *Checkpoint) Describe(code *codec.Codec) {
 	if code.Reading() {
 		c.builder = newBuilder()
 	}
+	codec.Int(code, &c.Since)
 	codec.Int(code, &c.At)
 	codec.Int(code, &c.first)
 	codec.Int(code, &c.newest)
-	codec.List(code, &c.lists, func(list, _ *List) {
-		codec.Int(code, &list.Since)
-		codec.Int(code, &list.At)
-		codec.Int(code, &list.Event)
+	codec.List(code, &c.lists, func(list, previous *List) {
+		codec.Delta(code, &list.At, previous.At)
+		codec.Delta(code, &list.Since, list.At)
+		codec.Delta(code, &list.Event, previous.Event)
 	})
 	c.log.describe(code)
 	c.polls.describe(code)

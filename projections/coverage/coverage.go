@@ -58,10 +58,15 @@ func Of(from *Checkpoint, contacts []eventstore.Contact) *Scope {
 // Checkpoints takes what Of takes, and returns a Checkpoint after about every so many contacts, up to a time.
 func Checkpoints(from *Checkpoint, contacts []eventstore.Contact, every int, upTo event.Time) (checkpoints []*Checkpoint) {
 	b := resume(from, contacts)
+	var since event.Time
+	if from != nil {
+		since = from.At
+	}
 	taken := 0
 	for i := 0; i < len(contacts) && contacts[i].At <= upTo; i++ {
 		if taken >= every && contacts[i].At > contacts[i-1].At {
-			checkpoints = append(checkpoints, b.checkpoint(contacts[i].At))
+			checkpoints = append(checkpoints, b.checkpoint(since, contacts[i].At))
+			since = contacts[i].At
 			taken = 0
 		}
 		b.add(&contacts[i])
@@ -73,11 +78,13 @@ func Checkpoints(from *Checkpoint, contacts []eventstore.Contact, every int, upT
 // CheckpointsAt returns the Checkpoint at each of some times, which are in order. It reorders the contacts, which must be all.
 func CheckpointsAt(contacts []eventstore.Contact, times []event.Time) (checkpoints []*Checkpoint) {
 	b := resume(nil, contacts)
+	var since event.Time
 	for _, at := range times {
 		for ; len(contacts) > 0 && contacts[0].At < at; contacts = contacts[1:] {
 			b.add(&contacts[0])
 		}
-		checkpoints = append(checkpoints, b.checkpoint(at))
+		checkpoints = append(checkpoints, b.checkpoint(since, at))
+		since = at
 	}
 	return checkpoints
 }
@@ -110,7 +117,7 @@ func resume(from *Checkpoint, contacts []eventstore.Contact) *builder {
 		b := newBuilder()
 		return &b
 	}
-	return &from.checkpoint(from.At).builder // a copy
+	return &from.checkpoint(from.At, from.At).builder // a copy
 }
 
 func (b *builder) add(c *eventstore.Contact) {
@@ -141,11 +148,13 @@ func (s *Scope) Feeds() []*Feed {
 	return slices.DeleteFunc([]*Feed{&s.Log, &s.Polls}, func(f *Feed) bool { return f.First == 0 })
 }
 
-// WithDetailOf returns the coverage with the single records and lists of some earlier stretch, in place of its own.
-func (s *Scope) WithDetailOf(earlier *Scope) *Scope {
+// WithDetail returns the coverage with other single records and lists in place of its own.
+func (s *Scope) WithDetail(d Detail) *Scope {
 	mixed := *s
-	mixed.DetailedFrom, mixed.lists = earlier.DetailedFrom, earlier.lists
-	mixed.Log.records, mixed.Polls.records = earlier.Log.records, earlier.Polls.records
+	mixed.DetailedFrom = d.from
+	mixed.Log.records = d.log
+	mixed.Polls.records = d.polls
+	mixed.lists = d.lists
 	mixed.foresee()
 	return &mixed
 }

@@ -94,7 +94,7 @@ func (f *Fleet) keepScope(ctx context.Context, scope *Scope, pools []*Pool) erro
 		return nil
 	}
 
-	checkpoint, contacts, err := scope.contactsIn(coverage.Span{Since: event.Forever, Until: event.Forever}, stored)
+	checkpoint, contacts, err := scope.contactsFrom(event.Forever, stored)
 	if err != nil {
 		return err
 	}
@@ -199,7 +199,7 @@ func (r *Reader) Verify(ctx context.Context) error {
 }
 
 func verifyScope(ctx context.Context, scope *Scope, pools []*Pool) error {
-	_, contacts, err := scope.contactsIn(coverage.Span{Until: event.Forever}, nil)
+	_, contacts, err := scope.contactsFrom(0, nil)
 	if err != nil {
 		return err
 	}

@@ -28,6 +28,8 @@ type scopeMemory struct {
 	mu       sync.Mutex
 	head     *stored
 	coverage *coverage.Scope
+	// coverageHead is the head with which the coverage was last read, or nil.
+	coverageHead *stored
 	// readings counts how often the coverage was read.
 	readings int
 	// readApart is how much time was read for single pools.
@@ -117,12 +119,59 @@ func (s *Scope) coverageFrom(t event.Time, head *stored) (*coverage.Scope, error
 	if m.readings > partialReadings {
 		t = 0
 	}
-	checkpoint, contacts, err := s.contactsIn(coverage.Span{Since: t, Until: event.Forever}, head)
+	var err error
+	if head == nil {
+		head, err = s.readHead()
+		if err != nil && !isStale(err) {
+			return nil, err
+		}
+	}
+	m.coverageHead = head
+	if m.coverage == nil {
+		m.coverage, err = s.readCoverage(event.Forever, head)
+		if err != nil || m.coverage.DetailedFrom <= max(t, 0) {
+			return m.coverage, err
+		}
+	}
+	earlier, until, err := head.detailIn(coverage.Span{Since: t, Until: m.coverage.DetailedFrom})
 	if err != nil {
 		return nil, err
 	}
-	m.coverage = coverage.Of(checkpoint, contacts)
-	return m.coverage, nil
+	if until == m.coverage.DetailedFrom {
+		m.coverage = m.coverage.WithDetail(earlier.Then(m.coverage))
+		return m.coverage, nil
+	}
+	m.coverage, err = s.readCoverage(t, head)
+	return m.coverage, err
+}
+
+// readCoverage works it out from the contacts since the last checkpoint before a time.
+func (s *Scope) readCoverage(t event.Time, head *stored) (*coverage.Scope, error) {
+	checkpoint, contacts, err := s.contactsFrom(t, head)
+	if err != nil {
+		return nil, err
+	}
+	return coverage.Of(checkpoint, contacts), nil
+}
+
+// detailIn reads the single records of at least a span from the checkpoints, and returns where those end.
+// That is 0 if they are missing or no longer hold. The head may be nil.
+func (st *stored) detailIn(span coverage.Span) (detail coverage.Detail, until event.Time, err error) {
+	if st == nil {
+		return detail, 0, nil
+	}
+	checkpoints, err := st.Checkpoints(max(0, span.Since), span.Until)
+	if isStale(err) {
+		return detail, 0, nil
+	}
+	if err != nil {
+		return detail, 0, err
+	}
+	until = checkpoints[len(checkpoints)-1].At
+	if until > st.changedFrom {
+		return detail, 0, nil
+	}
+	return coverage.DetailOf(checkpoints), until, nil
 }
 
 // coverageOfPool returns all that a pool whose events lie in a span needs. hasTurns says that it may have been polled or evaluated.
@@ -136,14 +185,15 @@ func (s *Scope) coverageOfPool(events coverage.Span, hasTurns bool) (*coverage.S
 	}
 	// Once a complete list lacks the pool, no later record bears on it. So one that went years ago costs only its own days.
 	stretch := coverage.Span{Since: events.Since, Until: events.Until.Add(event.Day)}
-	if head, worthIt := s.mayReadApart(stretch, now); worthIt {
-		checkpoint, contacts, err := s.contactsIn(stretch, head)
+	head, worthIt := s.mayReadApart(stretch, now)
+	if worthIt {
+		detail, _, err := head.detailIn(stretch)
 		if err != nil {
 			return nil, err
 		}
-		then := coverage.Of(checkpoint, contacts)
+		then := now.WithDetail(detail)
 		if len(then.ListsIn(events.Until, event.Forever)) > 0 {
-			return now.WithDetailOf(then), nil
+			return then, nil
 		}
 	}
 	return s.CoverageFrom(events.Since)
@@ -158,16 +208,13 @@ func (s *Scope) mayReadApart(stretch coverage.Span, now *coverage.Scope) (head *
 	defer s.memory.mu.Unlock()
 	const sinceCheckpoint = 4 * event.Day // with polls every five minutes
 	s.memory.readApart += stretch.Length() + sinceCheckpoint
-	return s.memory.head, s.memory.readApart < now.Newest.Sub(now.First)
+	return s.memory.coverageHead, s.memory.readApart < now.Newest.Sub(now.First)
 }
 
-// contactsIn returns the last checkpoint before a span that still holds, if there is one, and the contacts from there to its end.
-func (s *Scope) contactsIn(span coverage.Span, head *stored) (checkpoint *coverage.Checkpoint, contacts []eventstore.Contact, err error) {
-	t := span.Since
-	if t > 0 && head == nil {
-		head, err = s.readHead()
-	}
-	if t > 0 && err == nil {
+// contactsFrom returns the last checkpoint before a time that still holds, if there is one, and the contacts from there on.
+// Without a head it returns all contacts.
+func (s *Scope) contactsFrom(t event.Time, head *stored) (checkpoint *coverage.Checkpoint, contacts []eventstore.Contact, err error) {
+	if head != nil {
 		checkpoint, err = head.Checkpoint(min(t, head.changedFrom))
 	}
 	var from event.Time
@@ -180,7 +227,7 @@ func (s *Scope) contactsIn(span coverage.Span, head *stored) (checkpoint *covera
 		from = checkpoint.At
 	}
 	for i := range s.spellings {
-		contacts, err = s.spellings[i].AppendContacts(contacts, from, span.Until)
+		contacts, err = s.spellings[i].AppendContacts(contacts, from, event.Forever)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -119,6 +119,12 @@ func (h *Head) Checkpoint(upTo event.Time) (*coverage.Checkpoint, error) {
 	return checkpoint, decode(value, checkpoint.Describe)
 }
 
+// Checkpoints returns those that have the single records of the time from one moment up to another.
+func (h *Head) Checkpoints(from, to event.Time) ([]*coverage.Checkpoint, error) {
+	spanOf := func(c *coverage.Checkpoint) coverage.Span { return coverage.Span{Since: c.Since, Until: c.At} }
+	return readRun(h, h.scope.series(checkpointSeries), from, to, (*coverage.Checkpoint).Describe, spanOf)
+}
+
 func (h *Head) last(series string, upTo event.Time) (*eventstore.Derived, error) {
 	if h.Position == 0 {
 		return nil, nil
