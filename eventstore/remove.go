@@ -64,16 +64,19 @@ func (s *Store) removeLocked(ctx context.Context, plan *Plan, reason string) (do
 	return done, err
 }
 
+// pruningOrigin is that of the import which holds the events that a pruning adds.
+const pruningOrigin = "prune"
+
 // rows returns what the removal appends to the log: the events that it adds, and then its own row.
 func (p *Plan) rows(state *admitted, note *log.Note) *group {
-	const origin, eventsPerRow = "prune", 64
+	const eventsPerRow = 64
 	g := &group{index: index.NewBatch()}
-	writer := &ImportWriter{Origin: origin}
+	writer := &ImportWriter{Origin: pruningOrigin}
 	for added := range slices.Chunk(p.added, eventsPerRow) {
 		if writer.id == 0 {
 			g.entries = append(g.entries, state.openImport(writer))
 		}
-		b := NewBatch(origin)
+		b := NewBatch(pruningOrigin)
 		for i := range added {
 			b.Add(&added[i].Subject, &added[i].Event, nil, 0)
 		}

@@ -25,6 +25,7 @@ type Retraction struct {
 var (
 	ErrNoImport  = errors.New("there is no such import")
 	ErrRetracted = errors.New("it is already retracted")
+	ErrOfPruning = errors.New("it is all that a pruning kept of the events that it removed, and could not be loaded again")
 )
 
 // ErrOffsetsDropped fails the batches of a live source that was running when one of its imports was retracted.
@@ -98,6 +99,14 @@ func (v *View) planRetraction(importID int64) (*retractionPlan, error) {
 	target, others, err := v.findImport(importID)
 	if err != nil {
 		return nil, err
+	}
+	removals, err := v.Removals()
+	if err != nil {
+		return nil, err
+	}
+	follows := func(r Removal) bool { return r.Position == target.Positions[1]+1 }
+	if target.Origin == pruningOrigin && slices.ContainsFunc(removals, follows) {
+		return nil, ErrOfPruning
 	}
 	own, others, err := v.addHolds(importID, ranges.Union(target.brought), others)
 	if err != nil {

@@ -77,7 +77,7 @@ func answerRetraction(c echo.Context, retraction eventstore.Retraction, err erro
 	switch {
 	case errors.Is(err, eventstore.ErrNoImport):
 		return problemf(http.StatusNotFound, "%v", err)
-	case errors.Is(err, eventstore.ErrRetracted):
+	case errors.Is(err, eventstore.ErrRetracted), errors.Is(err, eventstore.ErrOfPruning):
 		return problemf(http.StatusConflict, "%v", err)
 	case err != nil:
 		return err
