@@ -29,8 +29,14 @@ type loggedEvent struct {
 
 func (e *loggedEvent) hour() event.Time { return e.at.Truncate(event.Hour) }
 
-func (e *loggedEvent) sharesAccount(other loggedEvent) bool {
-	return e.account == other.account && e.system == other.system
+// indexIn returns the index of the one of some events that is of the same account, or -1.
+func (e *loggedEvent) indexIn(events []loggedEvent) int {
+	for i := range events {
+		if events[i].account == e.account && events[i].system == e.system {
+			return i
+		}
+	}
+	return -1
 }
 
 // note takes an event of a service's log.
@@ -41,7 +47,7 @@ func (h *taskHours) note(f *record.Found, line int64) {
 		return
 	}
 	firsts := h.firstTasks[e.hour()]
-	i := slices.IndexFunc(firsts, e.sharesAccount)
+	i := e.indexIn(firsts)
 	switch {
 	case i >= 0 && e.at < firsts[i].at:
 		firsts[i] = e
@@ -59,7 +65,11 @@ func (h *taskHours) addMarks(p *parser) {
 		return
 	}
 	for _, other := range h.others {
-		h.firstTasks[other.hour()] = slices.DeleteFunc(h.firstTasks[other.hour()], other.sharesAccount)
+		firsts := h.firstTasks[other.hour()]
+		i := other.indexIn(firsts)
+		if i >= 0 {
+			h.firstTasks[other.hour()] = slices.Delete(firsts, i, i+1)
+		}
 	}
 	marks := slices.Concat(slices.Collect(maps.Values(h.firstTasks))...)
 	slices.SortStableFunc(marks, func(a, b loggedEvent) int { return cmp.Or(cmp.Compare(a.line, b.line), cmp.Compare(a.at, b.at)) })

@@ -44,8 +44,6 @@ type keyNode struct {
 	layout *layout
 	// words has a few of this key's values.
 	words []word
-	// lastSkipped is the last object or list under this key that no form opens, if it was short.
-	lastSkipped string
 	// lastDate is that of the last time under this key.
 	lastDate date
 }

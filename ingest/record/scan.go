@@ -13,9 +13,6 @@ import (
 // maxKeys is far above the 500 columns of a Log Analytics table.
 const maxKeys = 4096
 
-// maxSkipped bounds keyNode.lastSkipped.
-const maxSkipped = 128
-
 var (
 	errTooManyKeys = fmt.Errorf("an object has more keys than the limit of %d", maxKeys)
 	errWrapper     = errors.New("the object may be a wrapper around records")
@@ -73,11 +70,8 @@ func (r *Reader) scan(data []byte, key *keyNode, depth int) (*Object, error) {
 	o := r.newObject()
 	at := len("{")
 	for {
-		var next *keyNode
-		key, next, at = o.scanSimpleMembers(data, key, at)
-		if next == nil && !hasPrefix(data[at:], "}") {
-			next = key.follower(data[at:])
-		}
+		key, at = o.scanSimpleMembers(data, key, at)
+		next := key.follower(data[at:])
 		if next == nil {
 			end := skipSpace(data, at)
 			if end < len(data) && data[end] == '}' {
@@ -116,8 +110,6 @@ func (r *Reader) scan(data []byte, key *keyNode, depth int) (*Object, error) {
 			m.family = r.addFamily(child)
 		case first == '[' && key.mayWrap && r.measuring && depth == 0:
 			return nil, errWrapper
-		case first == '{' || first == '[':
-			length, m.kind = r.skipNested(key, rest)
 		default:
 			length, m.kind = scanDigits(rest), bareValue
 			if length == 0 {
@@ -137,18 +129,17 @@ func (r *Reader) scan(data []byte, key *keyNode, depth int) (*Object, error) {
 }
 
 // scanSimpleMembers adds members for as long as their keys are expected and their values are plain strings,
-// digits or booleans. It returns the last key that it took, the next one if it has found that, and where the last one's value ends.
+// digits or booleans. It returns the last key that it took, and where that key's value ends.
 // It does most of a log's scanning, and calls nothing, so that its variables stay in registers.
-func (o *Object) scanSimpleMembers(data []byte, key *keyNode, at int) (last, next *keyNode, end int) {
+func (o *Object) scanSimpleMembers(data []byte, key *keyNode, at int) (*keyNode, int) {
 	members := o.members[:min(cap(o.members), maxKeys)]
 	count := len(o.members)
 	for count < len(members) && at+headSize+8 <= len(data) {
-		next = key.firstFollower
+		next := key.firstFollower
 		for next != nil && !next.head.begins((*[headSize]byte)(data[at:at+headSize])) {
 			next = next.sibling
 		}
 		if next == nil || len(next.lead) > headSize {
-			next = nil
 			break
 		}
 		from := at + len(next.lead)
@@ -169,11 +160,10 @@ func (o *Object) scanSimpleMembers(data []byte, key *keyNode, at int) (last, nex
 			at = to
 		}
 		key = next
-		next = nil
 		count++
 	}
 	o.members = members[:count]
-	return key, next, at
+	return key, at
 }
 
 // eachByte, times a byte, has that byte in all eight places of a word.
@@ -265,23 +255,7 @@ func scanDigits(data []byte) int {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-// skipNested returns the length of the object or list that data begins with, or 0 if it is malformed.
-func (r *Reader) skipNested(key *keyNode, data []byte) (length int, kind valueKind) {
-	kind = objectValue
-	if data[0] == '[' {
-		kind = listValue
-	}
-	if key.lastSkipped != "" && hasPrefix(data, key.lastSkipped) {
-		return len(key.lastSkipped), kind
-	}
-	length = r.rawLength(data)
-	if length <= maxSkipped {
-		key.lastSkipped = string(data[:length])
-	}
-	return length, kind
-}
-
-// scanOther returns the length of the word or the number that data begins with, or 0 if it is malformed.
+// scanOther returns the length of the value that data begins with, which is no string, or 0 if it is malformed.
 func (r *Reader) scanOther(data []byte) (length int, kind valueKind) {
 	switch {
 	case hasPrefix(data, "true"):
@@ -290,17 +264,19 @@ func (r *Reader) scanOther(data []byte) (length int, kind valueKind) {
 		return len("false"), bareValue
 	case hasPrefix(data, "null"):
 		return len("null"), absentValue
+	case data[0] == '{':
+		kind = objectValue
+	case data[0] == '[':
+		kind = listValue
+	default:
+		kind = bareValue
 	}
-	return r.rawLength(data), bareValue
-}
-
-func (r *Reader) rawLength(data []byte) int {
 	r.decoder.ResetBytes(data)
 	text, err := r.decoder.Raw()
 	if err != nil {
-		return 0
+		return 0, kind
 	}
-	return len(text)
+	return len(text), kind
 }
 
 func hasPrefix(data []byte, prefix string) bool {
