@@ -64,10 +64,16 @@ func (p *poolAdder) loadsOf(f *fleet.Folded, activity *fleet.Activity) (*cost.Lo
 	}
 	loads := cost.LoadsOf(f.History, p.walk(0), activity.Quarters, collected)
 	running, err := p.fleet.StillRunning(f.Pool, loads.PolledFrom)
-	for _, run := range running {
-		loads.AddRunning(run)
+	if err == nil && len(running) > 0 && running[0].At < f.Since {
+		f, err = p.fleet.Fold(f.Pool, fleet.Need{Depth: history.Sizes, From: running[0].At, To: p.window.Until, AsOf: p.window.Until})
 	}
-	return loads, err
+	if err != nil {
+		return nil, err
+	}
+	for _, run := range running {
+		loads.AddRunning(run, f.History)
+	}
+	return loads, nil
 }
 
 // addRunsWithoutNodes keeps the slot time of the quarters in which the pool is not known to have had a node.

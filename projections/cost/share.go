@@ -110,15 +110,25 @@ func (ls *Loads) measure(d *history.Definition, at event.Time, part *Sums) {
 	load.countedRunning += part.Time[event.Running].Value
 }
 
-// AddRunning takes a run that has not ended, so that its nodes do not count as idle.
-func (ls *Loads) AddRunning(run work.NodeRun) {
-	span := coverage.Span{Since: run.At, Until: ls.PolledFrom}
+// AddRunning takes a run that has not ended, so that its nodes do not count as idle. The history must reach back to its start.
+func (ls *Loads) AddRunning(run work.NodeRun, h *history.History) {
+	span := coverage.Span{Since: run.At, Until: min(ls.PolledFrom, emptiedAfter(h, run.At))}
 	for quarter := quarterAt(span.Since); quarter.Since < span.Until; quarter = quarterAt(quarter.Until) {
 		load := ls.byStart[quarter.Since]
 		if load != nil {
 			load.unended += span.Within(quarter).Length() * event.Duration(run.OpenNodes)
 		}
 	}
+}
+
+// emptiedAfter returns when a pool next had no node, or Forever. One that grows from none may run tasks before it counts its nodes.
+func emptiedAfter(h *history.History, t event.Time) event.Time {
+	for _, p := range h.Points[h.PointAt(t)+1:] {
+		if p.Gone() || p.Current.Total == event.CountOf(0) && p.Target.Total.Int() == 0 {
+			return p.At
+		}
+	}
+	return event.Forever
 }
 
 // At returns the load at a time, or nil.

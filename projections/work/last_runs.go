@@ -26,9 +26,9 @@ func nodeRunOf(t *Task, run *Run) NodeRun {
 	return last
 }
 
-// compareNodeRuns puts last, of runs that began together, one that is not over.
+// compareNodeRuns puts last, of runs that began together, one that is over.
 func compareNodeRuns(a, b NodeRun) int {
-	return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.OpenNodes, b.OpenNodes), cmp.Compare(a.Node, b.Node))
+	return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(b.OpenNodes, a.OpenNodes), cmp.Compare(a.Node, b.Node))
 }
 
 // withLastRun adds a run to those of its node, which has at most one for each day, in order.
