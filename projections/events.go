@@ -237,14 +237,15 @@ func (e *eventReader) appendEvents(dst []EventRow, logRow int64) ([]EventRow, er
 
 // ownerOf needs the lock.
 func (e *eventReader) ownerOf(subject event.Subject) (*shownOwner, error) {
-	if shown := e.owners[subject]; shown != nil {
+	shown := e.owners[subject]
+	if shown != nil {
 		return shown, nil
 	}
 	own, err := e.lookUp(subject)
 	if err != nil {
 		return nil, err
 	}
-	shown := &shownOwner{subject: own.subject(subject.System), isSelected: e.query.selects(own.pool)}
+	shown = &shownOwner{subject: own.subject(subject.System), isSelected: e.query.selects(own.pool)}
 	e.owners[subject] = shown
 	return shown, nil
 }

@@ -49,7 +49,7 @@ func pageOfEvents(s *harness.Site, flags string, anchor *projections.Anchor, fro
 }
 
 func TestACursorOutlastsAPoolThatGrowsTooLargeToLookUp(t *testing.T) {
-	projections.SetMaxLookedUp(t, 10)
+	projections.SetFewEvents(t, 10)
 	for _, flags := range []string{"--pool web", "--pool web --sort -position", "--pool web --sort -at"} {
 		s := harness.New(t)
 		for minute := 0; minute < 8; minute += 2 {

@@ -84,10 +84,10 @@ func (a *Alerter) catchUp(ctx context.Context) error {
 	a.ranAt = a.now()
 	before := a.Status()
 	status := before
-	book, err := readLedger(a.store, a.receiver.key)
+	ledger, err := readLedger(a.store, a.receiver.key)
 	if err == nil {
-		err = a.run(ctx, book)
-		status = Status{Waiting: len(book.Outbox), Failure: book.Failure}
+		err = a.run(ctx, ledger)
+		status = Status{Waiting: len(ledger.Outbox), Failure: ledger.Failure}
 	}
 	if err != nil && !errors.Is(err, eventstore.ErrOffsetMoved) { // else another server is doing the work
 		status.Failure = err.Error()
@@ -102,20 +102,20 @@ func (a *Alerter) catchUp(ctx context.Context) error {
 // isWithin reports whether t is less than span after from. A time before from is not, so a clock that is set back stops nothing.
 func isWithin(from, t event.Time, span event.Duration) bool { return from <= t && t.Sub(from) < span }
 
-func (a *Alerter) run(ctx context.Context, book *ledger) error {
-	if isWithin(book.LeasedAt, a.now(), lease) {
+func (a *Alerter) run(ctx context.Context, ledger *ledger) error {
+	if isWithin(ledger.LeasedAt, a.now(), lease) {
 		return nil
 	}
 	// What is in the outbox goes out even if the findings cannot be read.
-	lookErr := a.look(ctx, book)
-	if err := book.save(ctx); err != nil {
+	lookErr := a.look(ctx, ledger)
+	if err := ledger.save(ctx); err != nil {
 		return err
 	}
-	return cmp.Or(a.deliver(ctx, book), lookErr)
+	return cmp.Or(a.deliver(ctx, ledger), lookErr)
 }
 
 // look moves the changes that have settled into the outbox.
-func (a *Alerter) look(ctx context.Context, book *ledger) error {
+func (a *Alerter) look(ctx context.Context, ledger *ledger) error {
 	view, err := a.reader.Present()
 	if err != nil {
 		return err
@@ -130,55 +130,57 @@ func (a *Alerter) look(ctx context.Context, book *ledger) error {
 	}
 	a.position = view.Log.Position()
 	a.lookedAt = view.Now
-	settled := a.settling.take(changesOf(book.Announced, open), view.Now)
+	settled := a.settling.take(changesOf(ledger.Announced, open), view.Now)
 	if err := describeClosed(ctx, view, settled); err != nil {
 		return fmt.Errorf("read the findings: %w", err)
 	}
 	for i := range settled {
-		book.enter(&settled[i], a.receiver.format)
+		ledger.enter(&settled[i], a.receiver.format)
 	}
 	return nil
 }
 
 // deliver posts the outbox, as far as the receiver takes it.
-func (a *Alerter) deliver(ctx context.Context, book *ledger) error {
+func (a *Alerter) deliver(ctx context.Context, ledger *ledger) error {
 	now := a.now()
 	format := a.receiver.format
-	repeats := format.repeatEvery != 0 && len(book.Announced) > 0
+	repeats := format.repeatEvery != 0 && len(ledger.Announced) > 0
 	switch {
-	case len(book.Outbox) == 0 && !repeats:
-		book.failure = failure{} // what could not be sent has been acknowledged since
-		return book.save(ctx)
-	case len(book.Outbox) == 0 && isWithin(a.repeatedAt, now, format.repeatEvery), isWithin(book.FailedAt, now, book.Pause):
+	case len(ledger.Outbox) == 0 && !repeats:
+		ledger.failure = failure{} // what could not be sent has been acknowledged since
+		return ledger.save(ctx)
+	case len(ledger.Outbox) == 0 && isWithin(a.repeatedAt, now, format.repeatEvery):
+		return nil
+	case isWithin(ledger.FailedAt, now, ledger.Pause):
 		return nil
 	}
-	book.LeasedAt = now
-	if err := book.save(ctx); err != nil {
+	ledger.LeasedAt = now
+	if err := ledger.save(ctx); err != nil {
 		return err
 	}
-	err := a.post(ctx, book, now)
-	book.LeasedAt = 0
+	err := a.post(ctx, ledger, now)
+	ledger.LeasedAt = 0
 	switch {
 	case err == nil:
-		book.failure = failure{}
+		ledger.failure = failure{}
 		a.repeatedAt = now
 	case ctx.Err() == nil:
-		book.failure = failure{Failure: err.Error(), FailedAt: a.now(), Pause: min(max(retryPause, pauseAsked(err)), maxPause)}
+		ledger.failure = failure{Failure: err.Error(), FailedAt: a.now(), Pause: min(max(retryPause, pauseAsked(err)), maxPause)}
 	}
-	return book.save(context.WithoutCancel(ctx)) // a server that is stopping still notes what it has sent
+	return ledger.save(context.WithoutCancel(ctx)) // a server that is stopping still notes what it has sent
 }
 
-func (a *Alerter) post(ctx context.Context, book *ledger, now event.Time) error {
+func (a *Alerter) post(ctx context.Context, ledger *ledger, now event.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
 	for {
-		body, covered := a.receiver.format.next(book, now)
+		body, covered := a.receiver.format.next(ledger, now)
 		if err := a.receiver.post(ctx, body); err != nil {
 			return err
 		}
-		book.Outbox = book.Outbox[covered:]
-		book.Dropped = 0
-		if len(book.Outbox) == 0 {
+		ledger.Outbox = ledger.Outbox[covered:]
+		ledger.Dropped = 0
+		if len(ledger.Outbox) == 0 {
 			return nil
 		}
 	}

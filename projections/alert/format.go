@@ -12,7 +12,7 @@ import (
 type Format struct {
 	Name string
 	// next returns the next message, and how many alerts from the start of the outbox it covers.
-	next func(book *ledger, now event.Time) ([]byte, int)
+	next func(ledger *ledger, now event.Time) ([]byte, int)
 	// repeatEvery is set for a receiver that keeps a list of open alerts, and forgets those that are not repeated.
 	repeatEvery event.Duration
 	// usualPath completes an address that has none.
@@ -59,15 +59,15 @@ type jsonSummary struct {
 	Dropped  int         `json:"dropped"`
 }
 
-func nextJSON(book *ledger, _ event.Time) ([]byte, int) {
-	if !book.isStorm() {
-		return encode(book.Outbox[0].json()), 1
+func nextJSON(ledger *ledger, _ event.Time) ([]byte, int) {
+	if !ledger.isStorm() {
+		return encode(ledger.Outbox[0].json()), 1
 	}
-	summary := jsonSummary{Status: "summary", Text: strings.Join(book.summaryLines(), "\n"), Dropped: book.Dropped}
-	for i := range book.Outbox {
-		summary.Findings = append(summary.Findings, book.Outbox[i].json())
+	summary := jsonSummary{Status: "summary", Text: strings.Join(ledger.summaryLines(), "\n"), Dropped: ledger.Dropped}
+	for i := range ledger.Outbox {
+		summary.Findings = append(summary.Findings, ledger.Outbox[i].json())
 	}
-	return encode(summary), len(book.Outbox)
+	return encode(summary), len(ledger.Outbox)
 }
 
 func (a *alert) json() jsonAlert {
@@ -114,8 +114,8 @@ type slackMessage struct {
 // slackEscaper covers the characters with which Slack writes mentions and links.
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
-func nextSlack(book *ledger, _ event.Time) ([]byte, int) {
-	lines, covered := book.nextLines()
+func nextSlack(ledger *ledger, _ event.Time) ([]byte, int) {
+	lines, covered := ledger.nextLines()
 	return encode(slackMessage{Text: slackEscaper.Replace(strings.Join(lines, "\n"))}), covered
 }
 
@@ -151,8 +151,8 @@ type textRun struct {
 // cardEscaper breaks up the {{DATE(…)}} and {{TIME(…)}} that a card would evaluate.
 var cardEscaper = strings.NewReplacer("{{DATE", "{{ DATE", "{{TIME", "{{ TIME")
 
-func nextTeams(book *ledger, _ event.Time) ([]byte, int) {
-	lines, covered := book.nextLines()
+func nextTeams(ledger *ledger, _ event.Time) ([]byte, int) {
+	lines, covered := ledger.nextLines()
 	card := adaptiveCard{Schema: "http://adaptivecards.io/schemas/adaptive-card.json", Type: "AdaptiveCard", Version: "1.2"}
 	for _, line := range lines {
 		run := textRun{Type: "TextRun", Text: cardEscaper.Replace(line)}
@@ -174,21 +174,21 @@ type alertmanagerAlert struct {
 const alertmanagerLife = event.Hour
 
 // nextAlertmanager gives all open alerts and those that have closed. Alertmanager itself groups a storm.
-func nextAlertmanager(book *ledger, now event.Time) ([]byte, int) {
+func nextAlertmanager(ledger *ledger, now event.Time) ([]byte, int) {
 	alerts := []alertmanagerAlert{}
 	isOpen := map[string]bool{}
-	for i := range book.Announced {
-		a := &book.Announced[i]
+	for i := range ledger.Announced {
+		a := &ledger.Announced[i]
 		isOpen[string(a.Episode.ID)] = true
 		alerts = append(alerts, a.alertmanager(now, now.Add(alertmanagerLife)))
 	}
-	for i := range book.Outbox {
-		a := &book.Outbox[i]
+	for i := range ledger.Outbox {
+		a := &ledger.Outbox[i]
 		if a.Status == closed && !isOpen[string(a.Episode.ID)] {
 			alerts = append(alerts, a.alertmanager(now, now))
 		}
 	}
-	return encode(alerts), len(book.Outbox)
+	return encode(alerts), len(ledger.Outbox)
 }
 
 func (a *alert) alertmanager(now, endsAt event.Time) alertmanagerAlert {

@@ -79,10 +79,12 @@ func (r *Receiver) post(ctx context.Context, body []byte) error {
 
 // unreachable says the cause of a failed call, without the layers that name where it went.
 func (r *Receiver) unreachable(err error) error {
-	if call, ok := errors.AsType[*url.Error](err); ok {
+	call, isCall := errors.AsType[*url.Error](err)
+	if isCall {
 		err = call.Err
 	}
-	if socket, ok := errors.AsType[*net.OpError](err); ok {
+	socket, isSocket := errors.AsType[*net.OpError](err)
+	if isSocket {
 		err = socket.Err
 	}
 	if errors.Is(err, context.DeadlineExceeded) {

@@ -56,12 +56,13 @@ const probeEvery = 8 * event.Day
 func LoggedFormulas(evaluations []Evaluation, recordAt func(position int64) (string, error)) ([]DatedFormula, error) {
 	logged := slices.DeleteFunc(slices.Clone(evaluations), func(e Evaluation) bool { return e.Logged == 0 })
 	var found []DatedFormula
-	// Each turn takes the next of the indexes that are due, or halves the way to it.
+	// due is a stack of indexes, with the least on top. That is taken if nothing changes between done and it; else the way is halved.
 	due := []int{len(logged) - 1, 0}
 	texts := map[int]string{}
 	for done := -1; done < len(logged)-1; {
 		next := due[len(due)-1]
-		if _, isRead := texts[next]; !isRead {
+		_, isRead := texts[next]
+		if !isRead {
 			record, err := recordAt(logged[next].Logged)
 			if err != nil {
 				return nil, err
@@ -87,8 +88,9 @@ func formulaIn(record *jx.Decoder) (text string) {
 	_ = record.Obj(func(member *jx.Decoder, key string) (err error) {
 		key = strings.TrimSuffix(strings.ToLower(key), "_s")
 		isBody := key == "properties" || key == "additionalfields"
+		kind := member.Next()
 		var found string
-		switch kind := member.Next(); {
+		switch {
 		case kind == jx.String && key == "formula":
 			found, err = member.Str()
 		case kind == jx.String && isBody:
@@ -105,15 +107,15 @@ func formulaIn(record *jx.Decoder) (text string) {
 	return text
 }
 
-// Agreement counts the pool's own evaluations, and those to which the interpreter gives the same targets or also an error.
-type Agreement struct {
+// agreement counts the pool's own evaluations, and those to which the interpreter gives the same targets or also an error.
+type agreement struct {
 	All, Reproduced int
 	// Busy are those at which there were tasks. The others are easy.
 	Busy, BusyReproduced int
 }
 
-// Reproduce evaluates the pool's formula wherever Batch did, on samples of what happened.
-func (p *Past) Reproduce() (a Agreement) {
+// reproduce evaluates the pool's formula wherever Batch did, on samples of what happened.
+func (p *Past) reproduce() (a agreement) {
 	for _, span := range p.Spans {
 		series := map[formula.Metric]formula.Series{}
 		var evaluator *formula.Evaluator
@@ -142,7 +144,7 @@ func (p *Past) Reproduce() (a Agreement) {
 	return a
 }
 
-func (a *Agreement) add(isSame, isBusy bool) {
+func (a *agreement) add(isSame, isBusy bool) {
 	a.All++
 	if isSame {
 		a.Reproduced++

@@ -62,7 +62,7 @@ func (p *Past) Basis() []string {
 		p.Census().All, p.Extent().Since, p.Extent().Until, fill, p.Pool.SlotsPerNode, p.Interval())
 	n.add("a growth takes %s, a node's start %s, and a removal %s",
 		typically(p.growths, assumedGrowth), typically(p.startUps, assumedStartUp), typically(p.shrinks, assumedShrink))
-	a := p.Reproduce()
+	a := p.reproduce()
 	if a.All > 0 {
 		n.add("the interpreter reproduces %d of the pool's %d evaluations, and %d of the %d at which there were tasks",
 			a.Reproduced, a.All, a.BusyReproduced, a.Busy)
@@ -116,7 +116,8 @@ func (p *Past) Doubts() []string {
 	if !p.knowsFill && p.Pool.SlotsPerNode > 1 {
 		n.add("no event or poll gives the fill type, so tasks are spread, which is Batch's default")
 	}
-	if failed := p.failedResizes(); failed > 0 {
+	failed := p.failedResizes()
+	if failed > 0 {
 		n.add("%d of the pool's resizes failed, but in a replay each succeeds, whatever the quota", failed)
 	}
 	if p.Unreplayable != nil {

@@ -16,8 +16,8 @@ import (
 	"tidemark/projections/history"
 )
 
-// ErrNoFormula says that no evaluation or poll has the pool's formula.
-var ErrNoFormula = errors.New("neither the log nor a poll has it")
+// errNoFormula says that no evaluation or poll has the pool's formula.
+var errNoFormula = errors.New("neither the log nor a poll has it")
 
 // scaling is how a pool was scaled.
 type scaling struct {
@@ -135,7 +135,7 @@ func (s *scaling) follow(last, now setting, t event.Time) setting {
 
 func replayable(text string) (*formula.Formula, error) {
 	if text == "" {
-		return nil, ErrNoFormula
+		return nil, errNoFormula
 	}
 	f, err := formula.Compile(text)
 	if err == nil {

@@ -65,8 +65,8 @@ type Result struct {
 	Removed   int   `json:"removed"`
 }
 
-// ErrEmpty reports a store that has nothing to export, and so no id to export it under.
-var ErrEmpty = errors.New("the store is empty")
+// errEmpty reports a store that has nothing to export, and so no id to export it under.
+var errEmpty = errors.New("the store is empty")
 
 // export is one run.
 type export struct {
@@ -100,7 +100,7 @@ func Export(ctx context.Context, reader *projections.Reader, dir, version string
 		return Result{}, err
 	}
 	if storeID == "" {
-		return Result{}, ErrEmpty
+		return Result{}, errEmpty
 	}
 	lock, err := lockLake(dir, storeID)
 	if err != nil {

@@ -155,8 +155,8 @@ func (p *pass) add(month event.Time, record arrow.Record) error {
 
 // partOf returns a month's part, which it begins if this is its first use.
 func (p *pass) partOf(month event.Time) (*part, error) {
-	if known := p.parts[month]; known != nil {
-		return known, nil
+	if p.parts[month] != nil {
+		return p.parts[month], nil
 	}
 	begun := &part{}
 	p.parts[month] = begun

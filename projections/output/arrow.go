@@ -3,7 +3,6 @@ package output
 import (
 	"io"
 
-	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 
 	"tidemark/internal/offset"
@@ -11,32 +10,14 @@ import (
 	"tidemark/projections/table"
 )
 
-// library adapts a writer of another package.
-type library struct {
-	writeRecord func(arrow.Record) error
-	end         func() error
-}
-
-func (l library) write(record arrow.Record) error { return l.writeRecord(record) }
-func (l library) close() error                    { return l.end() }
-
 func newArrowStream(w io.Writer, rows *table.Rows) (encoder, error) {
-	stream := ipc.NewWriter(w, ipc.WithSchema(rows.Schema))
-	return library{stream.Write, stream.Close}, nil
+	return ipc.NewWriter(w, ipc.WithSchema(rows.Schema)), nil
 }
 
 func newArrowFile(w io.Writer, rows *table.Rows) (encoder, error) {
-	file, err := ipc.NewFileWriter(&offset.Writer{Writer: w}, ipc.WithSchema(rows.Schema))
-	if err != nil {
-		return nil, err
-	}
-	return library{file.Write, file.Close}, nil
+	return ipc.NewFileWriter(&offset.Writer{Writer: w}, ipc.WithSchema(rows.Schema))
 }
 
 func newParquet(w io.Writer, rows *table.Rows) (encoder, error) {
-	file, err := parquet.NewWriter(w, rows.Schema)
-	if err != nil {
-		return nil, err
-	}
-	return library{file.Write, file.Close}, nil
+	return parquet.NewWriter(w, rows.Schema)
 }

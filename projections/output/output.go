@@ -26,11 +26,11 @@ type Format struct {
 	open   func(io.Writer, *table.Rows) (encoder, error)
 }
 
-// encoder writes one table. close is called only if every batch was written, so that
-// output which was cut short never looks whole. A batch that is kept past write must be retained.
+// encoder writes one table. Close is called only if every batch was written, so that
+// output which was cut short never looks whole. A batch that is kept past Write must be retained.
 type encoder interface {
-	write(arrow.Record) error
-	close() error
+	Write(arrow.Record) error
+	Close() error
 }
 
 // The formats.
@@ -48,8 +48,8 @@ var (
 		Name: "parquet", MediaType: "application/vnd.apache.parquet", extensions: []string{".parquet"},
 		Binary: true, open: newParquet,
 	}
-	// ArrowFile is chosen by a file's extension only.
-	ArrowFile = &Format{Name: "arrow", extensions: []string{".arrow", ".feather"}, Binary: true, open: newArrowFile}
+	// arrowFile is chosen by a file's extension only.
+	arrowFile = &Format{Name: "arrow", extensions: []string{".arrow", ".feather"}, Binary: true, open: newArrowFile}
 
 	// Formats can be asked for by name.
 	Formats = []*Format{Table, JSON, JSONLines, CSV, Arrow, Parquet}
@@ -66,15 +66,16 @@ func Names() []string {
 
 // Named returns the format of that name, or nil.
 func Named(name string) *Format {
-	if i := slices.Index(Names(), strings.ToLower(name)); i >= 0 {
-		return Formats[i]
+	i := slices.Index(Names(), strings.ToLower(name))
+	if i < 0 {
+		return nil
 	}
-	return nil
+	return Formats[i]
 }
 
 // ForFile returns the format that a file's extension stands for, or nil.
 func ForFile(path string) *Format {
-	for _, f := range append([]*Format{ArrowFile}, Formats...) {
+	for _, f := range append([]*Format{arrowFile}, Formats...) {
 		if slices.Contains(f.extensions, strings.ToLower(filepath.Ext(path))) {
 			return f
 		}
@@ -164,12 +165,12 @@ func (f *Format) NewWriter(w io.Writer, rows *table.Rows) (*Writer, error) {
 // Write adds a batch.
 func (w *Writer) Write(record arrow.Record) error {
 	w.rows += record.NumRows()
-	return w.encoder.write(record)
+	return w.encoder.Write(record)
 }
 
 // Close ends the output. Do not call it after a failure.
 func (w *Writer) Close() error {
-	if err := w.encoder.close(); err != nil {
+	if err := w.encoder.Close(); err != nil {
 		return err
 	}
 	return w.buffer.Flush()

@@ -46,7 +46,7 @@ func newTerminal(w io.Writer, rows *table.Rows) (encoder, error) {
 	return &terminal{w: w, fields: rows.Fields, totals: totals{fields: rows.Fields}}, nil
 }
 
-func (t *terminal) write(record arrow.Record) error {
+func (t *terminal) Write(record arrow.Record) error {
 	record.Retain()
 	t.totals.add(record)
 	t.held = append(t.held, record)
@@ -57,7 +57,7 @@ func (t *terminal) write(record arrow.Record) error {
 	return t.print(false)
 }
 
-func (t *terminal) close() error { return t.print(true) }
+func (t *terminal) Close() error { return t.print(true) }
 
 // print writes the held batches. If those are the whole table, the columns that say nothing are left out.
 func (t *terminal) print(last bool) error {

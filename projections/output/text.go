@@ -195,7 +195,7 @@ func appendList(dst []byte, lists *array.List, row int, separator byte, null str
 // runRows is how many rows are spelled at a time.
 const runRows = 1024
 
-func (l *lines) write(record arrow.Record) error {
+func (l *lines) Write(record arrow.Record) error {
 	rows := int(record.NumRows())
 	var starts []int
 	for from := 0; from < rows; from += runRows {
@@ -251,7 +251,7 @@ func (l *lines) appendRows(dst []byte, record arrow.Record, from, to int, starte
 	return dst
 }
 
-func (l *lines) close() error {
+func (l *lines) Close() error {
 	end := l.empty
 	if l.started {
 		end = l.end

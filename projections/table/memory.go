@@ -16,7 +16,8 @@ var spare [bits.UintSize]sync.Pool
 
 func (reused) Allocate(size int) []byte {
 	class := bits.Len(uint(max(size, 1) - 1))
-	if buffer, found := spare[class].Get().(*[]byte); found {
+	buffer, found := spare[class].Get().(*[]byte)
+	if found {
 		return (*buffer)[:size]
 	}
 	return make([]byte, size, 1<<class)

@@ -99,13 +99,15 @@ func (f *runFile) merged(yield func(heldRow) bool) {
 
 // readRow moves a reader to its next row, and returns false if there is none.
 func (f *runFile) readRow(r *runReader) bool {
-	record, row := r.record, r.row+1
+	record := r.record
+	row := r.row + 1
 	if record == nil || row == int(record.NumRows()) {
 		if !r.stream.Next() {
 			f.err = cmp.Or(f.err, r.stream.Err())
 			return false
 		}
-		record, row = r.stream.Record(), 0
+		record = r.stream.Record()
+		row = 0
 		record.Retain() // its rows are used after the stream has moved on
 	}
 	origins := record.Column(len(f.fields)).(*array.Int64)

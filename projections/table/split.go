@@ -38,7 +38,8 @@ type splitter[R any] struct {
 func (t *typedRows[R]) split(ctx context.Context, split Split, emit func(event.Time, arrow.Record) error) error {
 	s := splitter[R]{typedRows: t, Split: split, emit: emit, waiting: map[event.Time][]R{}}
 	s.timeOf = func(*R) event.Time { return 0 }
-	if i := slices.IndexFunc(t.columns, func(c Column[R]) bool { return c.Name == split.Column }); i >= 0 {
+	i := slices.IndexFunc(t.columns, func(c Column[R]) bool { return c.Name == split.Column })
+	if i >= 0 {
 		s.timeOf = t.columns[i].time
 	}
 	if err := t.source.eachTask(ctx, 0, s.addTask); err != nil {

@@ -123,6 +123,13 @@ func extentColumns[R any](size func(*R) *projections.Extent) []table.Column[R] {
 	}
 }
 
+func millisColumn[R any](name, doc string, get func(*R) (event.Duration, bool)) table.Column[R] {
+	return table.Integers(name, doc, func(r *R) (int64, bool) {
+		length, known := get(r)
+		return length.Milliseconds(), known
+	}).As(table.Millis)
+}
+
 // validText mends text that can be any bytes, such as a file's name.
 func validText(text string) string {
 	if utf8.ValidString(text) { // several times quicker

@@ -72,6 +72,5 @@ func coverageColumns() []table.Column[projections.CoverageRow] {
 }
 
 func hasAnError(record arrow.Record) bool {
-	column := record.Column(record.Schema().FieldIndices("error")[0])
-	return column.NullN() < column.Len()
+	return int64(columnOf[arrow.Array](record, "error").NullN()) < record.NumRows()
 }

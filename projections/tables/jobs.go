@@ -36,9 +36,6 @@ func jobsOmits(r *Request) []string {
 
 func jobsColumns() []table.Column[projections.JobRow] {
 	type row = projections.JobRow
-	count := func(name, doc string, get func(*row) int64) table.Column[row] {
-		return table.Integers(name, doc, func(r *row) (int64, bool) { return get(r), true })
-	}
 	wait := func(name, doc string, get func(*row) event.Duration) table.Column[row] {
 		return millisColumn(name, doc, func(r *row) (event.Duration, bool) { return get(r), r.Waits > 0 })
 	}
@@ -47,12 +44,12 @@ func jobsColumns() []table.Column[projections.JobRow] {
 		table.Times("first_at", "when its first task was submitted or, if that is not known, started",
 			func(r *row) event.Time { return r.FirstAt }).Shown(),
 		table.Times("last_at", "when its tasks were last heard of", func(r *row) event.Time { return r.LastAt }),
-		count("tasks", "the tasks that ended", func(r *row) int64 { return r.Ended }).Shown(),
-		count("failed", "those of them that failed", func(r *row) int64 { return r.Failed }).Shown(),
-		count("unended", "the tasks that wait, run, or whose end was lost", func(r *row) int64 { return r.Unended }).Shown(),
+		table.Totals("tasks", "the tasks that ended", func(r *row) int64 { return r.Ended }).Shown(),
+		table.Totals("failed", "those of them that failed", func(r *row) int64 { return r.Failed }).Shown(),
+		table.Totals("unended", "the tasks that wait, run, or whose end was lost", func(r *row) int64 { return r.Unended }).Shown(),
 		table.Numbers("slot_hours", "run time by slots; null where the system has no slots",
 			func(r *row) (float64, bool) { return r.SlotHours.Value, r.SlotHours.Known }).Shown(),
-		count("waits", "the ended tasks whose wait is known", func(r *row) int64 { return r.Waits }),
+		table.Totals("waits", "the ended tasks whose wait is known", func(r *row) int64 { return r.Waits }),
 		wait("wait_mean_ms", "their mean wait", func(r *row) event.Duration { return r.WaitMean }).Shown(),
 		wait("wait_p50_ms", "their median wait", func(r *row) event.Duration { return r.WaitP50 }),
 		wait("wait_p95_ms", "the 95th percentile of their waits", func(r *row) event.Duration { return r.WaitP95 }).Shown(),
@@ -60,6 +57,6 @@ func jobsColumns() []table.Column[projections.JobRow] {
 			func(r *row) (float64, bool) { return r.Cost.Value, r.Cost.Known }).Shown(),
 		table.Texts("currency", "of the cost", func(r *row) string { return r.Currency }).Shown(),
 		table.Numbers("unpriced_hours", "its node-hours that have no price, and are not in the cost",
-			func(r *row) (float64, bool) { return r.UnpricedHours.Value, r.UnpricedHours.Known }).ShownIf(isAboveZero("unpriced_hours")),
+			func(r *row) (float64, bool) { return r.UnpricedHours.Value, r.UnpricedHours.Known }).ShownIf(hasNumberAboveZero("unpriced_hours")),
 	)
 }

@@ -31,13 +31,6 @@ func priceSource(r *projections.PriceRow) string {
 	return "own"
 }
 
-func priceEnd(r *projections.PriceRow) event.Time {
-	if r.Document.Until == event.Forever {
-		return 0
-	}
-	return r.Document.Until
-}
-
 func priceStatedAt(r *projections.PriceRow) event.Time {
 	if r.Position == 0 {
 		return 0
@@ -63,7 +56,8 @@ func pricesColumns() []table.Column[projections.PriceRow] {
 			func(r *row) string { return r.Document.PriorityName() }).Shown(),
 		table.Times("from", "when it begins; the first list price of a node also serves for earlier times",
 			func(r *row) event.Time { return r.Document.From }).Shown(),
-		table.Times("until", "the first moment at which it no longer holds", priceEnd).Shown(),
+		table.Times("until", "the first moment at which it no longer holds",
+			func(r *row) event.Time { return r.Document.Until }).Shown(),
 		table.Numbers("price", "for one node and hour", func(r *row) (float64, bool) { return r.Document.Price, true }).Shown().WithAllDecimals(),
 		table.Texts("currency", "its code, or a sign that several share", func(r *row) string { return r.Document.Currency }).Shown(),
 		table.Times("stated_at", "when it was loaded or fetched; null for a row of --prices", priceStatedAt),

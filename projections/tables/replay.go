@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/arrow/array"
-
 	"tidemark/eventstore/event"
 	"tidemark/projections"
 	"tidemark/projections/autoscale/formula"
@@ -102,7 +99,7 @@ func scenarioColumns[R any](of func(*R) *projections.ScenarioRow, own []table.Co
 		return table.Totals(name, doc, func(r *R) int64 { return int64(get(of(r))) })
 	}
 	wait := func(name, doc string, get func(*row) event.Duration) table.Column[R] {
-		return table.Integers(name, doc, func(r *R) (int64, bool) { return get(of(r)).Milliseconds(), of(r).Timed > 0 }).As(table.Millis)
+		return millisColumn(name, doc, func(r *R) (event.Duration, bool) { return get(of(r)), of(r).Timed > 0 })
 	}
 	names := append(poolColumns(func(r *R) *fleet.Folded { return of(r).Pool }),
 		table.Texts("scenario", scenarioDoc, func(r *R) string { return of(r).Scenario }).Shown())
@@ -120,12 +117,12 @@ func scenarioColumns[R any](of func(*R) *projections.ScenarioRow, own []table.Co
 		wait("wait_p95_ms", "95% of those waited no longer", func(r *row) event.Duration { return r.WaitP95 }).Shown(),
 		total("timed", "tasks whose submission is known, and which depend on no others", func(r *row) int { return r.Timed }),
 		total("unstarted", "those of them that had not started at the end, or at a gap; their wait counts until then",
-			func(r *row) int { return r.Unstarted }).ShownIf(isEverPositive("unstarted")),
+			func(r *row) int { return r.Unstarted }).ShownIf(hasIntegerAboveZero("unstarted")),
 		total("requeued", "runs that were killed and queued again", func(r *row) int { return r.Requeued }).Shown(),
 		total("terminated", "in a replay, tasks that a shrink killed for good",
-			func(r *row) int { return r.Terminated }).ShownIf(isEverPositive("terminated")),
+			func(r *row) int { return r.Terminated }).ShownIf(hasIntegerAboveZero("terminated")),
 		total("failed_evaluations", "in a replay, evaluations that gave an error",
-			func(r *row) int { return r.Failures }).ShownIf(isEverPositive("failed_evaluations")),
+			func(r *row) int { return r.Failures }).ShownIf(hasIntegerAboveZero("failed_evaluations")),
 		number("model_error", modelErrorDoc, func(r *row) float64 { return r.ModelError }).InPercent().Shown(),
 		table.Texts("formula", "the scenario's formula", func(r *R) string {
 			if of(r).Formula == nil {
@@ -134,14 +131,6 @@ func scenarioColumns[R any](of func(*R) *projections.ScenarioRow, own []table.Co
 			return validText(of(r).Formula.String())
 		}),
 	})
-}
-
-// isEverPositive returns a test of whether a batch has more than 0 in a column of totals.
-func isEverPositive(name string) func(arrow.Record) bool {
-	return func(record arrow.Record) bool {
-		totals := record.Column(record.Schema().FieldIndices(name)[0]).(*array.Int64)
-		return slices.ContainsFunc(totals.Int64Values(), func(n int64) bool { return n > 0 })
-	}
 }
 
 func replayStepColumns() []table.Column[projections.ScenarioStepRow] {

@@ -28,10 +28,10 @@ type Request struct {
 	Step   event.Duration
 	// Sort is a column, after a minus sign for descending order.
 	Sort string
-	// CutAtMonths is for sizes, and the others are for events.
-	CutAtMonths, ByPollTime, OmitFacts bool
-	// OmitCosts is for jobs and findings.
-	OmitCosts bool
+	// CutAtMonths begins a row of sizes with each month.
+	CutAtMonths bool
+	// No parameter sets these. The lake does: the first two for events, and OmitCosts for jobs and findings.
+	ByPollTime, OmitFacts, OmitCosts bool
 	// ForTerminal says that a person reads the rows, and their notes.
 	ForTerminal bool
 	// Progress, if set, is told what a long question is doing, and "" at its end. It is called from several goroutines.

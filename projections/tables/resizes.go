@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/apache/arrow/go/v15/arrow"
-
 	"tidemark/eventstore/event"
 	"tidemark/projections"
 	"tidemark/projections/fleet"
@@ -33,11 +31,6 @@ func askResizes(_ context.Context, r *Request) (*projections.Answer[projections.
 	return r.View.Resizes(projections.ResizesQuestion{Filter: r.Filter, Window: r.Window, Outcomes: r.outcomes, Directions: r.directions})
 }
 
-// lacksAStart reports whether a batch has a resize that only its end dates.
-func lacksAStart(record arrow.Record) bool {
-	return record.Column(record.Schema().FieldIndices("started_at")[0]).NullN() > 0
-}
-
 func basisOf(r *projections.ResizeRow) string {
 	if r.Polled {
 		return "polled"
@@ -59,7 +52,7 @@ func resizesColumns() []table.Column[projections.ResizeRow] {
 		[]table.Column[row]{
 			table.Times("started_at", "when it started; null for an undated start, and where no poll saw it begin",
 				func(r *row) event.Time { return r.Start }).SplitBy(func(r *row) event.Time { return r.At }).Shown(),
-			table.Times("ended_at", "when it ended", func(r *row) event.Time { return r.End }).ShownIf(lacksAStart),
+			table.Times("ended_at", "when it ended", func(r *row) event.Time { return r.End }).ShownIf(hasNullIn("started_at")),
 			table.Integers("duration_ms", "from start to end, rounded down",
 				func(r *row) (int64, bool) { return r.Duration().Milliseconds(), r.Timed() }).As(table.Millis).Shown(),
 			table.Texts("outcome", "succeeded, failed, superseded, unknown or in_progress",

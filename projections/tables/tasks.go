@@ -47,13 +47,6 @@ func askTasks(_ context.Context, r *Request) (*projections.Answer[projections.Ta
 	})
 }
 
-func millisColumn[R any](name, doc string, get func(*R) (event.Duration, bool)) table.Column[R] {
-	return table.Integers(name, doc, func(r *R) (int64, bool) {
-		length, known := get(r)
-		return length.Milliseconds(), known
-	}).As(table.Millis)
-}
-
 func lastNodeOf(r *projections.TaskRow) string {
 	if len(r.Runs) == 0 {
 		return ""

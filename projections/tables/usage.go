@@ -2,7 +2,6 @@ package tables
 
 import (
 	"context"
-	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -52,10 +51,10 @@ const (
 // isUnsure returns a test of whether a batch has a row whose figure needs its bounds beside it.
 func isUnsure(figure string) func(arrow.Record) bool {
 	return func(record arrow.Record) bool {
-		values := floatColumn(record, figure)
-		low := floatColumn(record, figure+"_low")
-		high := floatColumn(record, figure+"_high")
-		covered := floatColumn(record, "covered")
+		values := columnOf[*array.Float64](record, figure)
+		low := columnOf[*array.Float64](record, figure+"_low")
+		high := columnOf[*array.Float64](record, figure+"_high")
+		covered := columnOf[*array.Float64](record, "covered")
 		for i := range values.Len() {
 			value := values.Value(i)
 			if covered.Value(i) < wellCovered || max(value-low.Value(i), high.Value(i)-value) > closeBounds*value {
@@ -64,17 +63,6 @@ func isUnsure(figure string) func(arrow.Record) bool {
 		}
 		return false
 	}
-}
-
-// isAboveZero returns a test of whether a batch has a row in which a figure is.
-func isAboveZero(figure string) func(arrow.Record) bool {
-	return func(record arrow.Record) bool {
-		return slices.ContainsFunc(floatColumn(record, figure).Float64Values(), func(value float64) bool { return value > 0 })
-	}
-}
-
-func floatColumn(record arrow.Record, name string) *array.Float64 {
-	return record.Column(record.Schema().FieldIndices(name)[0]).(*array.Float64)
 }
 
 func usageColumns(request *Request) []table.Column[projections.UsageRow] {
@@ -131,9 +119,9 @@ func usageColumns(request *Request) []table.Column[projections.UsageRow] {
 		table.Texts("currency", "with prices: of the row's costs; null if its prices name none",
 			func(r *row) string { return r.Currency }).Shown().After("cost").Totalled(table.Unit),
 		amounts("list_cost", "with prices: the part of the cost that rests on Azure's list prices, and not on your own",
-			func(r *row) amount { return r.ListCost }).ShownIf(isAboveZero("list_cost")),
+			func(r *row) amount { return r.ListCost }).ShownIf(hasNumberAboveZero("list_cost")),
 		amounts("backdated_cost", "with prices: the part of list_cost that is for the time before its price was fetched",
-			func(r *row) amount { return r.BackdatedCost }).ShownIf(isAboveZero("backdated_cost")),
+			func(r *row) amount { return r.BackdatedCost }).ShownIf(hasNumberAboveZero("backdated_cost")),
 		table.Texts("unpriced_reason", "with prices: why hours are unpriced; one or more of no_vm_size, no_region, no_os and no_price",
 			func(r *row) string { return r.Missing.String() }),
 		amounts("preemptions", "Spot nodes that polls showed to be newly pre-empted; one that is back by the next poll is missed",
@@ -168,7 +156,7 @@ func idleSource(r *projections.UsageRow) string {
 }
 
 func hasIdleByTasks(record arrow.Record) bool {
-	sources := record.Column(record.Schema().FieldIndices("idle_source")[0]).(*array.String)
+	sources := columnOf[*array.String](record, "idle_source")
 	for i := range sources.Len() {
 		if sources.IsValid(i) && sources.Value(i) != "polls" {
 			return true

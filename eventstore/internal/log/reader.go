@@ -52,7 +52,8 @@ func (r *Reader) Read(seq int64) (*Row, error) {
 func (r *Reader) keyRow(seq int64) ([]Event, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if events, isHeld := r.keyRows[seq]; isHeld {
+	events, isHeld := r.keyRows[seq]
+	if isHeld {
 		return events, nil
 	}
 	events, err := readKeyRow(r.DB, seq, r.Detail)

@@ -39,7 +39,8 @@ func (r *replay) beginResize(target Size, option formula.Deallocation) {
 	r.target = target
 	r.resize = &resize{option: option, growth: &r.Growths[r.draw(len(r.Growths))], grownAt: r.now, endsAt: event.Forever}
 	for priority, nodes := range r.nodes {
-		switch surplus := len(nodes) - target[priority]; {
+		surplus := len(nodes) - target[priority]
+		switch {
 		case surplus < 0:
 			r.resize.grownAt = r.now.Add(r.resize.growth.Takes)
 		case surplus > 0:
@@ -100,20 +101,20 @@ func (r *replay) killLeavingTasks(option formula.Deallocation) {
 
 // continueResize dates the end of the resize once its nodes have drained, and completes it when that has come.
 func (r *replay) continueResize() {
-	z := r.resize
-	if z == nil || z.draining > 0 {
+	resize := r.resize
+	if resize == nil || resize.draining > 0 {
 		return
 	}
-	if z.endsAt == event.Forever {
+	if resize.endsAt == event.Forever {
 		freeAt := r.now
-		for _, n := range z.leaving {
-			if z.option == formula.RetainedData && n.lastEnd != 0 {
+		for _, n := range resize.leaving {
+			if resize.option == formula.RetainedData && n.lastEnd != 0 {
 				freeAt = max(freeAt, n.lastEnd.Add(retention))
 			}
 		}
-		z.endsAt = max(z.grownAt, freeAt.Add(z.removal))
+		resize.endsAt = max(resize.grownAt, freeAt.Add(resize.removal))
 	}
-	if z.endsAt <= r.now {
+	if resize.endsAt <= r.now {
 		r.completeResize()
 	}
 }

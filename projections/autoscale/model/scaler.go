@@ -105,7 +105,8 @@ func (r *replay) takeTurn(ctx context.Context) error {
 	s.scheduleFrom(r.now + 1)
 	r.outcome.Evaluations++
 	target := result.Nodes()
-	switch total := target[formula.Dedicated] + target[formula.Spot]; {
+	total := target[formula.Dedicated] + target[formula.Spot]
+	switch {
 	case err != nil:
 		r.outcome.Failures++
 		r.outcome.FirstFailure = cmp.Or(r.outcome.FirstFailure, err)
