@@ -45,7 +45,6 @@ var parts = []part{
 	{"polls", (*bench).polls},
 	{"year", (*bench).year},
 	{"tasks", (*bench).tasks},
-	{"tables", (*bench).tables},
 	{"deep", (*bench).deepPool},
 	{"shapes", (*bench).shapes},
 	{"containers", (*bench).containers},
@@ -61,6 +60,7 @@ var parts = []part{
 	{"tuning", (*bench).tuning},
 	{"large", (*bench).large},
 	// These are last, since they make this process large.
+	{"tables", (*bench).tables},
 	{"accuracy", (*bench).accuracy},
 	{"kafka", (*bench).kafka},
 	{"round", (*bench).round},

@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,7 +11,7 @@ import (
 )
 
 // timeExports compares with a store of only the last day. It returns, by table, the times in each store's first export.
-func (s *mixedStore) timeExports() map[string]string {
+func (s *mixedStore) timeExports() map[string][]string {
 	b := s.bench
 	short := b.pollStore("mixed-day", s.history)
 	lastDay := must(filepath.Glob(filepath.Join(s.fleet.Path, s.fleet.end().Add(-day).Format(dayName)+"*")))
@@ -25,14 +24,15 @@ func (s *mixedStore) timeExports() map[string]string {
 	growth("There, `export` after one more poll", later[0], "a store of a day", later[1])
 	remove(s.lake())
 
-	times := map[string]string{}
+	times := map[string][]string{}
 	for name, took := range longTables {
-		times[name] = fmt.Sprint(shortTables[name], " / ", took)
+		times[name] = []string{shortTables[name].String(), took.String()}
 	}
 	return times
 }
 
-// firstExport also returns the time that each table took. They are written in turn, so their files' times tell.
+// firstExport also returns the time that each table took.
+// They are written in turn, so their files' times tell, to a few milliseconds.
 func firstExport(s *pollStore) (whole cost, byTable map[string]cost) {
 	previous := time.Now()
 	whole = s.export()

@@ -33,18 +33,27 @@ func (b *bench) tables() {
 	lakeTimes := s.timeExports()
 	s.timeWatch()
 
+	// These come before the server's, since reading its replies makes this process large.
+	commandTimes := map[string][]string{}
+	for _, t := range tables.All {
+		for _, question := range s.questionsOf(t) {
+			took := s.askCommand(append(question, "--format", "arrow")...)
+			commandTimes[t.Name] = append(commandTimes[t.Name], took.String())
+		}
+	}
+
 	s.serve()
 	defer s.stop()
-	beginTable("Table: a day / the year", "Rows", "Command line", "A warm server", "In the first `export`")
+	beginTable("Table: a day / the year", "Rows", "Command line", "Over HTTP", "In the first `export`")
+	cell := func(values []string) string { return strings.Join(values, " / ") }
 	for _, t := range tables.All {
-		var rows, local, served []string
+		var rows, serverTimes []string
 		for _, question := range s.questionsOf(t) {
 			count, took := s.askServer(question)
 			rows = append(rows, fmt.Sprint(count))
-			served = append(served, took.String())
-			local = append(local, s.askCommand(append(question, "--format", "arrow")...).String())
+			serverTimes = append(serverTimes, took.String())
 		}
-		printCells("`"+t.Name+"`", strings.Join(rows, " / "), strings.Join(local, " / "), strings.Join(served, " / "), lakeTimes[t.Name])
+		printCells("`"+t.Name+"`", cell(rows), cell(commandTimes[t.Name]), cell(serverTimes), cell(lakeTimes[t.Name]))
 	}
 }
 
