@@ -153,7 +153,8 @@ func (f *Fleet) keepQuartersOf(ctx context.Context, streams eventstore.TaskStrea
 	return head.Replace(ctx, next, outdated, sums)
 }
 
-// verifyQuarters compares the stored sums that still hold with those of the events.
+// verifyQuarters compares the stored quarters that still hold with those of the events.
+// It leaves out the last runs, which may differ with the window of their fold where events that lie days apart contradict each other.
 func (f *Fleet) verifyQuarters(ctx context.Context) error {
 	pools, streams, err := f.poolsWithQuarters()
 	if err != nil {

@@ -112,7 +112,8 @@ func nodeLog(random *rand.Rand, start event.Time) (events []subjectEvent, open [
 			at = at.Add(event.Duration(1+random.Int64N(3000)) * event.Minute).Add(event.Duration(node) * event.Millisecond)
 			task := event.Task{Job: fmt.Sprint(node), Name: fmt.Sprint(run), Node: fmt.Sprint(node), Slots: event.CountOf(1)}
 			add := func(kind event.Kind, task event.Task) {
-				events = append(events, subjectEvent{pool: "web", Event: event.Event{Kind: kind, At: at, Logged: true, Extra: &event.Extra{Task: &task}}})
+				e := event.Event{Kind: kind, At: at, Logged: true, Extra: &event.Extra{Task: &task}}
+				events = append(events, subjectEvent{pool: "web", Event: e})
 			}
 			add(event.TaskStart, task)
 			isLost = random.IntN(2) == 0
