@@ -133,17 +133,20 @@ func (c *cutter) cutOpen(upTo event.Time) (open int, err error) {
 
 // cutWhole ends periods of full length among the first events. It returns each time in those before which one may end.
 func (c *cutter) cutWhole(first int) (rests []event.Time, err error) {
-	events := c.events
+	// A try may read the events anew, into the same memory, so none is looked at after the first.
+	var indexes []int
+	for i, isRest := range history.RestsAfter(c.events) {
+		if isRest && i < first {
+			indexes = append(indexes, i)
+			rests = append(rests, c.events[i].Newest().WholeMilli().Add(event.Millisecond))
+		}
+	}
 	// The next try comes wait events after the last. retryAfter is the wait after a failure.
 	tried := -1
 	wait := c.Events
 	retryAfter := 1
-	for i, isRest := range history.RestsAfter(events) {
-		if !isRest || i >= first {
-			continue
-		}
-		end := events[i].Newest().WholeMilli().Add(event.Millisecond)
-		rests = append(rests, end)
+	for n, end := range rests {
+		i := indexes[n]
 		if i-tried < wait {
 			continue
 		}
