@@ -240,7 +240,8 @@ func (f *fold) settlesEarlierSilence() bool {
 	beginsBy := func(t event.Time) func(coverage.Span) bool {
 		return func(span coverage.Span) bool { return span.Since <= t }
 	}
-	if swept.unloggedUntil > f.opening.polls.polledAt && slices.ContainsFunc(f.confirmed, beginsBy(swept.unloggedUntil)) {
+	// A reply with a transition has confirmed all that a later one could. A count of nodes has not.
+	if swept.unloggedUntil > f.opening.polls.reply.Seen && slices.ContainsFunc(f.confirmed, beginsBy(swept.unloggedUntil-1)) {
 		return true
 	}
 	return len(swept.lackedAt) > 0 && slices.ContainsFunc(f.existed, beginsBy(slices.Max(swept.lackedAt)))
@@ -280,6 +281,10 @@ func RestsAfter(events []event.Event) []bool {
 		}
 		if moving || i+1 < len(events) && events[i+1].Newest().Milli() == at.Milli() {
 			continue
+		}
+		if i+1 < len(events) && e.Began == 0 && events[i+1].Kind == event.Snapshot && events[i+1].Began != 0 &&
+			events[i+1].Seen.Sub(at) < coverage.TurnLength {
+			continue // the reply that follows a count of nodes may settle the silence before that
 		}
 		if at.Sub(polledAt) > event.Day {
 			rests[i] = at > quietFrom && !beginsBy(events[i+1:], at.Add(event.Duration(pairLateness)*event.Millisecond))

@@ -73,7 +73,7 @@ func (s *sweeper) judge(until event.Time, next *event.Event) verdict {
 		doubted.Until = until
 	}
 	logged := s.scope.Log.Covered.Covers(silence)
-	if next != nil && (!logged || s.state.Status == event.Deleting) {
+	if next != nil && (!logged || s.state.Status == event.Deleting) && !s.reachesBack(silence, next) {
 		s.unloggedUntil = silence.Until
 	}
 	if s.counted.Total != 0 {

@@ -44,7 +44,7 @@ type sweepState struct {
 	// observedAt and observedBy are those of the last observation, and sizedAt and sizedBy those of the last with a size.
 	observedAt, sizedAt event.Time
 	observedBy, sizedBy int64
-	// A later poll could change the verdict on some silences: the last that no log covered, which ended at unloggedUntil,
+	// A later poll could change the verdict on some silences: the last that nothing confirmed, which ended at unloggedUntil,
 	// and those with the lists at lackedAt, which lacked the pool.
 	unloggedUntil event.Time
 	lackedAt      []event.Time
