@@ -75,7 +75,7 @@ var Kinds = []*Kind{
 		Next: "Sample over a longer time in the autoscale formula, or wait longer before scaling down.",
 	}, {
 		Name: "slow", Severity: Info, check: (*checker).slow,
-		When: "a resize takes slow_factor times the pool's median in that direction, and slow_margin more than it",
+		When: "a resize takes slow_factor times the median of the pool's last 50 in that direction, and slow_margin more than it",
 		Next: "Compare with other pools at that time; when shrinking, check the deallocation option.",
 	}, {
 		Name: "missing_start", Severity: Info, check: (*checker).missingStart,

@@ -3,6 +3,7 @@ package finding
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"tidemark/eventstore/event"
@@ -140,29 +141,55 @@ func (c *checker) flapping() {
 	}
 }
 
-// Usual returns the median duration of the successes in one direction, and their number.
-func Usual(h *history.History, direction history.Direction) (median event.Duration, samples int64) {
-	var durations []int64
-	for i := range h.Resizes {
-		if r := &h.Resizes[i]; r.Outcome == history.Succeeded && r.Timed() && r.Direction() == direction {
-			durations = append(durations, r.Duration().Milliseconds())
+// Successes returns the timed resizes that succeeded in one direction.
+func Successes(resizes []history.Resize, direction history.Direction) (successes []*history.Resize) {
+	for i := range resizes {
+		r := &resizes[i]
+		if r.Outcome == history.Succeeded && r.Timed() && r.Direction() == direction {
+			successes = append(successes, r)
 		}
 	}
-	if len(durations) == 0 {
-		return 0, 0
-	}
-	return event.Duration(rank.Percentiles(durations, 50)[0]) * event.Millisecond, int64(len(durations))
+	return successes
 }
 
-func (c *checker) slow() {
-	if int64(len(c.Resizes)) < c.SlowSamples {
-		return
+// Usual returns the median duration of the successes in one direction, and their number.
+func Usual(h *history.History, direction history.Direction) (median event.Duration, samples int64) {
+	successes := Successes(h.Resizes, direction)
+	if len(successes) == 0 {
+		return 0, 0
 	}
+	return medianDuration(successes), int64(len(successes))
+}
+
+func medianDuration(resizes []*history.Resize) event.Duration {
+	durations := make([]int64, len(resizes))
+	for i, r := range resizes {
+		durations[i] = r.Duration().Milliseconds()
+	}
+	return event.Duration(rank.Percentiles(durations, 50)[0]) * event.Millisecond
+}
+
+// recentResizes is how many a resize is compared with. So neither later ones nor a pruning of far older ones change the verdict.
+const recentResizes = 50
+
+// slow compares each success with the recent ones up to it. A pool's first are compared with its first SlowSamples.
+func (c *checker) slow() {
+	samples := int(c.SlowSamples)
+	limitFor := func(usual event.Duration) event.Duration { return max(usual*event.Duration(c.SlowFactor), usual+c.SlowMargin) }
 	for _, direction := range []history.Direction{history.Up, history.Down} {
-		usual, samples := Usual(c.History, direction)
-		limit := max(usual*event.Duration(c.SlowFactor), usual+c.SlowMargin)
-		for i := 0; i < len(c.Resizes) && samples >= c.SlowSamples; i++ {
-			if r := &c.Resizes[i]; r.Outcome == history.Succeeded && r.Timed() && r.Duration() > limit && r.Direction() == direction {
+		successes := Successes(c.Resizes, direction)
+		if len(successes) < max(1, samples) {
+			continue
+		}
+		quickest := slices.MinFunc(successes, func(a, b *history.Resize) int { return cmp.Compare(a.Duration(), b.Duration()) })
+		leastLimit := limitFor(quickest.Duration() - event.Millisecond) // a median is in whole milliseconds
+		for i, r := range successes {
+			if r.Duration() <= leastLimit {
+				continue
+			}
+			end := max(i+1, samples)
+			usual := medianDuration(successes[max(0, end-max(recentResizes, samples)):end])
+			if r.Duration() > limitFor(usual) {
 				c.raise(r.Start, r.End, r.Events(), "Scaling %s to %s took %s; here it usually takes %s.",
 					direction, Nodes(r.Target.Total), r.Duration(), usual)
 			}

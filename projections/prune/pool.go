@@ -220,6 +220,7 @@ func (p *poolPlan) addAnchors(findings []finding.Finding) (since event.Time) {
 		positions = append(positions, findings[i].Events...)
 		since = min(since, findings[i].Since)
 	}
+	positions = append(positions, p.samplesOfSlow(findings)...)
 	wanted := eventstore.RangesOf(append(positions, p.lastOfSpellings...))
 	p.anchors = map[int64]bool{}
 	for i := range p.events {
@@ -228,6 +229,20 @@ func (p *poolPlan) addAnchors(findings []finding.Finding) (since event.Time) {
 		}
 	}
 	return since
+}
+
+// samplesOfSlow returns the events of enough old resizes that a slow one is found at once, and not only after some later ones.
+func (p *poolPlan) samplesOfSlow(findings []finding.Finding) (positions []int64) {
+	if !slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Name == "slow" }) {
+		return nil
+	}
+	for _, direction := range []history.Direction{history.Up, history.Down} {
+		successes := finding.Successes(p.truth.ResizesIn(1, p.cut), direction)
+		for _, r := range lastOf(successes, int(projections.DefaultThresholds().SlowSamples)) {
+			positions = append(positions, r.Events()...)
+		}
+	}
+	return positions
 }
 
 // samplesSince returns enough of the old events from a time on to show that the pool was watched throughout:
