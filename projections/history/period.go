@@ -282,8 +282,8 @@ func RestsAfter(events []event.Event) []bool {
 		if moving || i+1 < len(events) && events[i+1].Newest().Milli() == at.Milli() {
 			continue
 		}
-		if i+1 < len(events) && e.Began == 0 && events[i+1].Kind == event.Snapshot && events[i+1].Began != 0 &&
-			events[i+1].Seen.Sub(at) < coverage.TurnLength {
+		endsSilence := i > 0 && at.Sub(events[i-1].Newest()) > closePolls
+		if endsSilence && e.Began == 0 && i+1 < len(events) && events[i+1].Seen != 0 && events[i+1].Seen.Sub(at) < coverage.TurnLength {
 			continue // the reply that follows a count of nodes may settle the silence before that
 		}
 		if at.Sub(polledAt) > event.Day {
