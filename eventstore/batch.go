@@ -149,6 +149,10 @@ func (b *Batch) seal(e *log.Entry, note *log.Note, base *log.Base) {
 	if b.Release != nil {
 		b.Release()
 	}
+	const fewEvents = 256
+	if grow.IsOversized(b.keys, fewEvents) { // the keys still count the repeats
+		return
+	}
 	clear(b.events)
 	*b.batchEvents = batchEvents{events: b.events[:0], placements: b.placements[:0], keys: b.keys[:0], facts: b.facts[:0]}
 	spareEvents.Put(b.batchEvents)

@@ -9,6 +9,7 @@ import (
 
 	"tidemark/ingest/container"
 	"tidemark/ingest/record"
+	"tidemark/internal/grow"
 )
 
 // A piece is large enough to compress well, and small enough to stay in a core's cache.
@@ -65,6 +66,9 @@ func newPiece(s *source, given record.Given) *piece {
 func (m *pieceMemory) release() {
 	if cap(m.texts) > 4*pieceBytes {
 		return // it held a huge record
+	}
+	if grow.IsOversized(m.texts, pieceBytes/8) {
+		return
 	}
 	clear(m.items)
 	hours := taskHours{others: m.taskHours.others[:0]}

@@ -11,3 +11,7 @@ func Doubled[E any](s []E, n int) []E {
 	}
 	return slices.Grow(s, n+len(s))
 }
+
+// IsOversized reports whether a slice has room for more than so many elements, and uses only a small part of that.
+// Such memory should not be pooled: where a few large users share a pool with many small ones, each small one would come to hold it.
+func IsOversized[E any](s []E, small int) bool { return cap(s) > small && cap(s) > 4*len(s) }
