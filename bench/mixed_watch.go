@@ -17,17 +17,23 @@ func (s *mixedStore) timeWatch() {
 		s.server.await(before + 1)
 		return cost{time: time.Since(start)}
 	}
-	start := time.Now()
-	s.server = s.bench.serve(s.path, "--watch", s.fleet.Path, "--at", "name")
-	arrive()
-	first := cost{time: time.Since(start)}
-	later := s.bench.alternateBriefly(arrive)[0]
+	begin := func() cost {
+		start := time.Now()
+		s.server = s.bench.serve(s.path, "--watch", s.fleet.Path, "--at", "name")
+		arrive()
+		return cost{time: time.Since(start)}
+	}
+	work := fmt.Sprintf("There, `serve --watch` on its %d files", len(namesIn(s.fleet.Path)))
+	first := begin()
+	first.memory = s.stop()
+	note(work+": the first start, which reads them all, until a new poll shows", "%s", first)
 
+	again := begin()
+	later := s.bench.alternateBriefly(arrive)[0]
 	const idle = 10 * time.Second
 	used := s.server.processorTime()
 	time.Sleep(idle)
 	share := (s.server.processorTime() - used).Seconds() / idle.Seconds()
-	first.memory = s.stop()
-	note(fmt.Sprintf("There, `serve --watch` on its %d files", len(namesIn(s.fleet.Path))),
-		"from the start until a new poll shows: %s; a later one: %s; idle: %.1f%% of a core", first, later, 100*share)
+	again.memory = s.stop()
+	note("The same after a restart; one more poll; idle", "%s; %s; %.1f%% of a core", again, later, 100*share)
 }

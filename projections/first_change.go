@@ -64,7 +64,7 @@ func (c *comparedView) find(p *fleet.Pool) *fleet.Pool {
 }
 
 func firstChangeOf(p *fleet.Pool, sides *[2]comparedView, changedFrom event.Time) (event.Time, error) {
-	// contactReach is well over the time for which a contact bears on the silences around it.
+	// This is well over the time for which a contact bears on the silences around it.
 	const contactReach = event.Hour
 	var folded [2]*fleet.Folded
 	reachBack := func(from event.Time) (err error) {
@@ -94,7 +94,9 @@ func firstChangeOf(p *fleet.Pool, sides *[2]comparedView, changedFrom event.Time
 
 func firstChangeOfCoverage(a, b *coverage.Scope) event.Time {
 	first := event.Forever
-	for _, span := range slices.Concat(coverage.Difference(a.Log.Covered, b.Log.Covered), coverage.Difference(a.Polls.Covered, b.Polls.Covered)) {
+	ofLog := coverage.Difference(a.Log.Covered, b.Log.Covered)
+	ofPolls := coverage.Difference(a.Polls.Covered, b.Polls.Covered)
+	for _, span := range slices.Concat(ofLog, ofPolls) {
 		first = min(first, span.Since)
 	}
 	return first
