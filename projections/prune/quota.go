@@ -15,7 +15,7 @@ import (
 
 // A finding about quotas rests on the sizes of all an account's pools since it began, and on a pause before that.
 
-// quotaStarts returns the time from which sizes must stay, for each scope with such a finding near the horizon.
+// quotaStarts returns the time from which sizes must stay, for each scope with such a finding from the horizon on.
 func quotaStarts(ctx context.Context, store *eventstore.Store, horizon event.Time) (map[event.Subject]event.Time, error) {
 	view, err := projections.NewReader(store, projections.Config{}).Present()
 	if err != nil {
@@ -23,7 +23,7 @@ func quotaStarts(ctx context.Context, store *eventstore.Store, horizon event.Tim
 	}
 	pause := projections.DefaultThresholds().HabitPause
 	findings, err := view.Findings(projections.FindingsQuestion{
-		Window: projections.Window{From: horizon, To: horizon.Add(pause)},
+		Window: projections.Window{From: horizon},
 		Kinds:  kindsThat(func(k *finding.Kind) bool { return k.NeedsQuotas }),
 	})
 	if err != nil {
