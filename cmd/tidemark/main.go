@@ -48,14 +48,12 @@ type app struct {
 }
 
 func main() {
-	// This is never touched, so it takes no memory. It keeps the collector from running every
-	// few megabytes while the heap is small, which would take a third of a short command.
-	heapFloor := make([]byte, 24<<20)
+	floor := newHeapFloor()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	status := a.run(ctx, os.Args[1:])
-	runtime.KeepAlive(heapFloor)
+	runtime.KeepAlive(floor)
 	os.Exit(status)
 }
 

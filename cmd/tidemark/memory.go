@@ -3,10 +3,21 @@ package main
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
 )
+
+// newHeapFloor returns memory that is never touched, and so takes none. While it is alive, the collector does not run
+// every few megabytes of a small heap, which would take a third of a short command.
+func newHeapFloor() []byte {
+	// The floor itself would set off a collection. So the first is put off until the heap is twice that size, as the later ones are.
+	const floorBytes, usualFirstGoal = 24 << 20, 4 << 20
+	usual := debug.SetGCPercent(100 * 2 * floorBytes / usualFirstGoal)
+	runtime.AddCleanup(new(*int), func(percent int) { debug.SetGCPercent(percent) }, usual)
+	return make([]byte, floorBytes)
+}
 
 // A server's memory. docs/limits.md gives the whole budget.
 const (

@@ -68,6 +68,8 @@ func (u *Update) Commit(ctx context.Context) error {
 		}
 	}
 	u.put(u.changes.Guard, 0, codec.Encode(u.head.describe))
+	// Rows lie in the file as they were put, and a question that reads only sums should not have to pass the histories.
+	slices.SortStableFunc(u.changes.Put, func(a, b eventstore.Derived) int { return strings.Compare(a.Series, b.Series) })
 	return u.head.store.UpdateDerived(ctx, &u.changes)
 }
 
