@@ -14,7 +14,7 @@ func floor(t event.Time, step event.Duration) event.Time {
 	if step%event.Week == 0 {
 		origin = event.Time(-3 * event.Day) // 1970 began on a Thursday
 	}
-	return t - (t-origin)%event.Time(step)
+	return origin + (t - origin).Truncate(step)
 }
 
 // bucketOf returns the step that t lies in.

@@ -76,11 +76,12 @@ func explain(q *findingsQuery, f *fleet.Folded, at event.Time) ([]ExplainRow, er
 	if gathered != nil && !point.Gone() {
 		e.tasks(gathered, q.workloads.until)
 	}
-	if err := e.autoscale(q.Log, point); err != nil {
+	if err := e.autoscale(q.View, point); err != nil {
 		return nil, err
 	}
 	e.lastResize()
-	if usual, samples := finding.Usual(e.History, history.Up); samples > 0 {
+	usual, samples := finding.Usual(e.History, history.Up)
+	if samples > 0 {
 		e.say("growth", nil, "Growth here usually takes %s (the median of %d).", usual, samples)
 	}
 	e.nodes()
@@ -199,7 +200,8 @@ func (e *explanation) resizeEnd(r *history.Resize) string {
 	if r.Timed() {
 		text += " in " + r.Duration().String()
 	}
-	if short := r.To.ShortOf(r.Target).Int(); short > 0 {
+	short := r.To.ShortOf(r.Target).Int()
+	if short > 0 {
 		text += fmt.Sprintf(", %d short although it reported success", short)
 	}
 	if r.Ready != 0 {

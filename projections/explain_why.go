@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"tidemark/eventstore"
 	"tidemark/eventstore/event"
 	"tidemark/projections/finding"
 	"tidemark/projections/history"
@@ -75,14 +74,14 @@ func (e *explanation) tasks(w *finding.Work, at event.Time) {
 }
 
 // autoscale gives the formula, and what it last computed.
-func (e *explanation) autoscale(log *eventstore.View, p *history.Point) error {
+func (e *explanation) autoscale(v *View, p *history.Point) error {
 	if p.Autoscale == event.No || p.Status == event.Deleted {
 		return nil
 	}
 	run, position, err := e.LastEvaluation(min(e.now, e.LastSeenAt))
 	var record string
 	if err == nil && position != 0 {
-		record, err = recordAt(log, position)
+		record, err = v.recordAt(position)
 	}
 	// A logged evaluation has the very formula that it ran.
 	formula := cmp.Or(textIn(jx.DecodeStr(record), "formula"), e.Definitions[p.Definition].Formula)
@@ -103,19 +102,6 @@ func (e *explanation) autoscale(log *eventstore.View, p *history.Point) error {
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-// recordAt returns the stored text of an event.
-func recordAt(log *eventstore.View, position int64) (string, error) {
-	rows, err := log.RowsWith(eventstore.Ranges{{position, position}})
-	if err != nil || len(rows) == 0 {
-		return "", err
-	}
-	records, err := log.Records(rows[0], eventstore.WithText, func(r *eventstore.Record) bool { return r.Position == position })
-	if err != nil || len(records) == 0 {
-		return "", err
-	}
-	return records[0].Text, nil
-}
 
 // textIn finds a field in a record of any form: at any depth, under a typed column's name, or in JSON within a string.
 func textIn(d *jx.Decoder, name string) (found string) {

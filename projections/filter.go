@@ -78,7 +78,8 @@ func matchesAny(pattern string, pools []*fleet.Pool) bool {
 
 // inAccount reports whether account names the pool's scope: as the tables show it, as one of its records spells it, or by its short name.
 func inAccount(p *fleet.Pool, account string) bool {
-	if exact, isExact := strings.CutPrefix(account, "="); isExact {
+	exact, isExact := strings.CutPrefix(account, "=")
+	if isExact {
 		return p.Account == exact
 	}
 	if p.Account == account || p.ShortAccount() == account || event.ScopeOf(p.System, p.Account) == account {

@@ -11,8 +11,7 @@ import (
 
 // appendScopeFindings adds the findings about the selected pools' scopes.
 // A question about certain pools has none.
-func (f *findingsQuery) appendScopeFindings(dst []FindingRow) ([]FindingRow, error) {
-	q := f.query
+func (q *findingsQuery) appendScopeFindings(dst []FindingRow) ([]FindingRow, error) {
 	if q.Filter.Pools != nil {
 		return dst, nil
 	}
@@ -25,32 +24,32 @@ func (f *findingsQuery) appendScopeFindings(dst []FindingRow) ([]FindingRow, err
 		if err != nil {
 			return dst, err
 		}
-		checked := finding.Scope{Scope: collected, Thresholds: f.thresholds, HasPools: func() (has bool) {
-			has, err = f.anyExists(members[s])
+		checked := finding.Scope{Scope: collected, Thresholds: q.thresholds, HasPools: func() (has bool) {
+			has, err = q.anyExists(members[s])
 			return has
 		}}
-		checked.Quotas, err = f.quotasOf(s, members[s], collected.Newest)
+		checked.Quotas, err = q.quotasOf(s, members[s], collected.Newest)
 		if err != nil {
 			return dst, err
 		}
-		found := finding.FindInScope(checked, f.kinds, f.now)
+		found := finding.FindInScope(checked, q.kinds, q.now)
 		if err != nil {
 			return dst, err
 		}
 		subject := findingSubject{
 			Subject:      event.Subject{System: s.System(), Account: s.Account()},
 			idAccount:    s.LastingName(),
-			confirmedAt:  f.now, // it is the clock that shows a silence to last
+			confirmedAt:  q.now, // it is the clock that shows a silence to last
 			scopeHeardAt: collected.Newest,
 		}
-		dst = f.appendWanted(dst, subject, found)
+		dst = q.appendWanted(dst, subject, found)
 	}
 	return dst, nil
 }
 
 // quotasOf returns the use of a scope's quotas, if any are known. For what lasts at present, it goes back only as far as that does.
-func (f *findingsQuery) quotasOf(s *fleet.Scope, pools []*fleet.Pool, newest event.Time) ([]quota.Use, error) {
-	if !slices.ContainsFunc(f.kinds, func(k *finding.Kind) bool { return k.NeedsQuotas }) {
+func (q *findingsQuery) quotasOf(s *fleet.Scope, pools []*fleet.Pool, newest event.Time) ([]quota.Use, error) {
+	if !slices.ContainsFunc(q.kinds, func(k *finding.Kind) bool { return k.NeedsQuotas }) {
 		return nil, nil
 	}
 	limits, err := limitsOf(s)
@@ -58,12 +57,12 @@ func (f *findingsQuery) quotasOf(s *fleet.Scope, pools []*fleet.Pool, newest eve
 		return nil, err
 	}
 	var from event.Time
-	if f.onlyAsksNow() {
-		from = min(newest, f.now)
+	if q.onlyAsksNow() {
+		from = min(newest, q.now)
 	}
-	for back := f.thresholds.HabitPause + event.Day; ; back *= 4 {
-		uses, err := f.coresOf(s, pools, limits, from)
-		if err != nil || from == 0 || finding.NearQuotaSince(uses, f.thresholds).Sub(from) > f.thresholds.HabitPause {
+	for back := q.thresholds.HabitPause + event.Day; ; back *= 4 {
+		uses, err := q.coresOf(s, pools, limits, from)
+		if err != nil || from == 0 || finding.NearQuotaSince(uses, q.thresholds).Sub(from) > q.thresholds.HabitPause {
 			return uses, err
 		}
 		from = max(0, from.Add(-back))
@@ -71,14 +70,15 @@ func (f *findingsQuery) quotasOf(s *fleet.Scope, pools []*fleet.Pool, newest eve
 }
 
 // anyExists reports whether one of the pools is not deleted.
-func (f *findingsQuery) anyExists(pools []*fleet.Pool) (bool, error) {
+func (q *findingsQuery) anyExists(pools []*fleet.Pool) (bool, error) {
 	for _, p := range pools {
-		folded, err := f.fleet.Fold(p, needAt(0))
+		folded, err := q.fleet.Fold(p, needAt(0))
 		if err != nil {
 			return false, err
 		}
 		// A deletion that had begun is over by the time that a feed is overdue.
-		if point := folded.StateAt(0); point != nil && point.Status != event.Deleted && point.Status != event.Deleting {
+		point := folded.StateAt(0)
+		if point != nil && point.Status != event.Deleted && point.Status != event.Deleting {
 			return true, nil
 		}
 	}

@@ -25,8 +25,8 @@ type query struct {
 
 	mu    sync.Mutex
 	notes []string
-	// lastNote, if set, gives a note that is known only once all rows are computed, or "".
-	lastNote func() string
+	// noteAtEnd, if set, adds what is known only once all rows are computed.
+	noteAtEnd func()
 }
 
 func (v *View) newQuery(filter Filter, window Window) *query {
@@ -47,8 +47,8 @@ func (q *query) note(format string, args ...any) {
 }
 
 func (q *query) allNotes() []string {
-	if q.lastNote != nil && q.lastNote() != "" {
-		q.note("%s", q.lastNote())
+	if q.noteAtEnd != nil {
+		q.noteAtEnd()
 	}
 	damage, _ := q.reader.store.KnownDamage() // a store that cannot say has failed the question too
 	if len(damage) > 0 {

@@ -46,7 +46,8 @@ func (v *View) State(question StateQuestion) (*Answer[StateRow], error) {
 			return dst, nil
 		}
 		row := StateRow{PoolState: PoolState{f, point}}
-		if reading := f.CurrentReading(cmp.Or(at, event.Forever)); reading != nil {
+		reading := f.CurrentReading(cmp.Or(at, event.Forever))
+		if reading != nil {
 			row.NodesAt = reading.At
 			row.Nodes = reading.Sum()
 		}

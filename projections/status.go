@@ -1,7 +1,6 @@
 package projections
 
 import (
-	"fmt"
 	"sync/atomic"
 
 	"tidemark/eventstore/event"
@@ -18,7 +17,7 @@ type StatusFilter struct {
 // selectByStatus returns the test of one query's pools. Any goroutine may call that, once for each pool.
 func (q *query) selectByStatus(filter StatusFilter) func(event.Status) bool {
 	var omitted atomic.Int64
-	q.lastNote = func() string { return omittedNote(omitted.Load()) }
+	q.noteAtEnd = func() { q.noteOmitted(omitted.Load()) }
 	return func(status event.Status) bool {
 		if filter.OmitDeleted && status == event.Deleted {
 			omitted.Add(1)
@@ -28,12 +27,11 @@ func (q *query) selectByStatus(filter StatusFilter) func(event.Status) bool {
 	}
 }
 
-func omittedNote(pools int64) string {
-	switch pools {
-	case 0:
-		return ""
-	case 1:
-		return "1 deleted pool is left out; --status all shows it"
+func (q *query) noteOmitted(pools int64) {
+	switch {
+	case pools == 1:
+		q.note("1 deleted pool is left out; --status all shows it")
+	case pools > 1:
+		q.note("%d deleted pools are left out; --status all shows them", pools)
 	}
-	return fmt.Sprintf("%d deleted pools are left out; --status all shows them", pools)
 }

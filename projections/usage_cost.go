@@ -81,7 +81,8 @@ func onlyCurrency(all []ratedSums) (only string) {
 		case known && found && currency != only:
 			return ""
 		case known:
-			only, found = currency, true
+			only = currency
+			found = true
 		}
 	}
 	return only

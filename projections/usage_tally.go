@@ -89,7 +89,8 @@ func (t *usageTally) appendRows(dst []UsageRow, key *GroupKey, priced bool) []Us
 			share.Peak = max(share.Peak, event.CountOf(level))
 		}
 		row := usageRowOf(key, share)
-		if length := t.period.Length(); length > 0 {
+		length := t.period.Length()
+		if length > 0 {
 			covered := length - coverage.Union(append(share.Uncovered, t.uncovered...)).LengthIn(t.period)
 			row.Covered = Amount{float64(covered) / float64(length), true}
 		}
@@ -138,7 +139,8 @@ func usageRowOf(key *GroupKey, share *currencyShare) UsageRow {
 		row.Utilization = Amount{min(1, share.work.filled.Value/offered), true}
 	}
 	row.Preemptions = amountOf(sums.Time[cost.Preemptions])
-	if watched := sums.Time[cost.WatchedSpot].Value; watched > 0 {
+	watched := sums.Time[cost.WatchedSpot].Value
+	if watched > 0 {
 		row.Preemptions.Known = true
 		row.PreemptionRate = Amount{sums.Time[cost.Preemptions].Value / watched, true}
 	}

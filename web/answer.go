@@ -90,7 +90,8 @@ func (s *Server) setHeaders(header http.Header, q question) {
 	if q.format == output.JSON {
 		return
 	}
-	if damage, _ := s.Store.KnownDamage(); len(damage) > 0 { // JSON has it among its notes
+	damage, _ := s.Store.KnownDamage() // JSON has it among its notes
+	if len(damage) > 0 {
 		header.Set(warningHeader, damage[0].Error())
 	}
 	if q.format != output.Table {
@@ -109,7 +110,8 @@ func pageBody(rows *spool, answer *tables.Answer, page *pageToken, next *table.P
 	if answer.Total != nil {
 		end += fmt.Sprintf(`,"total":%d`, answer.Total())
 	}
-	if notes := answer.Notes(); len(notes) > 0 {
+	notes := answer.Notes()
+	if len(notes) > 0 {
 		list, _ := json.Marshal(notes) // strings always marshal
 		end += fmt.Sprintf(`,"notes":%s`, list)
 	}

@@ -44,7 +44,7 @@ func (s *Server) serveCommand(t *tables.Table) echo.HandlerFunc {
 }
 
 func (s *Server) readQuestion(c echo.Context) (*command.Question, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(s.connOf(c)), maxQuestion))
+	body, err := io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(s.bodyOf(c)), maxQuestion))
 	if errors.As(err, new(*http.MaxBytesError)) {
 		const detail = `the question is longer than the limit of %d MiB: keep so many prices in the store, with "tidemark prices load"`
 		return nil, problemf(http.StatusRequestEntityTooLarge, detail, maxQuestion>>20)

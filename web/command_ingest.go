@@ -37,7 +37,7 @@ func (s *Server) postFiles(c echo.Context) error {
 		return err
 	}
 	_, typeParams, _ := mime.ParseMediaType(c.Request().Header.Get(echo.HeaderContentType)) // without a boundary, no part is found
-	body, err := gzip.NewReader(s.connOf(c))
+	body, err := gzip.NewReader(s.bodyOf(c))
 	if err != nil {
 		return problemf(http.StatusBadRequest, "the body must be in gzip: %v", err)
 	}

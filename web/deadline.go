@@ -11,7 +11,7 @@ import (
 // A load or a question may take as long as it needs, so a request as a whole has no deadline.
 // Each read and write has one instead, which frees the server from a client that stalls.
 
-// withDeadlines gives one to every write of a reply, and to a body that is not read through connOf.
+// withDeadlines gives one to every write of a reply, and to a body that is not read through bodyOf.
 func (s *Server) withDeadlines(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		conn := s.deadlinesOf(w)
@@ -44,7 +44,7 @@ type deadlineReader struct {
 	conn deadlines
 }
 
-func (s *Server) connOf(c echo.Context) deadlineReader {
+func (s *Server) bodyOf(c echo.Context) deadlineReader {
 	return deadlineReader{body: c.Request().Body, conn: s.deadlinesOf(c.Response().Writer)}
 }
 

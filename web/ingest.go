@@ -42,9 +42,9 @@ func (s *Server) postEvents(c echo.Context) error {
 	load.MaxBytes = s.config.MaxBody
 	var readErr error
 	if name == "" {
-		readErr = load.ReadStream("http", s.connOf(c))
+		readErr = load.ReadStream("http", s.bodyOf(c))
 	} else {
-		readErr = load.ReadUpload(name, s.connOf(c))
+		readErr = load.ReadUpload(name, s.bodyOf(c))
 	}
 	summary, err := s.finishLoad(c, load, readErr)
 	switch {

@@ -122,11 +122,13 @@ func (s *Server) serveTable(t *tables.Table) echo.HandlerFunc {
 
 // formatOf goes by the format parameter, or else by the type that Accept prefers.
 func formatOf(params url.Values, accept string) (*output.Format, error) {
-	if name, given := take(params, "format"); given {
-		if format := output.Named(name); format != nil {
-			return format, nil
+	name, given := take(params, "format")
+	if given {
+		format := output.Named(name)
+		if format == nil {
+			return nil, badParameter("format", "%q is not one of %s", name, strings.Join(output.Names(), ", "))
 		}
-		return nil, badParameter("format", "%q is not one of %s", name, strings.Join(output.Names(), ", "))
+		return format, nil
 	}
 	best, bestQuality := output.JSON, 0.0
 	for entry := range strings.SplitSeq(accept, ",") {
@@ -148,7 +150,8 @@ func formatOf(params url.Values, accept string) (*output.Format, error) {
 func pageOf(t *tables.Table, params url.Values, format *output.Format) (page *pageToken, anchor *projections.Anchor, err error) {
 	page = &pageToken{Table: t.Name, Params: params, Limit: DefaultPageRows}
 	limit, limited := take(params, "limit")
-	if text, given := take(params, "cursor"); given {
+	text, given := take(params, "cursor")
+	if given {
 		page, err = parsePageToken(text, t)
 		if err != nil {
 			return nil, nil, err

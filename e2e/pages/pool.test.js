@@ -3,7 +3,25 @@ import { test } from "node:test";
 import { eventually } from "../browser.js";
 import { ago, onMarch2, polled, resized, resizing, serveWithGap } from "./records.js";
 import { demo, serve } from "./server.js";
-import { back, card, click, count, dialog, enter, find, open, page, pointOfChart, query, rowOf, see, seeInChart, textOf, type, zoom } from "./tab.js";
+import {
+  back,
+  card,
+  click,
+  count,
+  dialog,
+  enter,
+  find,
+  open,
+  page,
+  pointOfChart,
+  query,
+  rowOf,
+  see,
+  seeInChart,
+  textOf,
+  type,
+  zoom,
+} from "./tab.js";
 
 const web = "/pool?system=batch&account=lab&pool=web";
 
@@ -35,6 +53,14 @@ test("the node chart begins with the reading before the window", async () => {
   await server.load([polled("web", 6, 0), counts], `account=lab&at=${onMarch2(0)}`);
   await open(server, `${web}&from=${onMarch2(5)}&at=${onMarch2(10)}`);
   await seeInChart((await count('//div[@class = "chart"]')) - 1, 0.1, /Running\s*6/);
+});
+
+test("the node chart shades a time without polls, although the log covers it", async () => {
+  const server = await demo();
+  const [{ account }] = JSON.parse(server.run("pools", "--pool", "workflows", "--format", "json"));
+  await open(server, `/pool?system=batch&account=${account}&pool=workflows`);
+  await see("Gap in collection", card("Node states"));
+  assert.doesNotMatch(await textOf(card("Size against target")), /Gap in collection/);
 });
 
 test("a lone complete event gives a chart of its resize, and no claim that nothing ran", async () => {

@@ -55,9 +55,18 @@ export const polled = (id, size, since) => ({
  * @param {number} job
  * @param {number} core
  */
-export const allocated = (job, core) => ({ JobID: job, NodeName: "N1", UniqueCoreID: core, StartTime: "2026-03-02 00:00:00.000", EndTime: null });
+export const allocated = (job, core) => ({
+  JobID: job,
+  NodeName: "N1",
+  UniqueCoreID: core,
+  StartTime: "2026-03-02 00:00:00.000",
+  EndTime: null,
+});
 
-/** Polls of single pools stop from 02:00 to 12:00. The pool kept is resized between two polls and in the gap, and lost is never heard of again. */
+/**
+ * Polls of single pools stop from 02:00 to 12:00.
+ * The pool kept is resized between two polls and in the gap, and lost is never heard of again.
+ */
 export async function serveWithGap() {
   const server = await serve();
   for (let minutes = 0; minutes <= 120; minutes += 10) {

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { onMarch2, polled, serveWithGap } from "./records.js";
+import { onMarch2, polled, resized, serveWithGap } from "./records.js";
 import { demo, serve } from "./server.js";
-import { card, count, enter, input, open, rowOf, see, seeInChart, textOf } from "./tab.js";
+import { card, enter, input, open, rowOf, see, seeInChart, textOf } from "./tab.js";
 
 test("the top card has every unit, with its unpriced hours", async () => {
   await open(await demo(), "/usage");
@@ -13,6 +13,7 @@ test("the top card has every unit, with its unpriced hours", async () => {
 
 test("sums have bounds and coverage, and charts shades, only where those matter", async () => {
   const server = await serveWithGap();
+  await server.load([resized("unheard", 5, onMarch2(600), onMarch2(602))], "account=lab2");
   await open(server, "/usage");
   await see(/14\.0 to 86\.3\s+[\d.]+% covered/, rowOf("Groups", "lost"));
   await see(/ to .*% covered/s, card("All nodes together"));
@@ -73,11 +74,9 @@ test("jobs and idle time are in the report, and units stay apart", async () => {
 });
 
 test("a label has its slots' use, unless a job of another label shares the pool", async () => {
-  await open(await demo(), "/usage?by=label:team,pool");
-  const slotsUsed = async (/** @type {string} */ pool) => {
-    const column = (await count(`${card("Groups")}//th[. = "Slots used"]/preceding-sibling::th`)) + 1;
-    return textOf(`${rowOf("Groups", pool)}/td[${column}]`);
-  };
-  assert.equal(await slotsUsed("workflows"), "–");
-  assert.match(await slotsUsed("POOLX"), /%/);
+  await open(await demo(), "/usage?by=label:site&q=workflows");
+  await see("Slots used", card("Groups"));
+  await open(await demo(), "/usage?by=label:team&q=workflows");
+  await see("genomics", card("Groups"));
+  assert.doesNotMatch(await textOf(card("Groups")), /Slots used/);
 });

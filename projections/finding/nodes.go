@@ -45,7 +45,8 @@ func (c *checker) readingRuns(count func(reading int) event.Count, visit func(re
 func (c *checker) readingRunsWhile(count func(reading int) event.Count, goesOn func(int) bool, visit func(readingRun)) {
 	shows := func(i int) bool { return count(i).Int() > 0 }
 	lasts := func(i int) bool { return shows(i) && c.emptiedAfter(i-1) == event.Forever && goesOn(i) }
-	if n := len(c.Readings); n > 0 && holdsFor(1, n, lasts) && c.emptiedAfter(n-1) == event.Forever {
+	n := len(c.Readings)
+	if n > 0 && holdsFor(1, n, lasts) && c.emptiedAfter(n-1) == event.Forever {
 		// A reading that was carried over lacks the points of its own time, on which its count may depend.
 		c.needsEarlier = c.needsEarlier || shows(0) || c.Since != 0 && c.Readings[0].At < c.Points[0].At
 	}
@@ -133,7 +134,8 @@ func (c *checker) stateSumMismatch() {
 			return 0
 		}
 		// A resize that the log has not brought yet, or whose start it lost, explains any difference.
-		if before := c.ResizesIn(1, r.At); len(before) > 0 && before[len(before)-1].End > r.At {
+		before := c.ResizesIn(1, r.At)
+		if len(before) > 0 && before[len(before)-1].End > r.At {
 			return 0
 		}
 		return event.CountOf(max(total.Int()-p.Current.Total.Int(), p.Current.Total.Int()-total.Int()))
@@ -178,7 +180,8 @@ func (c *checker) neverUsable() {
 			if count == 1 {
 				since = r.At
 			}
-			last, events = r.At, history.AddEvidence(events, r.StartEvent, c.Readings[seen].Event)
+			last = r.At
+			events = history.AddEvidence(events, r.StartEvent, c.Readings[seen].Event)
 		}
 		if count >= c.Growths {
 			c.raise(since, min(until, c.firstPoint(last, isGone)), events, "The pool grew %d times, and no node became idle or running.", count)

@@ -67,7 +67,8 @@ func (c *checker) failedRepeatedly() {
 		var cause string
 		last := &c.Resizes[first]
 		for i := first; i < end && int64(end-first) >= c.Failures; i++ {
-			if r := &c.Resizes[i]; failed(i) {
+			r := &c.Resizes[i]
+			if failed(i) {
 				remark := c.Remarks[r.Remark]
 				if remark.ErrorCode != "" || !strings.Contains(cause, "(") {
 					cause = cmp.Or(Cause(remark.ErrorCode, remark.Message), cause)
@@ -98,12 +99,14 @@ func (c *checker) flapping() {
 	lastStart, paused := c.Earlier.Resize, false
 	for i := range c.Resizes {
 		r := &c.Resizes[i]
-		if direction := r.Direction(); r.Start != 0 && (direction == history.Up || direction == history.Down) {
+		direction := r.Direction()
+		if r.Start != 0 && (direction == history.Up || direction == history.Down) {
 			if previous != 0 && direction != previous {
 				turns = append(turns, r)
 			}
 			paused = paused || previous != 0 && r.Start.Sub(lastStart) >= c.FlapWindow
-			previous, lastStart = direction, r.Start
+			previous = direction
+			lastStart = r.Start
 		}
 	}
 	c.needsEarlier = c.needsEarlier || !paused && c.now.Sub(lastStart) < c.FlapWindow
@@ -199,7 +202,8 @@ func (c *checker) slow() {
 
 func (c *checker) missingStart() {
 	for i := range c.Resizes {
-		if r := &c.Resizes[i]; r.StartEvent == 0 && !r.Polled && c.now.Sub(r.End) > c.LateLogs {
+		r := &c.Resizes[i]
+		if r.StartEvent == 0 && !r.Polled && c.now.Sub(r.End) > c.LateLogs {
 			c.raise(r.Start, r.End, r.Events(), "The resize to %s has no start event, so the size before it is not confirmed.",
 				Nodes(r.Target.Total))
 		}
@@ -213,8 +217,10 @@ func (c *checker) missingComplete() {
 			continue
 		}
 		until, events := cmp.Or(r.Start, c.LastSeenAt), r.Events()
-		if next := c.PointAt(r.Start) + 1; r.Start != 0 && next < len(c.Points) {
-			until, events = c.Points[next].At, append(events, c.Points[next].Event)
+		next := c.PointAt(r.Start) + 1
+		if r.Start != 0 && next < len(c.Points) {
+			until = c.Points[next].At
+			events = append(events, c.Points[next].Event)
 		}
 		if r.Start == 0 || c.now.Sub(until) > c.LateLogs {
 			c.raise(r.Start, until, events, "The resize to %s has no complete event, so its end and outcome are unknown.", Nodes(r.Target.Total))

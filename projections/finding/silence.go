@@ -63,7 +63,8 @@ func FindInScope(scope Scope, kinds []*Kind, now event.Time) (found []Finding) {
 			continue
 		}
 		for _, f := range kind.checkScope(scope, now) {
-			f.Kind, f.Next = kind, kind.Next
+			f.Kind = kind
+			f.Next = kind.Next
 			found = append(found, f)
 		}
 	}

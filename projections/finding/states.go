@@ -28,7 +28,8 @@ func (c *checker) shortOfTarget() {
 		last := &c.Points[first]
 		for i := first; i < end; i++ {
 			if steady(i) {
-				waited, last = waited+min(c.Until(i), c.now).Sub(c.Points[i].At), &c.Points[i]
+				last = &c.Points[i]
+				waited += min(c.Until(i), c.now).Sub(last.At)
 			}
 		}
 		if waited < c.ShortFor {
@@ -41,7 +42,8 @@ func (c *checker) shortOfTarget() {
 
 // causeAt says the error that polls showed at t, or "".
 func (c *checker) causeAt(t event.Time) string {
-	if episode := c.ErrorAt(t); episode != nil {
+	episode := c.ErrorAt(t)
+	if episode != nil {
 		return Cause(episode.Error.Code, episode.Error.Message)
 	}
 	return ""
@@ -66,12 +68,14 @@ func (c *checker) autoscaleStalled() {
 		until := c.firstPoint(since, func(p *history.Point) bool {
 			return p.Status != event.Steady || !isShort(p) || p.Autoscale != event.Yes
 		})
-		if later := c.ResizesIn(since, event.Forever-1); len(later) > 0 {
+		later := c.ResizesIn(since, event.Forever-1)
+		if len(later) > 0 {
 			until = min(until, later[0].At)
 		}
 		interval := cmp.Or(c.Definitions[c.Points[max(i, c.PointAt(until)-1)].Definition].Interval, c.EvaluationInterval)
 		patience := interval * event.Duration(c.StalledIntervals)
-		if waited := min(until, c.now.Add(-c.LateLogs)).Sub(since); max(waited, min(until, c.LastSeenAt).Sub(since)) >= patience {
+		heardUntil := max(c.now.Add(-c.LateLogs), c.LastSeenAt)
+		if min(until, heardUntil).Sub(since) >= patience {
 			reported = until
 			c.raise(since, until, events, "Autoscale made no new attempt within %s of an error, and the pool is %s short: %s.",
 				patience, Nodes(c.Points[i].Short), cmp.Or(cause, "the resize failed"))
@@ -85,7 +89,8 @@ func (c *checker) autoscaleStalled() {
 		}
 	}
 	for i := range c.Resizes {
-		if r := &c.Resizes[i]; r.Outcome == history.Failed {
+		r := &c.Resizes[i]
+		if r.Outcome == history.Failed {
 			checkPolledBefore(r.At)
 			check(r.End, Cause(c.Remarks[r.Remark].ErrorCode, c.Remarks[r.Remark].Message), r.Events())
 		}
@@ -106,8 +111,10 @@ func (c *checker) outsideBounds() {
 	c.pointRuns(func(i int) bool { return c.Points[i].Status == event.Steady && outside(i) }, outside, func(first, end int) {
 		p := &c.Points[first]
 		side, bound := "above its maximum", c.Definitions[p.Definition].Max
-		if low := c.Definitions[p.Definition].Min; low.Known() && p.Current.Total < low {
-			side, bound = "below its minimum", low
+		low := c.Definitions[p.Definition].Min
+		if low.Known() && p.Current.Total < low {
+			side = "below its minimum"
+			bound = low
 		}
 		c.raise(p.At, c.Until(end-1), c.pointEvents(first, end), "The size is %d, %s of %d.", p.Current.Total.Int(), side, bound.Int())
 	})

@@ -101,7 +101,8 @@ func (w *Work) hasFreeNode(at event.Time) bool {
 	if p == nil {
 		return false
 	}
-	if r := w.readingAt(at); r != nil {
+	r := w.readingAt(at)
+	if r != nil {
 		return r.In(event.Idle).Int() > 0 && at.Sub(r.At) < takenWithin
 	}
 	load, perNode := w.Demand.At(at), slotsPerNodeAt(w.pool.History, at).Int()
@@ -191,7 +192,8 @@ func (c *checker) raiseWaiting(span coverage.Span, onlyConfirmed bool) {
 		span.Until = event.Forever
 	}
 	at := min(span.Since.Add(c.WaitFor), heard)
-	if _, isKnown := c.Work.WaitCause(heard); isKnown && span.Until == event.Forever {
+	_, lacksRoom := c.Work.WaitCause(heard)
+	if lacksRoom && span.Until == event.Forever {
 		at = heard
 	}
 	cause, _ := c.Work.WaitCause(min(at, span.Until-1))
@@ -253,8 +255,9 @@ func (w *Work) targetCauses(p *history.Point, at event.Time) (causes []string) {
 // errorAt says the error that polls showed at a time or else that of the last resize to end, if it failed. It may be "".
 func (w *Work) errorAt(at event.Time) string {
 	h := w.pool.History
-	if s := h.ErrorAt(at); s != nil {
-		return Cause(s.Error.Code, s.Error.Message)
+	episode := h.ErrorAt(at)
+	if episode != nil {
+		return Cause(episode.Error.Code, episode.Error.Message)
 	}
 	for _, r := range slices.Backward(h.ResizesIn(max(1, at.Add(-work.Reach)), at+1)) {
 		if r.End == 0 || r.End > at {

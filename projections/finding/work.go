@@ -150,7 +150,8 @@ func lifeOf(t *work.Task) coverage.Span {
 // Oversized counts the tasks that fit no node at a time.
 func (w *Work) Oversized(at event.Time) (count int64) {
 	for _, t := range w.oversized {
-		if life := lifeOf(t); life.Since <= at && at < life.Until {
+		life := lifeOf(t)
+		if life.Since <= at && at < life.Until {
 			count++
 		}
 	}
@@ -180,6 +181,3 @@ func (c *checker) taskTooLarge() {
 			Tasks(count), largest.Name, largest.Job, largest.Slots.Int(), c.Work.roomFor(largest).Int())
 	}
 }
-
-// Tasks says a count with its noun.
-func Tasks(count int64) string { return Amount(event.CountOf(count), "tasks") }

@@ -62,7 +62,8 @@ func (c *cache) put(folded *Folded) {
 	entry := &cacheEntry{Folded: folded, bytes: folded.Bytes(), checkedAt: time.Now()}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if old := c.byPool[folded.poolKey()]; old != nil {
+	old := c.byPool[folded.poolKey()]
+	if old != nil {
 		c.remove(old)
 	}
 	if !c.makeRoom(entry.bytes) {

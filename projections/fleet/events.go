@@ -37,7 +37,8 @@ func (p *Pool) appendEvents(dst []event.Event, from, to event.Time, soon func(*P
 		for i := first; i < len(dst) && len(p.streams) > 1; i++ {
 			at := cmp.Or(dst[i].At, event.Forever).Milli()
 			if at < earliest || at == earliest && stream.Pool < name {
-				name, earliest = stream.Pool, at
+				name = stream.Pool
+				earliest = at
 			}
 		}
 	}
@@ -48,26 +49,21 @@ var eventBuffers = sync.Pool{New: func() any { return new([]event.Event) }}
 
 // WithEvents calls use with the pool's events, which last until it returns, and its name.
 func (p *Pool) WithEvents(soon func(*Pool) bool, use func(events []event.Event, name string) error) error {
-	return p.withEventsFrom(0, soon, use)
+	return p.withEvents(0, event.Forever, soon, use)
 }
 
 // WithEventsIn calls use with the events whose Newest is in [from, to), which last until it returns.
 func (p *Pool) WithEventsIn(from, to event.Time, use func([]event.Event)) error {
-	buffer := eventBuffers.Get().(*[]event.Event)
-	defer eventBuffers.Put(buffer)
-	events, _, err := p.appendEvents((*buffer)[:0], from, to, nil)
-	if err != nil {
-		return err
-	}
-	*buffer = events
-	use(events)
-	return nil
+	return p.withEvents(from, to, nil, func(events []event.Event, _ string) error {
+		use(events)
+		return nil
+	})
 }
 
-func (p *Pool) withEventsFrom(from event.Time, soon func(*Pool) bool, use func(events []event.Event, name string) error) error {
+func (p *Pool) withEvents(from, to event.Time, soon func(*Pool) bool, use func(events []event.Event, name string) error) error {
 	buffer := eventBuffers.Get().(*[]event.Event)
 	defer eventBuffers.Put(buffer)
-	events, name, err := p.appendEvents((*buffer)[:0], from, event.Forever, soon)
+	events, name, err := p.appendEvents((*buffer)[:0], from, to, soon)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@
 package fleet
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -54,7 +55,8 @@ func (f *Fleet) At(view *eventstore.View) (*Fleet, error) {
 		return next, err
 	}
 	f.mu.Lock()
-	next.shards, next.sorted = f.shards, f.sorted
+	next.shards = f.shards
+	next.sorted = f.sorted
 	f.mu.Unlock()
 	for i := range f.scopeShards {
 		next.scopeShards[i].Store(f.scopeShards[i].Load())
@@ -135,7 +137,8 @@ func (f *Fleet) All() ([]*Pool, error) {
 	kept := make([]*Pool, 0, len(sorted))
 	for _, p := range sorted {
 		if shards[p.home.shard] == p.home {
-			kept, listed[p.home.shard] = append(kept, p), true
+			kept = append(kept, p)
+			listed[p.home.shard] = true
 		}
 	}
 	var fresh []*Pool
@@ -148,7 +151,8 @@ func (f *Fleet) All() ([]*Pool, error) {
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.sorted, f.current = sorted, true
+	f.sorted = sorted
+	f.current = true
 	return sorted, nil
 }
 
@@ -178,22 +182,15 @@ func (f *Fleet) fill(shards *[eventstore.Shards]*shardPools) error {
 	})
 }
 
-// sortPools sorts by scope first, so that the long scopes are not compared again for every pool.
+// sortPools sorts by account first, so that their long names are not compared again for every pool.
 func sortPools(pools []*Pool) []*Pool {
-	type scope struct{ system, account string }
-	index := map[scope]int{}
-	var groups [][]*Pool
+	byAccount := map[accountKey][]*Pool{}
 	for _, p := range pools {
-		i, known := index[scope{string(p.System), p.Account}]
-		if !known {
-			i, groups = len(groups), append(groups, nil)
-			index[scope{string(p.System), p.Account}] = i
-		}
-		groups[i] = append(groups[i], p)
+		byAccount[p.accountKey()] = append(byAccount[p.accountKey()], p)
 	}
-	slices.SortFunc(groups, func(a, b []*Pool) int { return Compare(a[0], b[0]) })
 	pools = pools[:0]
-	for _, group := range groups {
+	for _, account := range slices.SortedFunc(maps.Keys(byAccount), compareAccounts) {
+		group := byAccount[account]
 		slices.SortFunc(group, func(a, b *Pool) int { return strings.Compare(a.key, b.key) })
 		pools = append(pools, group...)
 	}
@@ -207,7 +204,9 @@ func mergePools(many, few []*Pool) []*Pool {
 	merged := make([]*Pool, 0, len(many)+len(few))
 	for _, p := range few {
 		n, _ := slices.BinarySearchFunc(many, p, Compare)
-		merged, many = append(append(merged, many[:n]...), p), many[n:]
+		merged = append(merged, many[:n]...)
+		merged = append(merged, p)
+		many = many[n:]
 	}
 	return append(merged, many...)
 }

@@ -125,7 +125,7 @@ func foldAfter(p *Pool, scope *Scope, last *period.Period) (*Folded, error) {
 		return nil, err
 	}
 	folded := &Folded{Pool: p, Name: last.Name, History: new(history.History), Scope: scope}
-	return folded, p.withEventsFrom(last.Next(), nil, func(events []event.Event, _ string) error {
+	return folded, p.withEvents(last.Next(), event.Forever, nil, func(events []event.Event, _ string) error {
 		span := coverage.Span{Since: last.CoverageFrom(), Until: last.Until}
 		for i := range events {
 			span.Until = max(span.Until, events[i].Newest())

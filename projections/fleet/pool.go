@@ -159,7 +159,8 @@ func Unstored(subject event.Subject) *Pool {
 func (p *Pool) ShortAccount() string { return event.ShortAccount(p.System, p.Account) }
 
 func (p *Pool) absorb(other *Pool) {
-	p.streams, p.weight = append(p.streams, other.streams...), p.weight+other.weight
+	p.streams = append(p.streams, other.streams...)
+	p.weight += other.weight
 }
 
 // joinScopes merges pools of one name, which are sorted with the fullest scopes first.
@@ -171,7 +172,8 @@ func joinScopes(named []*Pool) []*Pool {
 	var scopes []*Pool
 	hosts := map[string]int{} // how many regions have an account of each name
 	for _, p := range named {
-		if n := len(scopes); n > 0 && scopes[n-1].Account == p.Account {
+		n := len(scopes)
+		if n > 0 && scopes[n-1].Account == p.Account {
 			scopes[n-1].absorb(p) // another spelling of the name or the account
 			continue
 		}

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 
@@ -51,56 +52,53 @@ func (s *Scope) facts(family event.Family, from, to event.Time) (events []event.
 	return events, nil
 }
 
+// profileSummary is what a scope's profiles say in the end.
+type profileSummary struct {
+	region, allocationMode string
+	sizes                  map[string]event.VMSize
+}
+
 // Region returns where the scope's nodes run, such as "eastus" or "us-central1", or "" if nothing says so.
 // It comes from the latest profile that has one, or else from a Batch host name or a Vertex AI location.
 func (s *Scope) Region() (string, error) {
-	known := s.region.Load()
-	if known != nil {
-		return *known, nil
-	}
-	region, err := s.readRegion()
-	if err == nil {
-		s.region.Store(&region)
-	}
-	return region, err
+	summary, err := s.summarize()
+	return summary.region, err
 }
 
 // AllocationMode returns that of the latest profile that has one, or "".
-func (s *Scope) AllocationMode() (mode string, err error) {
-	known := s.allocationMode.Load()
+func (s *Scope) AllocationMode() (string, error) {
+	summary, err := s.summarize()
+	return summary.allocationMode, err
+}
+
+func (s *Scope) summarize() (profileSummary, error) {
+	known := s.summary.Load()
 	if known != nil {
 		return *known, nil
 	}
 	profiles, err := s.Profiles()
 	if err != nil {
-		return "", err
+		return profileSummary{}, err
 	}
+	summary := &profileSummary{region: s.spelledRegion(), sizes: map[string]event.VMSize{}}
 	for i := range profiles {
-		mode = cmp.Or(profiles[i].AllocationMode, mode)
+		summary.region = cmp.Or(profiles[i].Region, summary.region)
+		summary.allocationMode = cmp.Or(profiles[i].AllocationMode, summary.allocationMode)
+		maps.Copy(summary.sizes, profiles[i].Sizes)
 	}
-	s.allocationMode.Store(&mode)
-	return mode, nil
+	s.summary.Store(summary)
+	return *summary, nil
 }
 
-// spelledRegion matches NAME.REGION.batch.azure.com, in any cloud and through a private link, and projects/P/locations/REGION.
-var spelledRegion = regexp.MustCompile(`^[^./]+\.([a-z0-9]+)\.(?:privatelink\.)?batch\.|^projects/[^/]+/locations/([^/]+)`)
+// regionInName matches NAME.REGION.batch.azure.com, in any cloud and through a private link, and projects/P/locations/REGION.
+var regionInName = regexp.MustCompile(`^[^./]+\.([a-z0-9]+)\.(?:privatelink\.)?batch\.|^projects/[^/]+/locations/([^/]+)`)
 
-func (s *Scope) readRegion() (string, error) {
-	events, err := s.facts(event.Profiles, 0, event.Forever)
-	if err != nil {
-		return "", err
-	}
-	for i := range slices.Backward(events) {
-		profile, err := events[i].AccountProfile()
-		if err != nil || profile.Region != "" {
-			return profile.Region, err
-		}
-	}
+func (s *Scope) spelledRegion() string {
 	for _, spelling := range s.spellings {
-		match := spelledRegion.FindStringSubmatch(spelling.Name)
+		match := regionInName.FindStringSubmatch(spelling.Name)
 		if match != nil {
-			return match[1] + match[2], nil
+			return match[1] + match[2]
 		}
 	}
-	return "", nil
+	return ""
 }

@@ -52,9 +52,8 @@ type Scope struct {
 	lastingName string
 	shard       *scopeShard
 	memory      scopeMemory
-	// These are nil until they are read.
-	region, allocationMode atomic.Pointer[string]
-	sizes                  atomic.Pointer[map[string]event.VMSize]
+	// summary is nil until it is read.
+	summary atomic.Pointer[profileSummary]
 }
 
 // System returns the scope's system.
@@ -167,7 +166,8 @@ func fullerSpellings(accounts []eventstore.Account) map[accountKey]string {
 // scopeShard reads a shard of accounts, unless the fleet has it.
 func (f *Fleet) scopeShard(shard eventstore.Shard) (*scopeShard, error) {
 	slot := &f.scopeShards[shard-eventstore.Shards]
-	if s := slot.Load(); s != nil {
+	s := slot.Load()
+	if s != nil {
 		return s, nil
 	}
 	accounts, err := f.view.Accounts(shard)
@@ -181,7 +181,7 @@ func (f *Fleet) scopeShard(shard eventstore.Shard) (*scopeShard, error) {
 // AccountOf returns the fullest spelling of a subject's account.
 func (f *Fleet) AccountOf(subject *event.Subject) (string, error) {
 	key := accountKey{subject.System, subject.Account}
-	if level := key.level(); level == fullScope || level == noScope {
+	if key.level() == fullScope || key.level() == noScope {
 		return key.account, nil
 	}
 	s, err := f.scopeShard(eventstore.AccountShardOf(key.system, key.account))
@@ -211,10 +211,11 @@ func (f *Fleet) ScopeOf(p *Pool) (*Scope, error) {
 	if err != nil {
 		return nil, err
 	}
-	if found := s.scopeOf(p.accountKey()); found != nil {
-		return found, nil
+	found := s.scopeOf(p.accountKey())
+	if found == nil {
+		return nil, eventstore.ErrIndexDamaged
 	}
-	return nil, eventstore.ErrIndexDamaged
+	return found, nil
 }
 
 // Scopes returns all scopes, in order. One may have no pools, if all its lists were empty.

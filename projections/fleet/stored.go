@@ -50,8 +50,8 @@ func (s *Scope) id() period.ID {
 func (s *Scope) stored() (*stored, error) {
 	s.memory.mu.Lock()
 	defer s.memory.mu.Unlock()
-	if head := s.memory.head; head != nil && time.Since(head.readAt) < headLasts {
-		return head, nil
+	if s.memory.head != nil && time.Since(s.memory.head.readAt) < headLasts {
+		return s.memory.head, nil
 	}
 	head, err := s.readHead()
 	if err != nil {

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"cmp"
-	"maps"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,27 +12,10 @@ import (
 // VMSize returns the family and the cores of a VM size, as the list of the scope's region gives them or else as its name shows.
 // The family is spelled as FamilyKey does. What neither shows is zero.
 func (s *Scope) VMSize(name string) (event.VMSize, error) {
-	sizes, err := s.listedSizes()
+	summary, err := s.summarize()
 	name = strings.ToLower(name)
-	listed, named := sizes[name], sizeByName(name)
+	listed, named := summary.sizes[name], sizeByName(name)
 	return event.VMSize{Family: cmp.Or(FamilyKey(listed.Family), named.Family), Cores: cmp.Or(listed.Cores, named.Cores)}, err
-}
-
-func (s *Scope) listedSizes() (map[string]event.VMSize, error) {
-	known := s.sizes.Load()
-	if known != nil {
-		return *known, nil
-	}
-	profiles, err := s.Profiles()
-	if err != nil {
-		return nil, err
-	}
-	sizes := map[string]event.VMSize{}
-	for i := range profiles {
-		maps.Copy(sizes, profiles[i].Sizes)
-	}
-	s.sizes.Store(&sizes)
-	return sizes, nil
 }
 
 var familyFillers = strings.NewReplacer("standard", "", "family", "", " ", "", "_", "")

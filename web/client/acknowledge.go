@@ -1,10 +1,8 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"net/http"
 	"net/url"
 
 	"tidemark/projections"
@@ -15,12 +13,7 @@ import (
 func (c *Client) Acknowledge(
 	ctx context.Context, wanted projections.AcknowledgeRequest, thresholds url.Values,
 ) (made projections.Acknowledged, err error) {
-	body, err := json.Marshal(wanted)
-	if err != nil {
-		return made, err
-	}
-	header := http.Header{"Content-Type": {"application/json"}}
-	response, err := c.post(ctx, web.APIRoot+"acknowledgements", thresholds, header, bytes.NewReader(body))
+	response, err := c.postJSON(ctx, web.APIRoot+"acknowledgements", thresholds, wanted)
 	if err != nil {
 		return made, err
 	}

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,11 +16,7 @@ import (
 
 // Ask runs a table's command, and copies its output to w. After an error that is cut short.
 func (c *Client) Ask(ctx context.Context, table string, question *command.Question, w io.Writer) (command.Outcome, error) {
-	body, err := json.Marshal(question)
-	if err != nil {
-		return command.Outcome{}, err
-	}
-	response, err := c.post(ctx, web.CommandRoot+table, nil, http.Header{"Content-Type": {"application/json"}}, bytes.NewReader(body))
+	response, err := c.postJSON(ctx, web.CommandRoot+table, nil, question)
 	if err != nil {
 		return command.Outcome{}, err
 	}

@@ -2,6 +2,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -87,6 +88,14 @@ func (c *Client) post(ctx context.Context, route string, query url.Values, heade
 		return nil, c.refusal(path.Base(route), response)
 	}
 	return response, nil
+}
+
+func (c *Client) postJSON(ctx context.Context, route string, query url.Values, value any) (*http.Response, error) {
+	body, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	return c.post(ctx, route, query, http.Header{"Content-Type": {"application/json"}}, bytes.NewReader(body))
 }
 
 func (c *Client) refusal(command string, response *http.Response) error {

@@ -56,7 +56,10 @@ export function askToEnd({ system, account, pool, last_seen_at }) {
   openDialog(
     `End ${pool}`,
     el("p", {}, "Record that the pool was gone at a time, where no feed says so. Nothing is done to the pool itself."),
-    muted(`It was last heard of at ${time(last_seen_at)} UTC, and what is heard after its end still counts. To undo this, retract it on Imports.`),
+    muted(
+      `It was last heard of at ${time(last_seen_at)} UTC, and what is heard after its end still counts.`,
+      " To undo this, retract it on Imports.",
+    ),
     withReason("End the pool", end, field({ label: "Gone at", name: "at", required: true, placeholder: "2026-03-01 10:30 or now" })),
   );
 }

@@ -1,6 +1,8 @@
 // A page is a tree of Preact elements, and Preact changes only what differs from the last tree.
 // Nothing is ever built from markup, so users' text stays text.
 
+import { unknown } from "./format.js";
+
 export const { h: el, render, Fragment } = preact;
 export const { useEffect, useLayoutEffect, useRef, useState } = preactHooks;
 
@@ -44,7 +46,8 @@ export function card(title, tools, ...children) {
  * @param {string} title
  * @param {number} height
  */
-export const pendingCard = (title, height) => card(title, null, el("p", { class: "pending muted", style: { height: `${height}px` } }, "Working…"));
+export const pendingCard = (title, height) =>
+  card(title, null, el("p", { class: "pending muted", style: { height: `${height}px` } }, "Working…"));
 
 /** @param {[label: string, value: Child][]} pairs Those with no value are left out. */
 export function figures(pairs) {
@@ -83,5 +86,5 @@ const tones = {
  * @param {string} [tone] By default, the word's own.
  */
 export function badge(word, tone) {
-  return word ? el("span", { class: `badge ${tone ?? tones[word] ?? ""}` }, word.replaceAll("_", " ")) : "–";
+  return word ? el("span", { class: `badge ${tone ?? tones[word] ?? ""}` }, word.replaceAll("_", " ")) : unknown;
 }

@@ -41,18 +41,29 @@ function gapsOfStretches(stretches, { newest_at }) {
 const mostStretches = 500;
 
 /**
+ * A coarse step shows when the records begin, from which follows the step that a chart needs.
+ * @param {Params} filter
+ * @param {number} end
+ */
+async function askBuckets(filter, end) {
+  const [first] = (await ask("coverage", { ...filter, step: "7d", limit: 1 })).rows;
+  return first ? (await ask("coverage", { ...filter, step: `${stepFor({ start: seconds(first.since), end })}s` })).rows : [];
+}
+
+/**
  * The gaps in collection and the time that no record has reached yet, with when the window's records begin and end.
  * @param {Status} status
  * @param {Params} filter
  * @returns {Promise<TimeRange & {shades: Shade[]}>}
  */
 export async function askGaps(status, filter) {
-  const stretches = await ask("coverage", { ...filter, sort: "since", limit: mostStretches });
+  const stretches = await ask("coverage", { ...filter, limit: mostStretches });
   const end = seconds(status.at ?? status.newest_at ?? status.now);
-  const start = stretches.rows.length > 0 ? Math.min(end, seconds(stretches.rows[0].since)) : end;
-  const buckets = stretches.next && (await ask("coverage", { ...filter, step: `${stepFor({ start, end })}s` }));
-  const shareInGap = (/** @type {CoverageStepRow} */ { scopes, scopes_in_gap }) => scopes_in_gap / scopes;
-  const gaps = buckets ? bucketShades("gap", buckets.rows, shareInGap) : gapsOfStretches(stretches.rows, status);
+  const rows = stretches.next ? await askBuckets(filter, end) : stretches.rows;
+  const start = rows.reduce((first, { since }) => Math.min(first, seconds(since)), end);
+  const gaps = stretches.next
+    ? bucketShades("gap", rows, ({ scopes, scopes_in_gap }) => scopes_in_gap / scopes)
+    : gapsOfStretches(rows, status);
   /** @type {Shade[]} */
   const unheard = status.newest_at ? [{ kind: "unheard", start: seconds(status.newest_at), end: Infinity }] : [];
   return { start, end, shades: [...gaps, ...unheard] };

@@ -8,11 +8,10 @@ const typingPause = 250;
  * @param {string} label
  * @param {string} name
  * @param {Record<string, string>} choices By value; the first is the default.
- * @param {Params} also What else a choice changes.
  */
-export function choice(label, name, choices, also = {}) {
+export function choice(label, name, choices) {
   /** @param {preact.TargetedEvent<HTMLSelectElement>} event */
-  const onChange = (event) => change({ ...also, [name]: event.currentTarget.value });
+  const onChange = (event) => change({ [name]: event.currentTarget.value });
   return el("label", {}, label, el("select", { name, onChange }, options(choices, param(name))));
 }
 

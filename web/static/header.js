@@ -51,7 +51,8 @@ function timeControl() {
    * @param {boolean} pressed
    * @param {Params} changes
    */
-  const preset = (text, pressed, changes) => el("button", { type: "button", "aria-pressed": pressed, onClick: () => change(changes) }, text);
+  const preset = (text, pressed, changes) =>
+    el("button", { type: "button", "aria-pressed": pressed, onClick: () => change(changes) }, text);
   const isAll = !param("span") && !param("from") && !param("at");
   const travelling = param("at") || param("known_at");
   return form(

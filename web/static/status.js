@@ -8,7 +8,8 @@ const answersLastMillis = 30_000;
 let held = { status: /** @type {Status | undefined} */ (undefined), fingerprint: "", times: "", since: 0 };
 
 /**
- * Asks for the status, and forgets the answers that it outdates. Its clock stands still while they hold, so that the questions stay the same.
+ * Asks for the status, and forgets the answers that it outdates.
+ * Its clock stands still while they hold, so that the questions stay the same.
  * While the server is away it gives the last status of these times, marked as stale.
  * @returns {Promise<Status>}
  */

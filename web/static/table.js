@@ -152,6 +152,7 @@ export const poolColumns = [
     title: "Account",
     sort: "account",
     style: "wide account",
-    cell: ({ system, account }, rows) => el("span", { title: account ?? "" }, account ? `${system} · ${shortAccount(account, rows)}` : system),
+    cell: ({ system, account }, rows) =>
+      el("span", { title: account ?? "" }, account ? `${system} · ${shortAccount(account, rows)}` : system),
   },
 ];

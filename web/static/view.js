@@ -71,7 +71,8 @@ export function go(url, how = "pushState", scrollTop = undefined) {
 }
 
 /** @param {Params} changes */
-export const linkWith = (changes) => `./${currentPage()}${queryOf({ ...Object.fromEntries(new URLSearchParams(location.search)), ...changes })}`;
+export const linkWith = (changes) =>
+  `./${currentPage()}${queryOf({ ...Object.fromEntries(new URLSearchParams(location.search)), ...changes })}`;
 
 /**
  * @param {Params} changes

@@ -46,7 +46,10 @@ function Chart({ description, options, data, painted }) {
     const hidden = plot?.series.filter(({ show }) => !show).map(({ label }) => label) ?? [];
     const series = options.series.map((one) => ({ ...one, show: !hidden.includes(one.label) }));
     // The new one comes first, so that the page is never shorter and keeps its scroll.
-    drawn.current = { plot: new uPlot({ ...options, series, width: element.current.clientWidth }, data, element.current), signature: wanted };
+    drawn.current = {
+      plot: new uPlot({ ...options, series, width: element.current.clientWidth }, data, element.current),
+      signature: wanted,
+    };
     plot?.destroy();
   });
   useEffect(() => {

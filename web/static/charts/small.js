@@ -22,7 +22,8 @@ export function histogram(millis) {
       series: [
         {
           label: "Took",
-          value: (_plot, middle) => (middle === null ? duration(null) : `${duration(middle - width / 2)} to ${duration(middle + width / 2)}`),
+          value: (_plot, middle) =>
+            middle === null ? duration(null) : `${duration(middle - width / 2)} to ${duration(middle + width / 2)}`,
         },
         {
           label: "Resizes",

@@ -33,7 +33,8 @@ function zoomToSelection(plot) {
  */
 function selectByTouch(plot) {
   const { over } = plot;
-  const offsetOf = (/** @type {PointerEvent} */ { clientX }) => Math.max(0, Math.min(over.clientWidth, clientX - over.getBoundingClientRect().left));
+  const offsetOf = (/** @type {PointerEvent} */ { clientX }) =>
+    Math.max(0, Math.min(over.clientWidth, clientX - over.getBoundingClientRect().left));
   over.onpointerdown = (down) => {
     if (down.pointerType === "mouse") return;
     const start = offsetOf(down);
@@ -117,7 +118,10 @@ export function stepChart(description, frame, changes, all, height = 220) {
     ...shared,
     height,
     // The value under the cursor is the one that holds there, not the nearest.
-    cursor: { ...shared.cursor, dataIdx: (plot, _series, nearest, x) => (plot.data[0][nearest] > x && nearest > 0 ? nearest - 1 : nearest) },
+    cursor: {
+      ...shared.cursor,
+      dataIdx: (plot, _series, nearest, x) => (plot.data[0][nearest] > x && nearest > 0 ? nearest - 1 : nearest),
+    },
     axes: [axis({ values: timeTicks, space: 70 }), countAxis()],
     bands: Array.from({ length: Math.max(0, stacked - 1) }, (_, i) => ({ series: /** @type {[number, number]} */ ([i + 2, i + 1]) })),
     series: [
@@ -135,7 +139,12 @@ export function stepChart(description, frame, changes, all, height = 220) {
       })),
     ],
   };
-  return el("div", {}, chart({ description, options, data: [times, ...drawn], painted: frame }), shadesKey(shadesIn(frame.range, frame.shades)));
+  return el(
+    "div",
+    {},
+    chart({ description, options, data: [times, ...drawn], painted: frame }),
+    shadesKey(shadesIn(frame.range, frame.shades)),
+  );
 }
 
 /**
@@ -162,7 +171,9 @@ export function spanChart(description, frame, spans) {
     plot.over.style.cursor = "pointer";
     plot.over.onclick = ({ offsetX }) =>
       spans
-        .findLast((span) => plot.valToPos(span.start, "x") - leastWidth <= offsetX && offsetX <= plot.valToPos(span.end, "x") + 2 * leastWidth)
+        .findLast(
+          (span) => plot.valToPos(span.start, "x") - leastWidth <= offsetX && offsetX <= plot.valToPos(span.end, "x") + 2 * leastWidth,
+        )
         ?.open();
   };
   /** @type {import("./plot.js").Options} */

@@ -38,16 +38,16 @@ const columns = (range, feeds) => [
   },
   { title: "State", cell: (feed) => badge(stateOf(feed)) },
   { title: "Covered", style: "number", cell: ({ stretches }) => coveredShare(stretches) },
+  { title: "Last heard", style: "wide", cell: (feed) => time(feed.last_heard_at) },
   {
     title: "Over time",
-    cell: ({ stretches }) => {
+    style: "wrap message",
+    cell: ({ stretches, error }) => {
       const gaps = stretches.filter(({ status }) => status === "gap");
       const bars = [...stretches, ...gaps].map((stretch) => ({ ...rangeOfSpan(stretch), tone: stretch.status }));
-      return strip(`Gaps: ${gaps.length}`, range, bars);
+      return [strip(`Gaps: ${gaps.length}`, range, bars), error && el("div", {}, error)];
     },
   },
-  { title: "Last heard", cell: (feed) => time(feed.last_heard_at) },
-  { title: "Error", style: "wrap", cell: (feed) => feed.error ?? unknown },
 ];
 
 /**

@@ -75,6 +75,10 @@ export async function findingsPage(status) {
   ];
   return [
     row(el("h1", {}, "Findings"), el("span", { class: "push row" }, ...filters)),
-    card(`Episodes (${number(findings.total)})`, downloads(findings), findingsTable(findings, status, { empty: nothingFound("Nothing was found.") })),
+    card(
+      `Episodes (${number(findings.total)})`,
+      downloads(findings),
+      findingsTable(findings, status, { empty: nothingFound("Nothing was found.") }),
+    ),
   ];
 }

@@ -23,7 +23,8 @@ export async function fleetPage(status, preview) {
   const poolsCard = card(`Pools (${number(pools.total)})`, downloads(pools), list);
   const heading = row(el("h1", {}, "Fleet"), el("span", { class: "push row" }, ...poolFilters()));
   if (isSearching() && !pools.total) return [heading, poolsCard];
-  const around = (/** @type {Child[]} */ ...overview) => (isSearching() ? [heading, poolsCard, ...overview] : [heading, ...overview, poolsCard]);
+  const around = (/** @type {Child[]} */ ...overview) =>
+    isSearching() ? [heading, poolsCard, ...overview] : [heading, ...overview, poolsCard];
   preview(around(pendingCard("Nodes against target", 260), pendingCard("Open findings", 40)));
 
   const [totals, findings, gaps] = await Promise.all([

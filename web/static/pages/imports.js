@@ -49,7 +49,11 @@ const sourceColumns = ({ stale }) => [
   { title: "State", cell: (source) => (stale ? badge("unknown") : badge(source.failing ? "failing" : "running")) },
   { title: "Lag", style: "number", cell: (source) => duration(stale ? null : Math.floor(source.lag_seconds) * 1000) },
   { title: "Last read", cell: (source) => time(source.last_read_at) },
-  { title: "Last error", style: "wrap", cell: (source) => (source.last_error ? `${time(source.last_error_at)}: ${source.last_error}` : unknown) },
+  {
+    title: "Last error",
+    style: "wrap",
+    cell: (source) => (source.last_error ? `${time(source.last_error_at)}: ${source.last_error}` : unknown),
+  },
 ];
 
 /**

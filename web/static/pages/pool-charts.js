@@ -94,9 +94,14 @@ export function nodesChart(frame, rows, step) {
       kind: /** @type {const} */ ("stacked"),
       values: points.map(({ parts }) => (parts.length > 0 ? parts.reduce((sum, part) => sum + (part[state] ?? 0), 0) : null)),
     }));
+  // The log may cover a time in which no poll counted the nodes, and that must not look like an empty pool.
+  /** @type {Shade[]} */
+  const unpolled = points
+    .slice(0, -1)
+    .flatMap(({ at, parts }, i) => (parts.length > 0 ? [] : { kind: "gap", start: at, end: points[i + 1].at }));
   return stepChart(
     "The pool's nodes by state over time",
-    frame,
+    { ...frame, shades: [...frame.shades, ...unpolled] },
     points.map(({ at }) => at),
     lines,
     180,

@@ -52,7 +52,14 @@ function openResize(resize) {
 const outcomeOf = ({ outcome, shortfall }) => (outcome === "succeeded" && shortfall ? "fell_short" : outcome);
 
 /** @type {Record<string, string>} By outcome, with those that matter most last, since they are drawn on top. */
-const tones = { succeeded: "good", superseded: "neutral", unknown: "neutral", in_progress: "accent", fell_short: "idle", failed: "critical" };
+const tones = {
+  succeeded: "good",
+  superseded: "neutral",
+  unknown: "neutral",
+  in_progress: "accent",
+  fell_short: "idle",
+  failed: "critical",
+};
 
 /**
  * @param {Frame} frame

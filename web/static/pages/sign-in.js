@@ -12,13 +12,24 @@ async function signIn({ token }) {
 
 /** @param {boolean} wasSignedIn */
 export function signInPage(wasSignedIn) {
-  const token = field({ label: "Token", name: "token", type: "password", autocomplete: "current-password", required: true, autofocus: true });
+  const token = field({
+    label: "Token",
+    name: "token",
+    type: "password",
+    autocomplete: "current-password",
+    required: true,
+    autofocus: true,
+  });
   return [
     el(
       "section",
       { class: "card sign-in" },
       el("h1", {}, "Sign in"),
-      muted(wasSignedIn ? "The session has ended. One lasts 12 hours, or until the server restarts." : "Give the read token or the write token."),
+      muted(
+        wasSignedIn
+          ? "The session has ended. One lasts 12 hours, or until the server restarts."
+          : "Give the read token or the write token.",
+      ),
       form("Sign in", signIn, token, el("button", {}, "Sign in")),
     ),
   ];

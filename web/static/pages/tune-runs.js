@@ -93,7 +93,9 @@ export function runsCard(runs, steps, frame, step) {
     comparison(runs.rows),
     runsChart("Nodes", frame, steps, "size", 220),
     runsChart("Waiting tasks", frame, steps, "waiting", 150),
-    muted(`From ${time(since)} to ${time(until)} UTC. Gaps in collection are left out. Each step shows the mean of ${duration(step * 1000)}.`),
+    muted(
+      `From ${time(since)} to ${time(until)} UTC. Gaps in collection are left out. Each step shows the mean of ${duration(step * 1000)}.`,
+    ),
     table({ ...runs, notes: [] }, [name, ...outcomeColumns(runs.rows)], { empty: "" }),
   );
 }

@@ -35,7 +35,12 @@ export async function tunePage(status, preview) {
   const [pool] = (await ask("pools", { ...onePool(name), to: through })).rows;
   if (!pool) return [el("h1", {}, `Tune ${name}`), muted("Nothing is known of this pool at this time.")];
   const heading = row(
-    el("div", {}, el("h1", {}, `Tune ${pool.pool}`), muted("A model runs its recorded tasks under a formula. Tidemark never changes a pool.")),
+    el(
+      "div",
+      {},
+      el("h1", {}, `Tune ${pool.pool}`),
+      muted("A model runs its recorded tasks under a formula. Tidemark never changes a pool."),
+    ),
     el("a", { class: "push", href: linkToSubject(pool) }, "The pool's page"),
   );
   preview([heading, pendingCard("Formula", 200), pendingCard("Replay", 400)]);
@@ -130,7 +135,9 @@ async function poolChoice(status) {
     card(
       `Batch pools (${number(pools.total)})`,
       null,
-      muted("Pick a pool to see what another autoscale formula would have cost, and how long tasks would have waited. That needs its tasks."),
+      muted(
+        "Pick a pool to see what another autoscale formula would have cost, and how long tasks would have waited. That needs its tasks.",
+      ),
       table(pools, columns, { empty: nothingFound("No Batch pool is known in this window."), key: subjectKey }),
     ),
   ];

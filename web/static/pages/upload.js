@@ -117,9 +117,13 @@ function describeSummary({ import: id, accepted, rejected, rejections = [], part
   return [
     [...partial, ...rejections.slice(0, mostShown)].map((remark) => alert(spell(remark))),
     warnings.map((remark) => notice(spell(remark))),
-    rejected > mostShown && muted(`Rejected records, below, lists ${rejected > mostListed ? `only the first ${number(mostListed)}` : "them all"}.`),
+    rejected > mostShown &&
+      muted(`Rejected records, below, lists ${rejected > mostListed ? `only the first ${number(mostListed)}` : "them all"}.`),
     isInPart &&
-      muted(`It was stored in part: import ${id} has ${counted(accepted, "events")}. Loading it again adds only the rest. To undo it, retract it.`),
+      muted(
+        `It was stored in part: import ${id} has ${counted(accepted, "events")}.`,
+        " Loading it again adds only the rest. To undo it, retract it.",
+      ),
   ];
 }
 
@@ -163,7 +167,12 @@ export function uploader() {
   const picker = el("input", { type: "file", multiple: true, "aria-label": "Files to load", onChange: onPick });
   const settings = el("form", { id: "upload-settings" }, row(...Object.keys(settingFields).map((name) => settingField(name))));
   return [
-    el("div", { class: "drop", onDragOver: onDrag, onDragLeave: onDrag, onDrop: onDrag }, el("p", {}, "Drop logs, exports or polls here."), picker),
+    el(
+      "div",
+      { class: "drop", onDragOver: onDrag, onDragLeave: onDrag, onDrop: onDrag },
+      el("p", {}, "Drop logs, exports or polls here."),
+      picker,
+    ),
     el("details", {}, el("summary", {}, "Supply what the files leave out"), settings),
     el(
       "div",

@@ -87,7 +87,9 @@ function hoursShades(buckets) {
  */
 function groupLayers(rows, stack, measure) {
   if (!stack) return [{ label: "All", tone: tones[0], value: (groups) => sum(groups, measure) }];
-  const ranked = [...Map.groupBy(rows, (group) => groupID(group, [stack])).values()].sort((a, b) => (sum(b, measure) ?? 0) - (sum(a, measure) ?? 0));
+  const ranked = [...Map.groupBy(rows, (group) => groupID(group, [stack])).values()].sort(
+    (a, b) => (sum(b, measure) ?? 0) - (sum(a, measure) ?? 0),
+  );
   const named = ranked.map(([group]) => group);
   /** @type {(label: string, tone: string, members: Set<UsageRow>) => Layer} */
   const layer = (label, tone, members) => ({
@@ -124,11 +126,13 @@ function idleLayers(measure) {
  */
 function charts(series, measure, rows, layersOf) {
   const { period } = series;
-  const title = (/** @type {UsageRow} */ { unit, currency }) => (measure === "cost" ? `Cost${currency ? ` (${currency})` : ""}` : hoursTitle(unit));
+  const title = (/** @type {UsageRow} */ { unit, currency }) =>
+    measure === "cost" ? `Cost${currency ? ` (${currency})` : ""}` : hoursTitle(unit);
   const known = rows.filter((group) => typeof group[measure] === "number");
   return [...Map.groupBy(known, title)].map(([heading, own]) => {
     const buckets = bucketsOf(series, own);
-    const nameAt = (/** @type {number} */ at) => groupName((buckets.findLast(({ start }) => start <= at) ?? buckets[0]).groups[0], period, []);
+    const nameAt = (/** @type {number} */ at) =>
+      groupName((buckets.findLast(({ start }) => start <= at) ?? buckets[0]).groups[0], period, []);
     const lines = layersOf(own).map((layer) => ({
       ...layer,
       kind: /** @type {const} */ ("stacked"),
@@ -138,7 +142,12 @@ function charts(series, measure, rows, layersOf) {
     const ofUnit = rows.filter(({ unit }) => unit === own[0].unit); // a period that lapsed wholly has no figure
     const shades = [...series.frame.shades, ...hoursShades(bucketsOf(series, ofUnit))];
     const frame = { ...series.frame, shades, steps: { label: titleOf(period), nameAt } };
-    return el("div", { key: heading }, el("h3", {}, `${heading} by ${period}`), bucketChart(`${heading} by ${period}`, frame, buckets, lines, 200));
+    return el(
+      "div",
+      { key: heading },
+      el("h3", {}, `${heading} by ${period}`),
+      bucketChart(`${heading} by ${period}`, frame, buckets, lines, 200),
+    );
   });
 }
 
@@ -159,6 +168,7 @@ export function seriesCards(series, measure) {
   const byUse = sum(nodes, "idle_hours") === null ? [] : charts(series, measure, nodes, () => idleLayers(measure));
   return [
     byGroup.length > 0 && card("Over time", downloads(page), byGroup, remarks),
-    byUse.length > 0 && card("Idle beside used", null, byUse, muted("Nodes count as used unless a poll or the pool's tasks show them idle.")),
+    byUse.length > 0 &&
+      card("Idle beside used", null, byUse, muted("Nodes count as used unless a poll or the pool's tasks show them idle.")),
   ];
 }

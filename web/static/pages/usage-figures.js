@@ -128,6 +128,7 @@ export function usageFigures(groups, earlier = []) {
       ...costFigures(groups, earlier),
       ["Unpriced hours", Boolean(sum(groups, "unpriced_hours")) && unpricedOf(groups)],
     ]),
-    low !== high && muted(`Resizes and silences leave the size open. Over the covered time, the true hours lie between ${low} and ${high}.`),
+    low !== high &&
+      muted(`Resizes and silences leave the size open. Over the covered time, the true hours lie between ${low} and ${high}.`),
   );
 }

@@ -83,7 +83,9 @@ export function groupName(group, key, groups) {
 export function keyColumns(key) {
   if (key === "pool") return /** @type {import("../table.js").Column<Partial<Subject>>[]} */ (poolColumns);
   const sort = isPeriod(key) ? `-${key}` : fieldsOf(key)[0];
-  return [{ title: key === "week" ? "Week of" : titleOf(key), sort, style: "name", cell: (group, groups) => groupName(group, key, groups) }];
+  return [
+    { title: key === "week" ? "Week of" : titleOf(key), sort, style: "name", cell: (group, groups) => groupName(group, key, groups) },
+  ];
 }
 
 /** The clocks' change for the summer puts a period's end up to this many seconds from where periodAfter has it. */

@@ -64,7 +64,9 @@ const howToPrice = "For cost, run tidemark prices fetch for Azure's list prices,
  * @param {string[]} keys
  */
 async function totalsOf(page, keys) {
-  return page.next || keys.some(isPeriod) ? (await ask("usage", { ...page.params, by: "system", sort: null, limit: null })).rows : page.rows;
+  return page.next || keys.some(isPeriod)
+    ? (await ask("usage", { ...page.params, by: "system", sort: null, limit: null })).rows
+    : page.rows;
 }
 
 /**
@@ -183,7 +185,12 @@ function groupsCard(usage, keys, { priced }, change) {
     amount("Short", "short_hours", (group) => hours(group.short_hours)),
     amount("Peak", "peak", (group) => number(group.peak)),
     priced && amount("Cost", "cost", (group) => costOf([group]) || unknown, "number prose"),
-    hasCurrency && { title: "Currency", sort: "currency", style: "wide", cell: (/** @type {UsageRow} */ group) => group.currency ?? unknown },
+    hasCurrency && {
+      title: "Currency",
+      sort: "currency",
+      style: "wide",
+      cell: (/** @type {UsageRow} */ group) => group.currency ?? unknown,
+    },
     change,
     priced && amount("Idle cost", "idle_cost", (group) => money(group.idle_cost)),
     priced && amount("Unpriced hours", "unpriced_hours", (group) => unpricedOf([group])),

@@ -13,7 +13,8 @@ export function welcomePage(status) {
       el(
         "p",
         {},
-        "Tidemark reads the logs and replies of Azure Batch, Azure ML, Vertex AI, Synapse and HPC Pack as they come. Load a folder of them:",
+        "Tidemark reads the logs and replies of Azure Batch, Azure ML, Vertex AI, Synapse and HPC Pack as they come.",
+        " Load a folder of them:",
       ),
       el("pre", {}, "tidemark ingest insights-logs-servicelog/"),
       el("p", {}, "Or poll a subscription from now on:"),
