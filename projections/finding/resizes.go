@@ -178,7 +178,9 @@ const recentResizes = 50
 // slow compares each success with the recent ones up to it. A pool's first are compared with its first SlowSamples.
 func (c *checker) slow() {
 	samples := int(c.SlowSamples)
-	limitFor := func(usual event.Duration) event.Duration { return max(usual*event.Duration(c.SlowFactor), usual+c.SlowMargin) }
+	limitFor := func(usual event.Duration) event.Duration {
+		return max(usual*event.Duration(c.SlowFactor), usual+c.SlowMargin)
+	}
 	for _, direction := range []history.Direction{history.Up, history.Down} {
 		successes := Successes(c.Resizes, direction)
 		if len(successes) < max(1, samples) {
