@@ -34,7 +34,7 @@ type exported struct {
 type reach int
 
 const (
-	// anyMonth is for a table that looks at a pool's whole past, as a finding of a slow resize does.
+	// anyMonth is for a table that looks at a pool's whole past, as a finding about a habit does.
 	anyMonth reach = iota
 	// ownMonth is for one whose rows each lie in the month of an event, and of which other events can change only the labels.
 	ownMonth
