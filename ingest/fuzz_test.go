@@ -73,14 +73,18 @@ func (s *checkingSink) Record(r container.Record) {
 		var e event.Event
 		fact := event.Fact(event.Encode(nil, &f.Event))
 		err := fact.Decode(&e)
-		if err != nil || f.Subject.Pool == "" {
+		isOfPool := e.Kind.Family() == event.PoolEvents
+		if err != nil || isOfPool && f.Subject.Pool == "" {
 			s.t.Errorf("%+v would not be read back: %v", f, err)
 		}
-		if f.Node == nil && !json.Valid(f.Record) {
+		isTask := e.Kind.Family() == event.Tasks // it is stored without its record
+		if f.Node == nil && !json.Valid(f.Record) && (!isTask || len(f.Record) > 0) {
 			s.t.Errorf("the stored record is not JSON: %s", f.Record)
 		}
 		s.note(f.Subject, fact, string(f.Record))
-		events = append(events, e)
+		if !isTask {
+			events = append(events, e)
+		}
 	}
 	new(history.History).Fold(events, &coverage.Scope{}, history.Everything)
 }
