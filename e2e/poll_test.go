@@ -70,7 +70,8 @@ func TestServePolls(t *testing.T) {
 	awaitFailing("locked", "1")
 	awaitFailing("mybatch", "0")
 	page := output(t, dir, "node", filepath.Join(root, "e2e", "page-text.js"), server.address+"/imports")
-	if !regexp.MustCompile(`locked\s+failing.*403 Forbidden`).MatchString(page) || !regexp.MustCompile(`mybatch\s+covered`).MatchString(page) {
+	showsFailure := regexp.MustCompile(`locked\s+failing.*\n.*403 Forbidden`).MatchString(page)
+	if !showsFailure || !regexp.MustCompile(`mybatch\s+covered`).MatchString(page) {
 		t.Errorf("the Imports page shows:\n%s", page)
 	}
 	cloud.ExpireTokens()
