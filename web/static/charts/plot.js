@@ -17,9 +17,15 @@ export const axis = (own = {}) => ({
   ...own,
 });
 
-const wholeSteps = [0, 1, 2, 3, 4, 5, 6, 7].flatMap((power) => [1, 2, 5].map((n) => n * 10 ** power));
+const wholeSteps = Array.from({ length: 15 }, (_, power) => [1, 2, 5].map((n) => n * 10 ** power)).flat();
 
-export const countAxis = () => axis({ size: 60, incrs: wholeSteps });
+/** @param {number[]} ticks Large ones are written as 250K or 5M, to fit beside the chart. */
+function spellTicks(ticks) {
+  const notation = Math.max(...ticks) < 100_000 ? "standard" : "compact";
+  return ticks.map((tick) => tick.toLocaleString("en", { notation, maximumSignificantDigits: 5 }));
+}
+
+export const countAxis = () => axis({ size: 60, incrs: wholeSteps, values: (_plot, ticks) => spellTicks(ticks) });
 
 /** @type {import("uplot").Scale} */
 export const fromZero = { range: (_plot, _min, max) => [0, Math.max(1, (max ?? 0) * 1.08)] };
