@@ -60,12 +60,14 @@ func (h *History) copyFrom(whole *History, from event.Time) {
 	*h = *whole
 	h.tail = nil
 	h.marks = own.marks[:0]
-	h.Points = append(own.Points[:0], whole.Points[first:]...)
+	h.Points = own.Points[:0]
+	h.Doubts = own.Doubts[:0]
+	h.Points = append(h.Points, whole.Points[first:]...)
 	h.Episodes = slices.Clone(whole.Episodes)
 	if first > 0 {
 		h.Since = max(h.Since, h.Points[0].At)
 	}
-	h.Doubts = append(own.Doubts[:0], whole.DoubtsFrom(h.Since)...)
+	h.Doubts = append(h.Doubts, whole.DoubtsFrom(h.Since)...)
 	for i := range h.Doubts {
 		h.Doubts[i].Point -= int32(first)
 	}
