@@ -47,7 +47,8 @@ func (b *bench) judgeUsage(work string, simulated *simulate.Run) {
 	check(simulated.Write(inputs))
 	defer remove(inputs)
 	period := simulated.Period
-	from, to := period.From.Format(time.RFC3339), period.To.Format(time.RFC3339)
+	from := period.From.Format(time.RFC3339)
+	to := period.To.Format(time.RFC3339)
 	usage := []string{"usage", "--by", "account", "--format", "json", "--from", from, "--to", to}
 	costs := alternate(b.runs,
 		func() cost {

@@ -38,7 +38,8 @@ func (b *bench) workLog(name string, tasks int) string {
 func (b *bench) tasks() {
 	defer remove(b.path("tasks-"))
 	tasks := b.events * 6 / 5
-	input, store := b.workLog("tasks-log", tasks), b.path("tasks-store")
+	input := b.workLog("tasks-log", tasks)
+	store := b.path("tasks-store")
 	prices := b.path("tasks-prices")
 	check(os.WriteFile(prices, []byte(simulate.DemoPrices), 0o600))
 	costByJob := []string{"usage", "--by", "pool,job", "--prices", prices, "--format", "csv"}

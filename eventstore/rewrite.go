@@ -75,7 +75,8 @@ func (w *rewriter) replace(seq int64, note *log.Note, ofErasedImport bool) (*log
 	note.Repeats = nil // ReadNote has put them in Repeated
 	row.Note = note.String()
 	row.Newest = newestOf(index.PlaceRow(row))
-	row.Facts, row.Records = nil, nil
+	row.Facts = nil
+	row.Records = nil
 	row.Pack(row.Events, base)
 	return row, row.Rewrite(w.tx)
 }

@@ -23,9 +23,6 @@ func bucketOf(t event.Time, step event.Duration) coverage.Span {
 	return coverage.Span{Since: since, Until: since.Add(step)}
 }
 
-// MonthOf returns the month, in UTC, that t lies in.
-func MonthOf(t event.Time) coverage.Span { return monthIn(t, nil) }
-
 // In the functions below, a nil zone is UTC.
 
 func monthIn(t event.Time, zone *time.Location) coverage.Span {

@@ -117,7 +117,8 @@ func (e *explanation) size(s PoolState) {
 	p, d := s.Point, s.Definition()
 	when, verb := "Now", "has"
 	if e.at != event.Forever {
-		when, verb = "At "+finding.Clock(e.at), "had"
+		when = "At " + finding.Clock(e.at)
+		verb = "had"
 	}
 	switch p.Status {
 	case event.Lapsed:

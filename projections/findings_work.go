@@ -77,7 +77,7 @@ func (q *findingsQuery) withWork(f *fleet.Folded) (*fleet.Folded, *finding.Work,
 		if !gathered.NeedsEarlier() {
 			return f, gathered, nil
 		}
-		since = max(since.Add(-back), MonthOf(since).Since)
+		since = max(since.Add(-back), coverage.MonthOf(since).Since)
 	}
 }
 

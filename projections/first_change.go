@@ -87,7 +87,8 @@ func firstChangeOf(p *fleet.Pool, sides *[2]comparedView, changedFrom event.Time
 	if err := reachBack(from); err != nil {
 		return 0, err
 	}
-	now, then := folded[0].History, folded[1].History
+	now := folded[0].History
+	then := folded[1].History
 	sizes := firstChangeOfSizes(now.AsOf(sides[0].end, 0, nil), then.AsOf(sides[1].end, 0, nil), from)
 	return min(sizes, firstChangeOfResizes(now, then, from)), nil
 }
@@ -107,7 +108,8 @@ func firstChangeOfResizes(a, b *history.History, after event.Time) event.Time {
 	if after != 0 {
 		after++
 	}
-	ours, theirs := a.ResizesIn(after, event.Forever), b.ResizesIn(after, event.Forever)
+	ours := a.ResizesIn(after, event.Forever)
+	theirs := b.ResizesIn(after, event.Forever)
 	same := commonPrefix(ours, theirs, func(x, y history.Resize) bool {
 		sameTexts := a.Remarks[x.Remark] == b.Remarks[y.Remark] && a.Definitions[x.Definition].VMSize == b.Definitions[y.Definition].VMSize
 		x.Remark = y.Remark
@@ -123,7 +125,8 @@ func firstChangeOfResizes(a, b *history.History, after event.Time) event.Time {
 
 // firstChangeOfSizes compares the points from the one that holds at a time.
 func firstChangeOfSizes(a, b *history.History, from event.Time) event.Time {
-	ours, theirs := a.Points[max(0, a.PointAt(from)):], b.Points[max(0, b.PointAt(from)):]
+	ours := a.Points[max(0, a.PointAt(from)):]
+	theirs := b.Points[max(0, b.PointAt(from)):]
 	same := commonPrefix(ours, theirs, func(x, y history.Point) bool {
 		sameDefinition := sameSettings(&a.Definitions[x.Definition], &b.Definitions[y.Definition])
 		x.Definition = y.Definition

@@ -41,7 +41,8 @@ func (v *View) Nodes(question NodesQuestion) (*Answer[NodesRow], error) {
 
 // takeReading returns the reading that stands for the first bucket, and the readings after that bucket.
 func takeReading(readings []history.Reading, step event.Duration) (best *history.Reading, rest []history.Reading) {
-	best, rest = &readings[0], readings[1:]
+	best = &readings[0]
+	rest = readings[1:]
 	if step == 0 {
 		return best, rest
 	}

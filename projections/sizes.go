@@ -79,7 +79,7 @@ func appendByMonth(dst, rows []SizeRow, end event.Time) []SizeRow {
 	for _, row := range rows {
 		for !row.Point.Gone() {
 			if row.Since >= month.Until {
-				month = MonthOf(row.Since)
+				month = coverage.MonthOf(row.Since)
 			}
 			if month.Until >= row.Until || month.Until > end {
 				break

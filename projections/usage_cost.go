@@ -57,7 +57,8 @@ func splitByCurrency(shares currencyShares, all []ratedSums, priced bool) curren
 		shares, share = shares.with(home)
 		shares[share].merge(sums)
 		for priority := event.Dedicated; priced && priority <= event.Spot; priority++ {
-			used, rate := sums.ByPriority[priority], sums.rates[priority]
+			used := sums.ByPriority[priority]
+			rate := sums.rates[priority]
 			switch {
 			case !rate.Known || rate.Currency == home:
 				shares, share = shares.with(home)

@@ -106,7 +106,8 @@ func amountOf(sum cost.Sum) Amount {
 
 func usageRowOf(key *GroupKey, share *currencyShare) UsageRow {
 	sums, bill := &share.Sums, &share.bill
-	hours, total := sums.Time[cost.Nodes], bill.Cost()
+	hours := sums.Time[cost.Nodes]
+	total := bill.Cost()
 	high := hours.Plus(sums.Time[cost.Above])
 	row := UsageRow{
 		GroupKey:         *key,

@@ -86,7 +86,8 @@ func refuseOthers(params url.Values) error {
 
 // take removes a parameter that is the server's own.
 func take(params url.Values, name string) (value string, given bool) {
-	value, given = params.Get(name), params.Has(name)
+	value = params.Get(name)
+	given = params.Has(name)
 	params.Del(name)
 	return value, given
 }

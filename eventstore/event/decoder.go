@@ -9,7 +9,7 @@ import (
 // One poll of a pool repeats nearly all of the last, so this saves most allocations. The events' Extra must not be changed.
 type Decoder struct {
 	// texts has recent texts, placed by their length and their outer bytes.
-	texts [256]string
+	texts [64]string
 	// extras has the last Extra without readings and the last with them, since polls of the two forms alternate.
 	extras [2]recentExtra
 }
@@ -29,7 +29,7 @@ func (d *Decoder) text(raw []byte) string {
 	if d == nil || len(raw) == 0 {
 		return string(raw)
 	}
-	slot := &d.texts[byte(len(raw))+7*raw[0]+31*raw[len(raw)-1]]
+	slot := &d.texts[(len(raw)+7*int(raw[0])+31*int(raw[len(raw)-1]))%len(d.texts)]
 	if *slot != string(raw) {
 		*slot = string(raw)
 	}

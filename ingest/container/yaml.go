@@ -205,7 +205,8 @@ func (c *yamlConverter) members(node *yaml.Node, depth int) error {
 		merged = node.Content
 	case yaml.MappingNode:
 		for i := 0; i+1 < len(node.Content); i += 2 {
-			key, value := node.Content[i], node.Content[i+1]
+			key := node.Content[i]
+			value := node.Content[i+1]
 			if key.Tag == "!!merge" {
 				merged = append(merged, value)
 				continue

@@ -45,7 +45,8 @@ var unsafeNames = NewCache[bool]()
 
 // isSafeValue marks nothing as read, so a value that it refuses is not stored either.
 func (o *Object) isSafeValue() bool {
-	name, text := o.find(fValueName), o.find(fValueText)
+	name := o.find(fValueName)
+	text := o.find(fValueText)
 	if name.absent() || text.absent() || !name.isString() || !text.isScalar() {
 		return false
 	}

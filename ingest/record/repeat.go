@@ -83,7 +83,8 @@ func (r *Reader) remember(form *Form) {
 	if found.Event.Kind != event.Snapshot || found.Event.Logged || found.Event.Extra == nil || found.Node != nil {
 		return
 	}
-	text, stored := untimed(r.text), untimed(found.Record)
+	text := untimed(r.text)
+	stored := untimed(found.Record)
 	evaluated := &r.evaluated
 	if evaluated.text != nil {
 		var inText bool

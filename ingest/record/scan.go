@@ -106,12 +106,14 @@ func (r *Reader) scan(data []byte, key *keyNode, depth int) (*Object, error) {
 			if err != nil {
 				return nil, err
 			}
-			length, m.kind = len(child.json), objectValue
+			length = len(child.json)
+			m.kind = objectValue
 			m.family = r.addFamily(child)
 		case first == '[' && key.mayWrap && r.measuring && depth == 0:
 			return nil, errWrapper
 		default:
-			length, m.kind = scanDigits(rest), bareValue
+			length = scanDigits(rest)
+			m.kind = bareValue
 			if length == 0 {
 				length, m.kind = r.scanOther(rest)
 			}
@@ -119,7 +121,8 @@ func (r *Reader) scan(data []byte, key *keyNode, depth int) (*Object, error) {
 		if length == 0 {
 			return nil, ErrMalformed
 		}
-		m.from, m.to = int32(at), int32(at+length)
+		m.from = int32(at)
+		m.to = int32(at + length)
 		if m.kind == plainString {
 			m.from++
 			m.to--

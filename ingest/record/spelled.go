@@ -129,7 +129,8 @@ func (r *Reader) parseSpelled(text string, near event.Time, order DateOrder) (t 
 	if dayFirstOK && monthFirstOK && near != 0 {
 		isNear := func(t time.Time) bool { return t.Sub(near.UTC()).Abs() < 24*time.Hour }
 		if isNear(dayFirst) != isNear(monthFirst) {
-			dayFirstOK, monthFirstOK = isNear(dayFirst), isNear(monthFirst)
+			dayFirstOK = isNear(dayFirst)
+			monthFirstOK = isNear(monthFirst)
 		}
 	}
 

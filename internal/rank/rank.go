@@ -48,7 +48,8 @@ func medianOf(a, b, c int64) int64 { return max(min(a, b), min(max(a, b), c)) }
 // moveBelow moves the values under limit to the front, and counts them. Its loop has no branch to mispredict.
 func moveBelow(values []int64, limit int64) (below int) {
 	for i, value := range values {
-		values[i], values[below] = values[below], value
+		values[i] = values[below]
+		values[below] = value
 		below += int(uint64(value-limit) >> 63)
 	}
 	return below

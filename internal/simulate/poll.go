@@ -95,7 +95,8 @@ func listReply(host, of string, items []string) string {
 func (r Reply) spell(host, members string) string {
 	state, since := "active", r.Created
 	if r.Deleting {
-		state, since = "deleting", r.Deletion.From
+		state = "deleting"
+		since = r.Deletion.From
 	}
 	allocation := "steady"
 	if r.Resizing {

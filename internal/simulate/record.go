@@ -40,10 +40,12 @@ type Record struct {
 // Record returns the line in the form that all events have.
 func (l Line) Record() Record {
 	r := Record{Pool: l.Pool, Operation: ResizeStart, At: l.Logged, Target: l.Target, Resize: l.Resize}
-	r.Logged, r.Delivered = l.Logged, l.Delivered
+	r.Logged = l.Logged
+	r.Delivered = l.Delivered
 	if l.Complete {
 		r.Operation = ResizeComplete
-		r.Began, r.At = l.Start, l.End
+		r.Began = l.Start
+		r.At = l.End
 	}
 	return r
 }

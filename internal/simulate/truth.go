@@ -62,7 +62,8 @@ func (r *Run) Knowable() (truth Truth) {
 		for i, resize := range life.Resizes {
 			// The first sighting from the resize's start on gives its result or its target, unless it comes after the next has begun.
 			next, _ := slices.BinarySearchFunc(seen, resize.Start, func(s sighting, t time.Time) int { return s.at.Compare(t) })
-			before, after := sighting{at: life.Created}, sighting{at: r.Period.To}
+			before := sighting{at: life.Created}
+			after := sighting{at: r.Period.To}
 			if next > 0 {
 				before = seen[next-1]
 			}
@@ -72,7 +73,8 @@ func (r *Run) Knowable() (truth Truth) {
 					continue
 				}
 			}
-			least, most := min(before.nodes, after.nodes), max(before.nodes, after.nodes)
+			least := min(before.nodes, after.nodes)
+			most := max(before.nodes, after.nodes)
 			if resize.To.Total() < least || resize.To.Total() > most {
 				levels.clamp(Period{before.at, after.at}, least, most)
 			}

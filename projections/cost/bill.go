@@ -47,7 +47,8 @@ func RatesAt(prices *price.Book, node price.Node, at event.Time) (rates Rates, u
 // Currency returns the currency under which some node time is counted: that of its first priced nodes.
 // It is not known if neither priority has a price.
 func (r *Rates) Currency(sums *Sums) (currency string, known bool) {
-	dedicated, spot := r[event.Dedicated], r[event.Spot]
+	dedicated := r[event.Dedicated]
+	spot := r[event.Spot]
 	onlySpot := sums.ByPriority[event.Dedicated].IsZero() && !sums.ByPriority[event.Spot].IsZero()
 	if !dedicated.Known || onlySpot && spot.Known {
 		return spot.Currency, spot.Known

@@ -100,7 +100,8 @@ func (ls *Loads) measure(d *history.Definition, at event.Time, part *Sums) {
 		load = &Load{Quarter: work.Quarter{Start: quarter.Since}}
 		ls.byStart[quarter.Since] = load
 	}
-	nodeTime, perNode := part.Time[Nodes].Value, work.SlotsPerNode(d)
+	nodeTime := part.Time[Nodes].Value
+	perNode := work.SlotsPerNode(d)
 	load.NodeTime += nodeTime
 	load.slots += nodeTime * float64(perNode.Int())
 	load.lacksSlots = load.lacksSlots || nodeTime > 0 && !perNode.Known()
@@ -156,7 +157,8 @@ func (s *Sums) KeepShare(share float64) {
 }
 
 func (s *Sums) shared() [12]*Sum {
-	dedicated, spot := &s.ByPriority[event.Dedicated], &s.ByPriority[event.Spot]
+	dedicated := &s.ByPriority[event.Dedicated]
+	spot := &s.ByPriority[event.Spot]
 	return [...]*Sum{
 		&s.Time[Nodes], &s.Time[Assumed], &s.Time[Below], &s.Time[Above], &s.Time[Dedicated], &s.Time[Spot],
 		&dedicated.Billed, &dedicated.Below, &dedicated.Above, &spot.Billed, &spot.Below, &spot.Above,

@@ -129,7 +129,8 @@ func (s *Sums) Describe(c *codec.Codec) {
 	for i := range s.Time {
 		all[i] = &s.Time[i]
 	}
-	dedicated, spot := s.ByPriority[event.Dedicated].parts(), s.ByPriority[event.Spot].parts()
+	dedicated := s.ByPriority[event.Dedicated].parts()
+	spot := s.ByPriority[event.Spot].parts()
 	copy(all[measures:], dedicated[:])
 	copy(all[measures+billableParts:], spot[:])
 	var known, filled uint64

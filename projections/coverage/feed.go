@@ -55,7 +55,8 @@ func (b *feedBuilder) mark(at event.Time, position int64) {
 		b.Gaps = append(b.Gaps, Gap{Span{b.Last, at}, b.LastEvent, position})
 		b.gapSinceRecord = true
 	}
-	b.Last, b.LastEvent = at, position
+	b.Last = at
+	b.LastEvent = position
 }
 
 // lose makes a gap of a span that ends no earlier than the last record, whatever records and marks lie in it.

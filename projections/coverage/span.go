@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"time"
 
 	"tidemark/eventstore/event"
 )
@@ -11,6 +12,13 @@ import (
 // Span is the time from Since up to, and without, Until.
 type Span struct {
 	Since, Until event.Time
+}
+
+// MonthOf returns the month, in UTC, that t lies in.
+func MonthOf(t event.Time) Span {
+	year, month, _ := t.UTC().Date()
+	first := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
+	return Span{Since: event.TimeOf(first), Until: event.TimeOf(first.AddDate(0, 1, 0))}
 }
 
 // Length is 0 for a span that ends before it begins.

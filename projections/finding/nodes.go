@@ -125,7 +125,8 @@ func (c *checker) stateSumMismatch() {
 	var p *history.Point
 	var holds coverage.Span
 	difference := func(reading int) event.Count {
-		r, total := &c.Readings[reading], totalOf(reading)
+		r := &c.Readings[reading]
+		total := totalOf(reading)
 		if r.At < holds.Since || r.At >= holds.Until {
 			p = c.StateAt(r.At)
 			holds = coverage.Span{Since: r.At, Until: c.Until(c.PointAt(r.At))}

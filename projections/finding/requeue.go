@@ -34,7 +34,8 @@ func (c *checker) shrinkAt(t event.Time) *history.Resize {
 	before := c.ResizesIn(1, t+1)
 	for i := len(before) - 1; i >= 0; i-- {
 		r := &before[i]
-		option, direction := c.Remarks[r.Remark].Deallocation, r.Direction()
+		option := c.Remarks[r.Remark].Deallocation
+		direction := r.Direction()
 		shrinks := direction == history.Down || direction == history.Swap || direction == 0 && option == "requeue"
 		isUnderWay := r.Outcome == history.InProgress || t <= r.End.Add(requeueLateness)
 		switch {

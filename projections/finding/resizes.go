@@ -29,7 +29,8 @@ func (c *checker) stuck() {
 }
 
 func (c *checker) stuckWithoutEnd(r *history.Resize, ownTimeout event.Duration) {
-	timeout, end := cmp.Or(ownTimeout, c.ResizeTimeout), c.now
+	timeout := cmp.Or(ownTimeout, c.ResizeTimeout)
+	end := c.now
 	if r.Polled {
 		end = c.LastSeenAt // without a log, only a later poll shows that it is still going on
 	}
@@ -218,7 +219,8 @@ func (c *checker) missingComplete() {
 		if r.Outcome != history.Unknown || r.CompleteEvent != 0 || r.Polled {
 			continue
 		}
-		until, events := cmp.Or(r.Start, c.LastSeenAt), r.Events()
+		until := cmp.Or(r.Start, c.LastSeenAt)
+		events := r.Events()
 		next := c.PointAt(r.Start) + 1
 		if r.Start != 0 && next < len(c.Points) {
 			until = c.Points[next].At

@@ -106,7 +106,8 @@ func quarterAt(quarters work.Quarters, start event.Time) work.Quarter {
 // addQuarter adds a quarter of an hour to a day, if its tasks were being collected and its slots are known.
 func (c *checker) addQuarter(day *slotUse, start event.Time, ended, unheard work.Quarter) {
 	span := coverage.Span{Since: start, Until: start.Add(work.QuarterHour)}
-	busy, slotTime := float64(ended.Busy+unheard.Busy), float64(ended.SlotTime()+unheard.SlotTime())
+	busy := float64(ended.Busy + unheard.Busy)
+	slotTime := float64(ended.SlotTime() + unheard.SlotTime())
 	perNode := slotsPerNodeAt(c.History, span.Until-1)
 	collected := c.Coverage.Covered
 	if busy == 0 {

@@ -104,13 +104,15 @@ func (c *checker) outsideBounds() {
 	}
 	outside := func(i int) bool {
 		p := &c.Points[i]
-		d, size := &c.Definitions[p.Definition], p.Current.Total
+		d := &c.Definitions[p.Definition]
+		size := p.Current.Total
 		waiting := d.Capped && size.Int() == 0 // a job that has not started, or has ended
 		return size.Known() && !isGone(p) && !waiting && (d.Min.Known() && size < d.Min || d.Max.Known() && size > d.Max)
 	}
 	c.pointRuns(func(i int) bool { return c.Points[i].Status == event.Steady && outside(i) }, outside, func(first, end int) {
 		p := &c.Points[first]
-		side, bound := "above its maximum", c.Definitions[p.Definition].Max
+		side := "above its maximum"
+		bound := c.Definitions[p.Definition].Max
 		low := c.Definitions[p.Definition].Min
 		if low.Known() && p.Current.Total < low {
 			side = "below its minimum"

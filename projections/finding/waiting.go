@@ -105,7 +105,8 @@ func (w *Work) hasFreeNode(at event.Time) bool {
 	if r != nil {
 		return r.In(event.Idle).Int() > 0 && at.Sub(r.At) < takenWithin
 	}
-	load, perNode := w.Demand.At(at), slotsPerNodeAt(w.pool.History, at).Int()
+	load := w.Demand.At(at)
+	perNode := slotsPerNodeAt(w.pool.History, at).Int()
 	isFree := load.Running == 0 || perNode > 0 && int64(load.BusySlots) <= (p.Current.Total.Int()-1)*perNode
 	return p.Status == event.Steady && p.Current.Total.Int() > 0 && isFree
 }
@@ -289,7 +290,8 @@ var formulaComment = regexp.MustCompile(`//.*`)
 
 // limitOf is a clause that says why the pool asked for no more nodes, or "".
 func (w *Work) limitOf(p *history.Point) string {
-	d, target := &w.pool.Definitions[p.Definition], p.Target.Total
+	d := &w.pool.Definitions[p.Definition]
+	target := p.Target.Total
 	switch {
 	case !target.Known() || isShort(p):
 		return ""

@@ -77,7 +77,8 @@ type ratedSums struct {
 // sumsIn adds up the node time in a span.
 func (c *checker) sumsIn(span coverage.Span) (parts []ratedSums) {
 	sumsAt := func(d *history.Definition, at event.Time) (*cost.Sums, event.Time) {
-		part, until := ratedSums{definition: d}, event.Forever
+		part := ratedSums{definition: d}
+		until := event.Forever
 		if c.RatesAt != nil {
 			part.rates, until = c.RatesAt(d, at)
 		}
@@ -158,7 +159,8 @@ func (c *checker) raiseIdle(runs []readingRun) {
 		events = history.AddEvidence(events, run.events...)
 	}
 	last := &runs[len(runs)-1]
-	until, what := last.until, fmt.Sprintf("Every reading over %s showed idle nodes", watched)
+	until := last.until
+	what := fmt.Sprintf("Every reading over %s showed idle nodes", watched)
 	if len(runs) > 1 {
 		what = fmt.Sprintf("Nodes are idle again and again, %d times and for %s in all", len(runs), watched)
 		if c.mayRecur(last.last) {

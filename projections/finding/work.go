@@ -3,7 +3,6 @@ package finding
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"tidemark/eventstore/event"
 	"tidemark/projections/coverage"
@@ -89,19 +88,12 @@ func (w *Work) Finish(demand *work.Demand) {
 // NeedsEarlier reports whether an episode may have begun before the time that the Work is for.
 // None runs over the start of a month, so that a queue which never ends does not make each check read more than the last.
 func (w *Work) NeedsEarlier() bool {
-	if w.since == 0 || w.since == monthOf(w.since).Since {
+	if w.since == 0 || w.since == coverage.MonthOf(w.since).Since {
 		return false
 	}
 	goesOn := func(span coverage.Span) bool { return span.Since <= w.since && w.since <= span.Until }
 	return slices.ContainsFunc(w.waits, func(wait wait) bool { return goesOn(wait.Span) }) ||
 		slices.ContainsFunc(w.oversized, func(t *work.Task) bool { return goesOn(lifeOf(t)) })
-}
-
-// monthOf returns the month, in UTC, that t lies in.
-func monthOf(t event.Time) coverage.Span {
-	year, month, _ := t.UTC().Date()
-	first := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
-	return coverage.Span{Since: event.TimeOf(first), Until: event.TimeOf(first.AddDate(0, 1, 0))}
 }
 
 // heardUntil is the last moment of which the records can say anything.
@@ -112,7 +104,7 @@ func (c *checker) byMonth(spans coverage.Spans) (parts []coverage.Span) {
 	heard := c.heardUntil()
 	for _, span := range spans.Inside(coverage.Span{Since: c.Work.since, Until: event.Forever}) {
 		for span.Since <= heard && span.Length() > 0 {
-			part := span.Within(monthOf(span.Since))
+			part := span.Within(coverage.MonthOf(span.Since))
 			span.Since = part.Until
 			if part.Until > heard {
 				part.Until = event.Forever

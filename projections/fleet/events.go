@@ -27,7 +27,8 @@ func (p *Pool) dueStreams(soon func(*Pool) bool) iter.Seq[*eventstore.Stream] {
 
 // appendEvents appends those whose Newest is in [from, to). It also returns the pool's name as the earliest of them spells it.
 func (p *Pool) appendEvents(dst []event.Event, from, to event.Time, soon func(*Pool) bool) (_ []event.Event, name string, err error) {
-	name, earliest := p.Spelling(), event.Forever.Milli()+1
+	name = p.Spelling()
+	earliest := event.Forever.Milli() + 1
 	for _, stream := range p.streams {
 		first := len(dst)
 		dst, err = stream.AppendEvents(dst, from, to, p.dueStreams(soon))

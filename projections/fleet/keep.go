@@ -147,7 +147,8 @@ func EachPool(ctx context.Context, pools []*Pool, work func(*Pool) error) error 
 	for _, p := range pools {
 		group.Go(func() (err error) {
 			defer func() {
-				if cause := recover(); cause != nil {
+				cause := recover()
+				if cause != nil {
 					err = fmt.Errorf("panic in pool %q: %v\n%s", p.Spelling(), cause, debug.Stack())
 				}
 			}()

@@ -96,7 +96,8 @@ func (f *Folded) isPolled() bool { return f.Coverage.Polls.First != 0 }
 
 // foldOpen folds the events after the last period that still holds.
 func (f *Fleet) foldOpen(p *Pool, scope *Scope, stored *stored, need Need) (*Folded, error) {
-	before, step := stored.validUntil, event.Duration(0)
+	before := stored.validUntil
+	step := event.Duration(0)
 	for {
 		last, err := stored.LastBefore(p.id(), before)
 		if err != nil {

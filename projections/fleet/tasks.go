@@ -60,7 +60,8 @@ func (f *Fleet) taskShard(shard eventstore.TaskShard) (*shardTasks, error) {
 	}
 	// The fullest spellings come first, so that the others can join them.
 	slices.SortStableFunc(streams, func(a, b eventstore.Stream) int {
-		x, y := accountKey{a.System, a.Account}, accountKey{b.System, b.Account}
+		x := accountKey{a.System, a.Account}
+		y := accountKey{b.System, b.Account}
 		return cmp.Or(cmp.Compare(x.level(), y.level()), compareAccounts(x, y), cmp.Compare(a.Pool, b.Pool))
 	})
 	for i := 0; i < len(streams) && err == nil; i++ {

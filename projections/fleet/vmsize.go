@@ -14,7 +14,8 @@ import (
 func (s *Scope) VMSize(name string) (event.VMSize, error) {
 	summary, err := s.summarize()
 	name = strings.ToLower(name)
-	listed, named := summary.sizes[name], sizeByName(name)
+	listed := summary.sizes[name]
+	named := sizeByName(name)
 	return event.VMSize{Family: cmp.Or(FamilyKey(listed.Family), named.Family), Cores: cmp.Or(listed.Cores, named.Cores)}, err
 }
 

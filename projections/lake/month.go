@@ -46,7 +46,7 @@ func (f *monthFinder) monthOf(t event.Time) event.Time {
 		return undated
 	}
 	if t < f.last.Since || t >= f.last.Until {
-		f.last = projections.MonthOf(t)
+		f.last = coverage.MonthOf(t)
 	}
 	return f.last.Since
 }
@@ -68,7 +68,7 @@ func (s monthSet) windows(now event.Time) []projections.Window {
 			windows = append(windows, projections.Window{From: month})
 		}
 		last := &windows[len(windows)-1]
-		last.To = projections.MonthOf(month).Until
+		last.To = coverage.MonthOf(month).Until
 		if last.To > now {
 			last.To = 0
 			break

@@ -7,6 +7,7 @@ import (
 
 	"tidemark/eventstore/event"
 	"tidemark/projections"
+	"tidemark/projections/coverage"
 	"tidemark/projections/tables"
 )
 
@@ -36,7 +37,7 @@ func monthWindows(months []event.Time) []projections.Window {
 	if len(months) == 0 {
 		return windows
 	}
-	for end := projections.MonthOf(months[0]).Until; end <= months[len(months)-1]; end = projections.MonthOf(end).Until {
+	for end := coverage.MonthOf(months[0]).Until; end <= months[len(months)-1]; end = coverage.MonthOf(end).Until {
 		windows[len(windows)-1].To = end
 		windows = append(windows, projections.Window{From: end})
 	}
@@ -68,7 +69,7 @@ func (e *export) monthsOfChangedTasks(windows []projections.Window) monthSet {
 // reaches reports whether one of the months lies in a window or next to it. A month is longer than any task is believed.
 func (s monthSet) reaches(w projections.Window) bool {
 	for month := range s {
-		if month == undated || projections.MonthOf(month).Until >= w.From && (w.To == 0 || month <= w.To) {
+		if month == undated || coverage.MonthOf(month).Until >= w.From && (w.To == 0 || month <= w.To) {
 			return true
 		}
 	}

@@ -146,7 +146,8 @@ func (c *terminalColumn) title() string {
 
 func (c *terminalColumn) add(text string) {
 	var width int
-	if n := len(c.cells); n > 0 && c.cells[n-1] == text {
+	n := len(c.cells)
+	if n > 0 && c.cells[n-1] == text {
 		width = c.widths[n-1]
 	} else {
 		width = runewidth.StringWidth(text)

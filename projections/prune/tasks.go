@@ -108,7 +108,8 @@ func (p *planner) keepsSumsOf(pool *fleet.Pool, day event.Time) bool {
 }
 
 func (tp *taskPlan) keep(pool *fleet.Pool, t *work.Task) {
-	job, name := strings.Clone(t.Job), strings.Clone(t.Name)
+	job := strings.Clone(t.Job)
+	name := strings.Clone(t.Name)
 	tp.jobs[job] = true
 	for _, key := range []liveTask{{pool, job, name}, {nil, job, name}} {
 		tp.live[key] = append(tp.live[key], eventstore.Range{t.FirstHeard.Milli(), t.LastHeard.Milli()})

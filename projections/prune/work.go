@@ -45,7 +45,7 @@ func (p *planner) planWork(pool *fleet.Pool) (*poolWork, error) {
 	}
 	gathered, _ := w.gather(tasks, folded.History)
 	if gathered.NeedsEarlier() {
-		tasks, err = w.readFrom(projections.MonthOf(w.since).Since)
+		tasks, err = w.readFrom(coverage.MonthOf(w.since).Since)
 	}
 	if err != nil {
 		return nil, err

@@ -143,7 +143,8 @@ func usageColumns(request *Request) []table.Column[projections.UsageRow] {
 
 func idleSource(r *projections.UsageRow) string {
 	const roundingError = 1e-9
-	idle, byTasks := r.StateHours[event.Idle], r.IdleHoursByTasks
+	idle := r.StateHours[event.Idle]
+	byTasks := r.IdleHoursByTasks
 	switch {
 	case !idle.Known:
 		return ""

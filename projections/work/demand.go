@@ -147,9 +147,11 @@ func (d *Demand) conclude(t *Task, h *history.History, asOf event.Time) {
 	until := min(cmp.Or(t.GoneBy, event.Forever), believedUntil(h, t.LastHeard))
 	isWaiting := last == nil || last.End != 0 || last.Until <= t.LastHeard && last.Start < t.LastHeard
 	if isWaiting {
-		since, load := cmp.Or(t.Submitted, t.FirstHeard), t.waiting()
+		since := cmp.Or(t.Submitted, t.FirstHeard)
+		load := t.waiting()
 		if last != nil {
-			since, load = last.Until, Load{Waiting: 1}
+			since = last.Until
+			load = Load{Waiting: 1}
 		}
 		load.Unconfirmed = 1
 		d.addSpan(since, until, load)

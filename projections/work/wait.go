@@ -27,7 +27,8 @@ func (t *Task) Waits() iter.Seq[coverage.Span] {
 
 // OpenWait returns the wait whose end was not heard of, for as long as it is believed. It needs Demand.Finish, and may be empty.
 func (t *Task) OpenWait() coverage.Span {
-	last, until := t.LastRun(), cmp.Or(t.GoneBy, event.Forever)
+	last := t.LastRun()
+	until := cmp.Or(t.GoneBy, event.Forever)
 	switch {
 	case t.Ended != 0:
 	case last == nil && !t.Dependent:

@@ -92,7 +92,8 @@ func tableOperation(t *tables.Table, row schema) *openapi3.Operation {
 	for _, p := range t.Params {
 		value, help := oneOf(p.Choices), p.Help
 		if p.Open {
-			value, help = oneOf(nil), p.Usage()
+			value = oneOf(nil)
+			help = p.Usage()
 		}
 		if p.Many {
 			value = listOf(value)

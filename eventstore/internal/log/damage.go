@@ -17,7 +17,8 @@ type Damage struct {
 }
 
 func (d *Damage) Error() string {
-	first, last := d.Positions[0], d.Positions[1]
+	first := d.Positions[0]
+	last := d.Positions[1]
 	where := fmt.Sprintf("positions %d to %d", first, last)
 	if first >= last {
 		where = fmt.Sprintf("position %d", first)
