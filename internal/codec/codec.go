@@ -135,9 +135,14 @@ func Text[T ~string](c *Codec, value *T) {
 }
 
 // List describes a slice. describe gets each element with the one before it, or with the zero value.
+// When it reads into an empty slice, it uses that one's room.
 func List[S ~[]T, T any](c *Codec, list *S, describe func(element, previous *T)) {
 	n := c.Length(len(*list))
-	if c.reading && n > 0 {
+	switch {
+	case !c.reading || n == 0:
+	case len(*list) == 0:
+		*list = append(*list, make(S, n)...)
+	default:
 		*list = make(S, n)
 	}
 	previous := new(T)

@@ -104,7 +104,7 @@ func (run *readingRun) errors() string {
 
 func (c *checker) stuckPreparing() {
 	// While a pool grows, the nodes that are preparing may be others at each reading.
-	noGrowth := func(i int) bool { return c.Readings[i].Sum().Total() <= c.Readings[i-1].Sum().Total() }
+	noGrowth := func(i int) bool { return c.Readings[i].Total() <= c.Readings[i-1].Total() }
 	c.readingRunsWhile(c.inState(event.Preparing), noGrowth, func(run readingRun) {
 		if run.watched >= c.PreparingFor {
 			c.raise(run.since, run.until, run.events, "Every reading over %s showed nodes that were still preparing, and billed: %d at the most.%s",
@@ -121,15 +121,18 @@ func (c *checker) preempted() {
 }
 
 func (c *checker) stateSumMismatch() {
-	totalOf := c.perReading(func(r *history.Reading) event.Count { return r.Sum().Total() })
+	totalOf := c.perReading((*history.Reading).Total)
 	var p *history.Point
 	var holds coverage.Span
 	difference := func(reading int) event.Count {
 		r := &c.Readings[reading]
 		total := totalOf(reading)
 		if r.At < holds.Since || r.At >= holds.Until {
-			p = c.StateAt(r.At)
-			holds = coverage.Span{Since: r.At, Until: c.Until(c.PointAt(r.At))}
+			point := c.PointAt(r.At)
+			holds = coverage.Span{Since: r.At, Until: c.Until(point)}
+			if point >= 0 {
+				p = &c.Points[point]
+			}
 		}
 		if p == nil || p.Status != event.Steady || !p.Current.Total.Known() || total == p.Current.Total {
 			return 0
@@ -174,7 +177,7 @@ func (c *checker) neverUsable() {
 			}
 			// A growth counts if a reading saw nodes after it began, and before the next resize.
 			seen := c.ReadingAt(next - 1)
-			if r.Direction() != history.Up || seen < first || c.Readings[seen].At < r.At || c.Readings[seen].Sum().Total().Int() == 0 {
+			if r.Direction() != history.Up || seen < first || c.Readings[seen].At < r.At || c.Readings[seen].Total().Int() == 0 {
 				continue
 			}
 			count++

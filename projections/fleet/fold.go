@@ -33,6 +33,7 @@ type Need struct {
 // Spare is memory for one pool's history at a time.
 type Spare struct {
 	folded, joined, later history.History
+	periods               []*history.History
 }
 
 // unreadCoverage stands in where a history does not depend on its scope.

@@ -65,15 +65,18 @@ func (f *Fleet) foldPeriods(p *Pool, scope *Scope, open *Folded, need Need) (*Fo
 
 	keep := f.mayKeep() && !open.isPolled() && need.To >= open.Since && f.reader.cache.mayHold(p)
 	var spare *history.History
+	sparePeriods := new([]*history.History)
 	if keep {
 		need.Depth = history.Everything
 	} else if need.Spare != nil {
 		spare = &need.Spare.joined
+		sparePeriods = &need.Spare.periods
 	}
-	periods, err := stored.Histories(p.id(), need.From, max(need.From, min(need.To, open.Since)), need.Depth)
+	periods, err := stored.Histories(p.id(), need.From, max(need.From, min(need.To, open.Since)), need.Depth, *sparePeriods...)
 	if err != nil {
 		return nil, err
 	}
+	*sparePeriods = periods
 	closedAt := periods[len(periods)-1].ClosedAt
 	switch {
 	case closedAt > open.Since:
@@ -84,7 +87,7 @@ func (f *Fleet) foldPeriods(p *Pool, scope *Scope, open *Folded, need Need) (*Fo
 		need.To++
 		return f.foldPeriods(p, scope, open, need)
 	}
-	joined := open.with(history.Join(append(periods, open.History), spare))
+	joined := open.with(history.Join(append(slices.Clip(periods), open.History), spare))
 	if keep {
 		f.reader.cache.put(joined)
 	}

@@ -13,7 +13,11 @@ import (
 func (h *History) Describe(c *codec.Codec) { h.DescribeTo(c, Everything) }
 
 // DescribeTo is Describe for a reader that needs only some depth.
+// When it reads, it reuses the memory of what h was before.
 func (h *History) DescribeTo(c *codec.Codec, depth Depth) {
+	if c.Reading() {
+		h.reset()
+	}
 	h.describeSizes(c)
 	if c.Reading() {
 		h.listTimings()
@@ -139,7 +143,7 @@ func (r *Resize) describe(c *codec.Codec, previous *Resize) {
 func (r *Reading) describe(c *codec.Codec, previous *Reading) {
 	codec.Delta(c, &r.At, previous.At)
 	codec.Delta(c, &r.Event, previous.Event)
-	differs := r.Error != nil || r.outdated || r.gone || !slices.Equal(r.Parts, previous.Parts)
+	differs := !c.Reading() && (r.Error != nil || r.outdated || r.gone || !slices.Equal(r.Parts, previous.Parts))
 	if !codec.Present(c, differs) {
 		if c.Reading() {
 			r.Parts = previous.Parts

@@ -18,12 +18,15 @@ func Join(periods []*History, spare *History) *History {
 	if h == nil {
 		h = new(History)
 	}
-	*h = History{
-		Since: periods[0].Since, ClosedAt: last.ClosedAt, Earlier: periods[0].Earlier, Definitions: []Definition{{}},
-		FirstEventAt: last.FirstEventAt, LastEventAt: last.LastEventAt, LastSeenAt: last.LastSeenAt, judgedAt: last.judgedAt,
-		Points: h.Points[:0], Resizes: h.Resizes[:0], Readings: h.Readings[:0], Doubts: h.Doubts[:0],
-		newsAt: h.newsAt[:0], repeatsAt: h.repeatsAt[:0],
-	}
+	h.reset()
+	h.Since = periods[0].Since
+	h.Earlier = periods[0].Earlier
+	h.Definitions = []Definition{{}}
+	h.ClosedAt = last.ClosedAt
+	h.FirstEventAt = last.FirstEventAt
+	h.LastEventAt = last.LastEventAt
+	h.LastSeenAt = last.LastSeenAt
+	h.judgedAt = last.judgedAt
 	h.reserveFor(periods)
 	var definition int32
 	for _, period := range periods {
@@ -36,6 +39,14 @@ func Join(periods []*History, spare *History) *History {
 	h.listTimings()
 	h.listMarks()
 	return h
+}
+
+// reset empties the history, and keeps the memory of its long lists.
+func (h *History) reset() {
+	*h = History{
+		Points: h.Points[:0], Resizes: h.Resizes[:0], Readings: h.Readings[:0], Doubts: h.Doubts[:0],
+		newsAt: h.newsAt[:0], repeatsAt: h.repeatsAt[:0],
+	}
 }
 
 func (h *History) reserveFor(periods []*History) {

@@ -33,11 +33,12 @@ func (h *Head) Periods(pool ID) ([]*Period, error) {
 }
 
 // Histories returns those of a pool's periods that hold the times from one up to and with another. A period must end at or after both.
-func (h *Head) Histories(pool ID, from, to event.Time, depth history.Depth) ([]*history.History, error) {
+// They are made in spare, as far as that goes.
+func (h *Head) Histories(pool ID, from, to event.Time, depth history.Depth, spare ...*history.History) ([]*history.History, error) {
 	describe := func(h *history.History, c *codec.Codec) { h.DescribeTo(c, depth) }
 	return readRun(h, h.scope.poolSeries(historySeries, pool), from, to, describe, func(h *history.History) coverage.Span {
 		return coverage.Span{Since: h.Since, Until: h.ClosedAt}
-	})
+	}, spare...)
 }
 
 // Days is Histories for their sums.
@@ -46,16 +47,19 @@ func (h *Head) Days(pool ID, from, to event.Time) ([]*Days, error) {
 }
 
 func readRun[T any](
-	h *Head, series string, from, to event.Time, describe func(*T, *codec.Codec), spanOf func(*T) coverage.Span,
+	h *Head, series string, from, to event.Time, describe func(*T, *codec.Codec), spanOf func(*T) coverage.Span, spare ...*T,
 ) ([]*T, error) {
 	values, err := h.store.DerivedFrom(series, from, to-1)
 	if err != nil {
 		return nil, err
 	}
 	run := make([]*T, len(values))
+	copy(run, spare)
 	var reached event.Time
 	for i := range values {
-		run[i] = new(T)
+		if run[i] == nil {
+			run[i] = new(T)
+		}
 		if err := decode(&values[i], func(c *codec.Codec) { describe(run[i], c) }); err != nil {
 			return nil, err
 		}
