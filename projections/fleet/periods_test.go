@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"tidemark/eventstore"
@@ -188,6 +189,13 @@ func (c *comparison) compareAt(position int64, newest event.Time) {
 
 // Loads come late and in any order, some are retracted, and the periods are often behind. Every view must equal one fold of all its events.
 func TestSimulationOfPeriods(t *testing.T) {
+	// A seed may leave too few events for a period, but not every seed.
+	var usedPeriods atomic.Bool
+	t.Cleanup(func() {
+		if !usedPeriods.Load() {
+			t.Error("no answer used a stored period")
+		}
+	})
 	harness.EachSeed(t, 4, func(t *testing.T, seed uint64) {
 		random, store := rand.New(rand.NewPCG(seed, 0)), newStore(t)
 		events := chaosEvents(random, 900)
@@ -223,8 +231,8 @@ func TestSimulationOfPeriods(t *testing.T) {
 		must(t, keeper.Verify(t.Context()))
 		c.periodic = fleet.NewReader(store, 0, short)
 		c.compareAt(math.MaxInt64, newest)
-		if c.partial == 0 {
-			t.Error("no answer used a stored period")
+		if c.partial > 0 {
+			usedPeriods.Store(true)
 		}
 	})
 }
