@@ -89,6 +89,8 @@ type checker struct {
 	now   event.Time
 	kind  *Kind
 	found []Finding
+	// counts has an element for each of the pool's readings.
+	counts []*nodeCounts
 	// needsEarlier says that an open finding may have begun, or may rest on something, before the history does.
 	needsEarlier bool
 }
@@ -111,7 +113,7 @@ var checkers = sync.Pool{New: func() any { return new(checker) }}
 func check(pool Pool, kinds []*Kind, thresholds *Thresholds, now event.Time) (found []Finding, needsEarlier bool) {
 	c := checkers.Get().(*checker)
 	defer checkers.Put(c)
-	*c = checker{Pool: pool, Thresholds: thresholds, now: max(now, pool.LastSeenAt)}
+	*c = checker{Pool: pool, Thresholds: thresholds, now: max(now, pool.LastSeenAt), counts: appendCounts(c.counts[:0], pool.Readings)}
 	for _, kind := range kinds {
 		c.kind = kind
 		lacksData := kind.NeedsTasks && pool.Work == nil || kind.NeedsReadings && len(pool.Readings) == 0

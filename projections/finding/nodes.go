@@ -70,22 +70,27 @@ func (c *checker) readingRunsWhile(count func(reading int) event.Count, goesOn f
 	})
 }
 
-// perReading numbers the readings for a count that follows from their parts. Most share those with the one before, and cost nothing.
-func (c *checker) perReading(count func(*history.Reading) event.Count) func(reading int) event.Count {
-	var parts *event.Reading
-	var counted event.Count
-	return func(reading int) event.Count {
-		r := &c.Readings[reading]
-		if &r.Parts[0] != parts {
-			parts = &r.Parts[0]
-			counted = count(r)
+// nodeCounts is one reading's counts of all priorities together.
+type nodeCounts struct {
+	inState       event.StateCounts
+	total, usable event.Count
+}
+
+// appendCounts appends those of each reading. Most readings share their parts with the one before, and then their counts too.
+func appendCounts(dst []*nodeCounts, readings []history.Reading) []*nodeCounts {
+	var counts *nodeCounts
+	for i := range readings {
+		r := &readings[i]
+		if i == 0 || &r.Parts[0] != &readings[i-1].Parts[0] {
+			counts = &nodeCounts{inState: r.Sum(), total: r.Total(), usable: r.Usable()}
 		}
-		return counted
+		dst = append(dst, counts)
 	}
+	return dst
 }
 
 func (c *checker) inState(state event.NodeState) func(reading int) event.Count {
-	return c.perReading(func(r *history.Reading) event.Count { return r.In(state) })
+	return func(reading int) event.Count { return c.counts[reading].inState[state] }
 }
 
 func (c *checker) unusableNodes() {
@@ -104,7 +109,7 @@ func (run *readingRun) errors() string {
 
 func (c *checker) stuckPreparing() {
 	// While a pool grows, the nodes that are preparing may be others at each reading.
-	noGrowth := func(i int) bool { return c.Readings[i].Total() <= c.Readings[i-1].Total() }
+	noGrowth := func(i int) bool { return c.counts[i].total <= c.counts[i-1].total }
 	c.readingRunsWhile(c.inState(event.Preparing), noGrowth, func(run readingRun) {
 		if run.watched >= c.PreparingFor {
 			c.raise(run.since, run.until, run.events, "Every reading over %s showed nodes that were still preparing, and billed: %d at the most.%s",
@@ -121,12 +126,11 @@ func (c *checker) preempted() {
 }
 
 func (c *checker) stateSumMismatch() {
-	totalOf := c.perReading((*history.Reading).Total)
 	var p *history.Point
 	var holds coverage.Span
 	difference := func(reading int) event.Count {
 		r := &c.Readings[reading]
-		total := totalOf(reading)
+		total := c.counts[reading].total
 		if r.At < holds.Since || r.At >= holds.Until {
 			point := c.PointAt(r.At)
 			holds = coverage.Span{Since: r.At, Until: c.Until(point)}
@@ -153,8 +157,7 @@ func (c *checker) stateSumMismatch() {
 
 // neverUsable counts the growths that readings show to have brought nothing, between readings that show a usable node.
 func (c *checker) neverUsable() {
-	usable := c.perReading((*history.Reading).Usable)
-	unusable := func(i int) bool { return usable(i) == event.CountOf(0) }
+	unusable := func(i int) bool { return c.counts[i].usable == event.CountOf(0) }
 	if c.Earlier.Growth != 0 && c.Earlier.Growth >= c.Earlier.Usable && len(c.Readings) > 0 {
 		c.needsEarlier = c.needsEarlier || holdsFor(1, len(c.Readings), unusable)
 	}
@@ -177,7 +180,7 @@ func (c *checker) neverUsable() {
 			}
 			// A growth counts if a reading saw nodes after it began, and before the next resize.
 			seen := c.ReadingAt(next - 1)
-			if r.Direction() != history.Up || seen < first || c.Readings[seen].At < r.At || c.Readings[seen].Total().Int() == 0 {
+			if r.Direction() != history.Up || seen < first || c.Readings[seen].At < r.At || c.counts[seen].total.Int() == 0 {
 				continue
 			}
 			count++
