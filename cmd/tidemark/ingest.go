@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -69,7 +68,6 @@ func (a *app) ingestCommand() *cobra.Command {
 		if server != nil {
 			return remote.withAdvice(a.loadOnServer(cmd.Context(), server, paths, *options, format))
 		}
-		debug.SetGCPercent(loadGCPercent)
 		return a.withPipeline(func(store *eventstore.Store, pipeline *ingest.Pipeline) error {
 			defer a.storePeriods(cmd.Context(), store)
 			if *follow {
@@ -100,9 +98,6 @@ func addIngestOptions(cmd *cobra.Command) *ingest.Options {
 	}
 	return options
 }
-
-// loadGCPercent trades more collections for less memory. They are cheap, since a load's large buffers hold no pointers.
-const loadGCPercent = 80
 
 // withPipeline runs use on the store, which it creates if there is none, and a pipeline into it.
 func (a *app) withPipeline(use func(*eventstore.Store, *ingest.Pipeline) error) error {

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
-	"unsafe"
 
 	"tidemark/eventstore/event"
 )
@@ -66,15 +65,6 @@ func (o *Object) Bytes(f *Field) []byte {
 
 // Text reads a single value as text.
 func (o *Object) Text(f *Field) string { return validText(o.Bytes(f)) }
-
-// BorrowedText is Text without a copy. It lasts only until the Reader's next record, and so suits what EmitTask takes.
-func (o *Object) BorrowedText(f *Field) string {
-	text := o.Bytes(f)
-	if !utf8.Valid(text) {
-		return validText(text)
-	}
-	return unsafe.String(unsafe.SliceData(text), len(text))
-}
 
 func validText(text []byte) string {
 	if utf8.Valid(text) {

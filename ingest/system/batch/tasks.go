@@ -98,7 +98,7 @@ func readLoggedTaskEvent(r *record.Reader, l record.Logged, account, operation s
 // readTaskBody reads the body of a logged event into one that has its kind.
 func readTaskBody(body *record.Object, e *event.TaskEvent) (pool string) {
 	pool = readTask(body, e)
-	e.Job = body.BorrowedText(record.JobID)
+	e.Job = body.Text(record.JobID)
 	e.Logged = true
 	if body.Has(fTaskName) {
 		e.Name = body.Text(fTaskName)
@@ -122,7 +122,7 @@ func typeOfSpecialTask(name string) event.TaskType {
 func readTask(o *record.Object, e *event.TaskEvent) (pool string) {
 	node := o.ChildOrSelf(fNodeInfo)
 	run := o.ChildOrSelf(fExecution)
-	e.Name = o.BorrowedText(record.ID)
+	e.Name = o.Text(record.ID)
 	e.Slots = cmp.Or(o.Count(fRequiredSlots), event.CountOf(1))
 	instances := o.ChildOrSelf(fMultiInstance).Count(fInstances)
 	if instances.Int() > 1 {
@@ -133,7 +133,7 @@ func readTask(o *record.Object, e *event.TaskEvent) (pool string) {
 	if e.Kind == event.TaskWait { // the node and the times that it may have are those of its last run
 		e.Error = failureCode(o)
 	} else {
-		e.Node = node.BorrowedText(fTaskNode)
+		e.Node = node.Text(fTaskNode)
 		e.Started = run.Time(fRunStart)
 	}
 	if e.Kind == event.TaskEnd || e.Kind == event.TaskRequeue {
