@@ -38,7 +38,7 @@ func TestAViewAtATimeHasTheRowsThatWereOnlyStampedByThen(t *testing.T) {
 		// Without a flush, the commit lingers for more batches.
 		receipt := writer.Append(&ImportWriter{Origin: "test"}, batchOf("web", i+1))
 		answers := map[event.Time]int64{}
-		for present(t, reader).Position() == int64(i) {
+		for len(answers) == 0 || present(t, reader).Position() == int64(i) {
 			now := event.Now()
 			view, err := present(t, reader).AtTime(now)
 			must(t, err)

@@ -35,8 +35,10 @@ func TestSavedImportsEqualThoseOfTheLog(t *testing.T) {
 		must(t, err)
 		want, err := v.importsAfter(importsUpTo{})
 		must(t, err)
-		gotText, _ := json.Marshal(got)
-		wantText, _ := json.Marshal(want.Imports)
+		gotText, err := json.Marshal(got)
+		must(t, err)
+		wantText, err := json.Marshal(want.Imports)
+		must(t, err)
 		if string(gotText) != string(wantText) || len(got) != imports || (saved.Mark.Rows > 0) != fromSaved {
 			t.Fatalf("from row %d, got %s\nwant %d: %s", saved.Mark.Rows, gotText, imports, wantText)
 		}

@@ -71,7 +71,7 @@ func secondsOf(tb testing.TB, v *View, pool string) (seconds []int) {
 	streams, err := v.Streams(ShardOf(pool))
 	must(tb, err)
 	for _, stream := range streams {
-		events, err := stream.AppendEvents(nil, 0, event.Forever, slices.Values([]*Stream{}))
+		events, err := stream.AppendEvents(nil, 0, event.Forever, nil)
 		must(tb, err)
 		for _, e := range events {
 			if stream.Pool == pool {
@@ -110,7 +110,7 @@ func TestSQLiteRefusesToChangeTheLog(t *testing.T) {
 }
 
 func TestCommitsAreSynced(t *testing.T) {
-	const extra = 3
+	const extra = 3 // SQLite's number for the level EXTRA
 	var level int
 	must(t, newStore(t).writes.QueryRow("PRAGMA synchronous").Scan(&level))
 	if level != extra {
@@ -123,13 +123,18 @@ func TestOpenCreatesNothingAndCreateIsPrivate(t *testing.T) {
 	if _, err := Open(filepath.Join(dir, "x.db")); !errors.Is(err, ErrNoStore) {
 		t.Errorf("got %v", err)
 	}
-	if files, _ := os.ReadDir(dir); len(files) > 0 {
+	files, err := os.ReadDir(dir)
+	must(t, err)
+	if len(files) > 0 {
 		t.Errorf("Open made %v", files)
 	}
 	appendTo(t, openAt(t, filepath.Join(dir, "x.db")), "web", 1)
-	files, _ := os.ReadDir(dir)
+	files, err = os.ReadDir(dir)
+	must(t, err)
 	for _, file := range files {
-		if info, _ := file.Info(); info.Mode().Perm() != 0o600 {
+		info, err := file.Info()
+		must(t, err)
+		if info.Mode().Perm() != 0o600 {
 			t.Errorf("%s has mode %v", file.Name(), info.Mode())
 		}
 	}
@@ -147,11 +152,14 @@ func TestOtherFilesAreRefusedUntouched(t *testing.T) {
 	must(t, errors.Join(err, db.Close(), os.WriteFile(text, []byte("some notes\n"), 0o600)))
 
 	for path, want := range map[string]error{newer.path: ErrNewer, foreign: ErrNotAStore, text: ErrNotAStore} {
-		before, _ := os.ReadFile(path)
+		before, err := os.ReadFile(path)
+		must(t, err)
 		if _, err := OpenOrCreate(path); !errors.Is(err, want) {
 			t.Errorf("%s gives %v, want %v", path, err, want)
 		}
-		if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
+		after, err := os.ReadFile(path)
+		must(t, err)
+		if !bytes.Equal(before, after) {
 			t.Errorf("%s was changed", path)
 		}
 	}
@@ -245,10 +253,15 @@ func TestBrokenProjectionsAreRebuiltByThemselves(t *testing.T) {
 }
 
 func TestRepeatsAreFoundHoweverFarBackAndWhateverWasForgotten(t *testing.T) {
-	s, random, stored := newStore(t), rand.New(rand.NewPCG(5, 6)), map[string]bool{}
+	s := newStore(t)
+	random := rand.New(rand.NewPCG(5, 6))
+	stored := map[string]bool{}
 	for step := range 300 {
-		// Mostly near the present, now and then years back.
-		pool, second := fmt.Sprint("pool", random.IntN(3)), 1+(step-random.IntN(1+step>>random.IntN(9)))/4*1_000_000
+		pool := fmt.Sprint("pool", random.IntN(3))
+		// Mostly near the present, now and then years back. Four steps share a time.
+		reach := step >> random.IntN(9)
+		stepsBack := random.IntN(1 + reach)
+		second := 1 + (step-stepsBack)/4*1_000_000
 		id := fmt.Sprint(pool, second)
 		if got := appendTo(t, s, pool, second); (got.Duplicates == 1) != stored[id] {
 			t.Fatalf("step %d: %s gives %+v", step, id, got)

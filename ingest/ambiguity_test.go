@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,10 +28,7 @@ func startsAt(zone string, times ...string) string {
 func TestDatesAreSettledOrRefused(t *testing.T) {
 	const march4, april3 = "2026-03-04T21:48:01.956Z", "2026-04-03T21:48:01.956Z"
 	const doubtful = "3/4/2026, 9:48:01.956 PM"
-	padding := make([]string, 20_000) // puts the settling date in a later piece
-	for i := range padding {
-		padding[i] = doubtful
-	}
+	padding := slices.Repeat([]string{doubtful}, 20_000) // puts the settling date in a later piece
 	for name, test := range map[string]struct {
 		input   string
 		options ingest.Options
@@ -81,11 +79,13 @@ func TestDatesAreSettledOrRefused(t *testing.T) {
 
 const nodeCounts = `{"poolId":"web","dedicated":{"idle":1}}`
 
-func writeFiles(t *testing.T, files map[string]string) string {
-	dir := t.TempDir()
+func nodeCountsOf(pool string) string { return strings.Replace(nodeCounts, "web", pool, 1) }
+
+func writeFiles(tb testing.TB, files map[string]string) string {
+	dir := tb.TempDir()
 	for name, content := range files {
-		harness.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		harness.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+		harness.Must(tb, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		harness.Must(tb, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	return dir
 }

@@ -19,37 +19,38 @@ func complete(minute int) string {
 
 func TestABadRecordIsRejectedAndItsNeighboursStored(t *testing.T) {
 	edit := func(from, to string) string { return strings.Replace(complete(2), from, to, 1) }
-	for cause, bad := range map[string]string{
-		"cut off":                                      complete(2)[:40],
-		"cut off or malformed":                         `{"id":"web","currentDedicatedNodes":`,
-		"the JSON is cut off or":                       edit(`"Success"}`, `{"a":1}`),
-		"not a JSON object":                            "WARNING: something",
-		"JSON is cut off or malformed":                 edit(":2,", ":002,"),
-		"as Python prints it":                          strings.ReplaceAll(complete(2), `"`, "'"),
-		"has a year outside the range":                 edit("2026-03-01T10:00", "1026-03-01T10:00"),
-		"no pool id":                                   edit(`"id":"web",`, ""),
-		"currentDedicatedNodes is negative":            edit(":2,", ":-2,"),
-		"currentDedicatedNodes is not a whole number":  edit(":2,", ":2.5,"),
-		"currentDedicatedNodes is not a number":        edit(":2,", `:"two",`),
-		"currentDedicatedNodes is too large":           edit(":2,", ":3e9,"),
-		"currentDedicatedNodes is missing":             edit(`"currentDedicatedNodes":2,`, ""),
-		"decimal mark or a thousands separator":        edit(":2,", `:"2.000",`),
-		`startTime "yesterday" is not a readable time`: edit("2026-03-01T10:00:00Z", "yesterday"),
-		"is before startTime":                          edit("T10:00", "T11:00"),
-		"id is an object or a list":                    edit(`"web"`, `{"password":"hunter2"}`),
-		"longer than the limit of 1024":                edit("web", strings.Repeat("w", 2000)),
+	layouts := map[string]string{
+		"lines":   "%s\n%s\n%s\n",
+		"windows": "%s\r\n%s\r\n%s",
+		"array":   "[%s,\n%s,\n%s]",
+		"records": `{"records":[%s,` + "\n%s,\n%s]}",
+	}
+	const malformed = "the JSON is cut off or malformed"
+	for _, test := range []struct{ cause, bad string }{
+		{malformed, complete(2)[:40]},
+		{malformed, `{"id":"web","currentDedicatedNodes":`},
+		{malformed, edit(`"Success"}`, `{"a":1}`)},
+		{"not a JSON object", "WARNING: something"},
+		{malformed, edit(":2,", ":002,")},
+		{"as Python prints it", strings.ReplaceAll(complete(2), `"`, "'")},
+		{"has a year outside the range", edit("2026-03-01T10:00", "1026-03-01T10:00")},
+		{"no pool id", edit(`"id":"web",`, "")},
+		{"currentDedicatedNodes is negative", edit(":2,", ":-2,")},
+		{"currentDedicatedNodes is not a whole number", edit(":2,", ":2.5,")},
+		{"currentDedicatedNodes is not a number", edit(":2,", `:"two",`)},
+		{"currentDedicatedNodes is too large", edit(":2,", ":3e9,")},
+		{"currentDedicatedNodes is missing", edit(`"currentDedicatedNodes":2,`, "")},
+		{"decimal mark or a thousands separator", edit(":2,", `:"2.000",`)},
+		{`startTime "yesterday" is not a readable time`, edit("2026-03-01T10:00:00Z", "yesterday")},
+		{"is before startTime", edit("T10:00", "T11:00")},
+		{"id is an object or a list", edit(`"web"`, `{"password":"hunter2"}`)},
+		{"longer than the limit of 1024", edit("web", strings.Repeat("w", 2000))},
 	} {
-		layouts := map[string]string{
-			"lines":   "%s\n%s\n%s\n",
-			"windows": "%s\r\n%s\r\n%s",
-			"array":   "[%s,\n%s,\n%s]",
-			"records": `{"records":[%s,` + "\n%s,\n%s]}",
-		}
 		for name, layout := range layouts {
-			t.Run(cause+"/"+name, func(t *testing.T) {
+			t.Run(test.cause+"/"+name, func(t *testing.T) {
 				t.Parallel()
-				s := harness.New(t).Load(fmt.Sprintf(layout, complete(1), bad, complete(3)), ingest.Options{})
-				if s.Accepted != 2 || s.Rejected != 1 || s.Rejections[0].Line != 2 || !strings.Contains(s.Rejections[0].Cause, cause) {
+				s := harness.New(t).Load(fmt.Sprintf(layout, complete(1), test.bad, complete(3)), ingest.Options{})
+				if s.Accepted != 2 || s.Rejected != 1 || s.Rejections[0].Line != 2 || !strings.Contains(s.Rejections[0].Cause, test.cause) {
 					t.Errorf("got %+v", s)
 				}
 			})

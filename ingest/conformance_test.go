@@ -72,6 +72,8 @@ func decoded(text string) (value any) {
 	return value
 }
 
+func asYAML(text string) string { return string(must(yaml.Marshal(decoded(text)))) }
+
 func compressed(text string, open func(io.Writer) io.WriteCloser) string {
 	var out bytes.Buffer
 	w := open(&out)
@@ -114,7 +116,8 @@ func asTable(records []string) (columns []string, rows [][]any) {
 			delete(row, "time")
 			delete(row, "properties")
 		}
-		flat, columns = append(flat, row), slices.AppendSeq(columns, maps.Keys(row))
+		flat = append(flat, row)
+		columns = slices.AppendSeq(columns, maps.Keys(row))
 	}
 	columns = slices.Compact(slices.Sorted(slices.Values(columns)))
 	for _, row := range flat {
@@ -164,9 +167,9 @@ var containers = map[string]func([]string) string{
 	},
 	"value":      func(r []string) string { return `{"nextLink":null,"value":` + asArray(r) + "}" },
 	"upper keys": func(r []string) string { return jsonKey.ReplaceAllStringFunc(asLines(r), strings.ToUpper) },
-	"yaml list":  func(r []string) string { return string(must(yaml.Marshal(decoded(asArray(r))))) },
+	"yaml list":  func(r []string) string { return asYAML(asArray(r)) },
 	"yaml documents": func(r []string) string {
-		return "# exported\n" + strings.Join(each(r, func(s string) string { return "---\n" + string(must(yaml.Marshal(decoded(s)))) }), "")
+		return "# exported\n" + strings.Join(each(r, func(s string) string { return "---\n" + asYAML(s) }), "")
 	},
 	"capture":         func(r []string) string { return asCapture(r, ocf.Null) },
 	"capture deflate": func(r []string) string { return asCapture(r, ocf.Deflate) },
@@ -213,8 +216,13 @@ func TestEverySystemReadsTheSameFromEveryContainer(t *testing.T) {
 
 func TestNoSecretReachesTheStoreOrAMessage(t *testing.T) {
 	for system := range systems {
+		records := recordsOf(t, system)
+		// Batch's log is stored as received, so its input has no secret.
+		if system != "batch" && !strings.Contains(asLines(records), "SECRET") {
+			t.Fatalf("the input of %s has no secret to look for", system)
+		}
 		for name, pack := range containers {
-			text := pack(recordsOf(t, system))
+			text := pack(records)
 			if system == "aml" && (strings.Contains(name, "csv") || name == "unicode text" || name == "query reply") {
 				continue // the log's rows are stored whole, and a table of them holds no replies
 			}

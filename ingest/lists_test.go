@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"go.yaml.in/yaml/v3"
-
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
 	"tidemark/ingest"
@@ -72,8 +70,6 @@ func lastPage(records ...string) string { return `{"value":` + asArray(records) 
 func page(records ...string) string {
 	return `{"value":` + asArray(records) + `,"nextLink":"https://example.com/next"}`
 }
-
-func asYAML(text string) string { return string(must(yaml.Marshal(decoded(text)))) }
 
 func TestWhatIsACompleteList(t *testing.T) {
 	a, b := pool("a"), pool("b")
@@ -220,7 +216,7 @@ func TestALongListSpansPiecesAndFollowsItsMembers(t *testing.T) {
 		replies[i] = pool(fmt.Sprint("p", i))
 	}
 	for i := range counts {
-		counts[i] = fmt.Sprintf(`{"poolId":"p%d","dedicated":{"idle":1}}`, i)
+		counts[i] = nodeCountsOf(fmt.Sprint("p", i))
 	}
 	for form, text := range map[string]string{"JSON": asArray(replies) + asArray(counts), "YAML": asYAML(asArray(replies))} {
 		site := harness.New(t)
@@ -254,9 +250,9 @@ func TestAPipedListReachesBackToItsFirstMember(t *testing.T) {
 
 func TestARepliesOwnScopeOutranksTheGivenOne(t *testing.T) {
 	site := harness.New(t)
-	counts := func(name string) string { return strings.Replace(nodeCounts, "web", name, 1) }
 	input := []string{
-		counts("before"), pool("a"), counts("after"), complete(1), `{"id":"x","machineSpec":{}}`, poolIn("east", "b"), counts("last"),
+		nodeCountsOf("before"), pool("a"), nodeCountsOf("after"), complete(1),
+		`{"id":"x","machineSpec":{}}`, poolIn("east", "b"), nodeCountsOf("last"),
 	}
 	s := site.Load(asLines(input), ingest.Options{At: polled.At, Account: "given"})
 	var got []string

@@ -57,7 +57,7 @@ func loadFiles(site *harness.Site, texts []string) ingest.Summary {
 	for i, text := range texts {
 		files[fmt.Sprintf("%d.json", i)] = text
 	}
-	return site.LoadPath(writeFiles(site.TB.(*testing.T), files), ingest.Options{At: polled.At, Account: "farm", Pool: "a"})
+	return site.LoadPath(writeFiles(site, files), ingest.Options{At: polled.At, Account: "farm", Pool: "a"})
 }
 
 func TestNodesAreCountedOnlyFromAWholeList(t *testing.T) {
@@ -109,7 +109,6 @@ func TestNodesAreCountedOnlyFromAWholeList(t *testing.T) {
 }
 
 func TestAnyListIsWholeOnceItsPagesFollow(t *testing.T) {
-	counts := func(pool string) string { return strings.Replace(nodeCounts, "web", pool, 1) }
 	task := func(job, id string) string {
 		const times = `"creationTime":"2026-03-01T10:00:00Z","stateTransitionTime":"2026-03-01T10:00:00Z"`
 		return fmt.Sprintf(`{"id":%q,"url":"https://%s/jobs/%s/tasks/%[1]s","state":"active",%[4]s}`, id, farm, job, times)
@@ -121,16 +120,16 @@ func TestAnyListIsWholeOnceItsPagesFollow(t *testing.T) {
 		files   []string
 		partial int
 	}{
-		"node counts":         {[]string{page(counts("a")), page(counts("b")), lastPage(counts("c"))}, 0},
-		"in one file":         {[]string{page(counts("a")) + lastPage(counts("b"))}, 0},
-		"an empty last page":  {[]string{of("poolnodecounts", page(counts("a"))), of("poolnodecounts", emptyPage)}, 0},
+		"node counts":         {[]string{page(nodeCountsOf("a")), page(nodeCountsOf("b")), lastPage(nodeCountsOf("c"))}, 0},
+		"in one file":         {[]string{page(nodeCountsOf("a")) + lastPage(nodeCountsOf("b"))}, 0},
+		"an empty last page":  {[]string{of("poolnodecounts", page(nodeCountsOf("a"))), of("poolnodecounts", emptyPage)}, 0},
 		"an empty first page": {[]string{of("tasks", page()), of("tasks", lastPage(task("j", "1")))}, 0},
-		"others in between":   {[]string{page(task("j", "1")), lastPage(pool("a")), lastPage(counts("a")), lastPage(task("j", "2"))}, 0},
-		"no last page":        {[]string{page(counts("a")), page(counts("b"))}, 2},
-		"another kind's":      {[]string{page(counts("a")), lastPage(task("j", "1"))}, 1},
+		"others in between":   {[]string{page(task("j", "1")), lastPage(pool("a")), lastPage(nodeCountsOf("a")), lastPage(task("j", "2"))}, 0},
+		"no last page":        {[]string{page(nodeCountsOf("a")), page(nodeCountsOf("b"))}, 2},
+		"another kind's":      {[]string{page(nodeCountsOf("a")), lastPage(task("j", "1"))}, 1},
 		"another job's":       {[]string{page(task("j", "1")), lastPage(task("k", "2"))}, 1},
-		"another empty list":  {[]string{of("poolnodecounts", page(counts("a"))), noPools}, 1},
-		"the poll restarts":   {[]string{page(counts("a")), page(counts("a")), lastPage(counts("b"))}, 1},
+		"another empty list":  {[]string{of("poolnodecounts", page(nodeCountsOf("a"))), noPools}, 1},
+		"the poll restarts":   {[]string{page(nodeCountsOf("a")), page(nodeCountsOf("a")), lastPage(nodeCountsOf("b"))}, 1},
 	} {
 		s := loadFiles(harness.New(t), test.files)
 		if len(s.Partial) != test.partial || s.Rejected > 0 {

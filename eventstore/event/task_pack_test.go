@@ -3,13 +3,14 @@ package event_test
 import (
 	"bytes"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"tidemark/eventstore/event"
 )
 
 func randomTaskEvent(random *rand.Rand) event.TaskEvent {
-	texts := []string{"", "", "requeue", "a", "b", string(bytes.Repeat([]byte("long"), 50))}
+	texts := []string{"", "", "requeue", "a", "b", strings.Repeat("long", 50)}
 	text := func() string { return texts[random.IntN(len(texts))] }
 	count := func() event.Count { return event.Count(random.IntN(2) * random.IntN(300)) }
 	instant := func() event.Time { return event.Time(random.Int64N(2) * (1<<50 + random.Int64N(1<<40))) }

@@ -82,10 +82,10 @@ func TestKeptHasTheMembersThatWereReadWhateverTheSpacing(t *testing.T) {
 		text, values := randomObject(random, 0)
 		o := mustScan(t, r, text)
 		var want []string
-		for i, json := range values {
+		for i, valueText := range values {
 			if random.IntN(4) > 0 {
 				o.members[i].read = true
-				want = append(want, `"`+o.layout.keys[i].name+`":`+json)
+				want = append(want, `"`+o.layout.keys[i].name+`":`+valueText)
 			}
 		}
 		got := string(o.Kept())

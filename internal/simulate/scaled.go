@@ -50,9 +50,9 @@ func (s Scaled) Write(out io.Writer) (ScaledTruth, error) {
 	buffer := bufio.NewWriterSize(out, 1<<20)
 	p := &scaledPool{
 		Scaled: s, out: buffer, now: s.Start,
-		pool:     &Pool{Name: ScaledPool, Account: BatchAccount("work", "tuning"), Autoscale: true},
-		workLuck: rand.New(rand.NewPCG(s.Seed, 1)),
-		nodeLuck: rand.New(rand.NewPCG(s.Seed, 2)),
+		pool:       &Pool{Name: ScaledPool, Account: BatchAccount("work", "tuning"), Autoscale: true},
+		workRandom: rand.New(rand.NewPCG(s.Seed, 1)),
+		nodeRandom: rand.New(rand.NewPCG(s.Seed, 2)),
 	}
 	const created = `{"id":%q,"vmSize":%q,"targetDedicatedNodes":0,"taskSlotsPerNode":%d,"vmFillType":"Spread","enableAutoScale":true}`
 	p.log(Create, fmt.Sprintf(created, ScaledPool, vmSize, SlotsPerNode))
@@ -71,11 +71,11 @@ func (s Scaled) Write(out io.Writer) (ScaledTruth, error) {
 
 type scaledPool struct {
 	Scaled
-	pool               *Pool
-	out                io.Writer
-	workLuck, nodeLuck *rand.Rand
-	now                time.Time
-	truth              ScaledTruth
+	pool                   *Pool
+	out                    io.Writer
+	workRandom, nodeRandom *rand.Rand
+	now                    time.Time
+	truth                  ScaledTruth
 
 	jobs, allNodes int
 	queue          []queuedTask
@@ -106,13 +106,13 @@ func ticksAround(usual time.Duration, random *rand.Rand) time.Duration {
 }
 
 func (p *scaledPool) submit() {
-	if p.workLuck.Float64() >= float64(p.JobsADay)*tick.Hours()/24 {
+	if p.workRandom.Float64() >= float64(p.JobsADay)*tick.Hours()/24 {
 		return
 	}
 	p.jobs++
-	for i := range 1 + p.workLuck.IntN(2*p.JobTasks) {
+	for i := range 1 + p.workRandom.IntN(2*p.JobTasks) {
 		t := &Task{Pool: p.pool, Job: fmt.Sprint("job-", p.jobs), Name: fmt.Sprint("task-", i), Slots: 1, Submitted: p.now}
-		p.queue = append(p.queue, queuedTask{t, ticksAround(12*time.Minute, p.workLuck)})
+		p.queue = append(p.queue, queuedTask{t, ticksAround(12*time.Minute, p.workRandom)})
 	}
 }
 
@@ -160,7 +160,7 @@ func (p *scaledPool) evaluate() {
 	p.resize = &Resize{Pool: p.pool, Start: p.now, From: Nodes{Dedicated: len(p.nodes)}, Target: target, To: target, Drains: true}
 	p.log(ResizeStart, Line{Resize: p.resize}.Body())
 	if surplus < 0 {
-		p.resize.End = p.now.Add(ticksAround(3*time.Minute, p.nodeLuck))
+		p.resize.End = p.now.Add(ticksAround(3*time.Minute, p.nodeRandom))
 		return
 	}
 	slices.SortStableFunc(p.nodes, func(a, b *scaledNode) int { return len(a.tasks) - len(b.tasks) })
@@ -175,7 +175,7 @@ func (p *scaledPool) continueResize() {
 		return
 	}
 	if p.resize.End.IsZero() {
-		p.resize.End = p.now.Add(ticksAround(time.Minute, p.nodeLuck))
+		p.resize.End = p.now.Add(ticksAround(time.Minute, p.nodeRandom))
 	}
 	if p.resize.End.After(p.now) {
 		return
@@ -183,7 +183,8 @@ func (p *scaledPool) continueResize() {
 	p.nodes = slices.DeleteFunc(p.nodes, func(n *scaledNode) bool { return n.isLeaving })
 	for len(p.nodes) < p.resize.To.Dedicated {
 		p.allNodes++
-		p.nodes = append(p.nodes, &scaledNode{name: fmt.Sprint("node-", p.allNodes), readyAt: p.now.Add(ticksAround(time.Minute, p.nodeLuck))})
+		readyAt := p.now.Add(ticksAround(time.Minute, p.nodeRandom))
+		p.nodes = append(p.nodes, &scaledNode{name: fmt.Sprint("node-", p.allNodes), readyAt: readyAt})
 	}
 	p.log(ResizeComplete, Line{Resize: p.resize, Complete: true}.Body())
 	p.resize = nil
