@@ -32,8 +32,11 @@ type EventsQuestion struct {
 
 // SelectsAll reports whether the question is about every standing event, and no other.
 func (q *EventsQuestion) SelectsAll() bool {
-	allTime := q.From == 0 && (q.To == 0 || q.To == event.Forever)
-	return q.selectsAll() && allTime && q.Positions == nil && q.Import == 0 && !q.Withdrawn
+	return q.selectsAll() && q.isAllTime() && q.Positions == nil && q.Import == 0 && !q.Withdrawn
+}
+
+func (q *EventsQuestion) isAllTime() bool {
+	return q.From == 0 && (q.To == 0 || q.To == event.Forever)
 }
 
 // EventRow is an event, whose Subject is as it is stored.
@@ -124,31 +127,40 @@ func isDamage(err error) bool {
 // Without a sound index it gives all rows, so that a damaged log is still read.
 func (e *eventReader) search() (logRows []int64, positions eventstore.Ranges, err error) {
 	log := e.query.Log
+	if e.question.Positions != nil {
+		logRows, err = log.RowsWith(e.question.Positions)
+		return logRows, e.question.Positions, err
+	}
+	logRows, positions, err = e.searchIndex()
+	if isDamage(err) {
+		return slices.Collect(log.RowsFrom(1)), nil, nil
+	}
+	return logRows, positions, err
+}
+
+// searchIndex goes by the selected pools if they have few enough events, and otherwise by the window.
+func (e *eventReader) searchIndex() (logRows []int64, positions eventstore.Ranges, err error) {
+	log := e.query.Log
 	q := &e.question
-	positions = q.Positions
-	isLookedUp := positions != nil
-	if !isLookedUp && q.Pools != nil && !q.ByPollTime {
+	if q.Pools != nil && !q.ByPollTime {
 		positions, err = e.positionsOfPools()
-		isLookedUp = err == nil
-		if errors.Is(err, eventstore.ErrTooManyEvents) {
-			err = nil
+		if err == nil {
+			logRows, err = log.RowsWith(positions)
+			return logRows, positions, err
+		}
+		if !errors.Is(err, eventstore.ErrTooManyEvents) {
+			return nil, nil, err
 		}
 	}
 	switch {
-	case err != nil:
-	case isLookedUp:
-		logRows, err = log.RowsWith(positions)
-	case q.From == 0 && q.To == event.Forever:
-		logRows = slices.Collect(log.RowsFrom(1))
+	case q.isAllTime():
+		return slices.Collect(log.RowsFrom(1)), nil, nil
 	case q.ByPollTime:
 		logRows, err = log.RowsBetween(q.From, q.To)
 	default:
 		logRows, err = log.RowsAt(q.From, q.To)
 	}
-	if isDamage(err) && q.Positions == nil {
-		return slices.Collect(log.RowsFrom(1)), nil, nil
-	}
-	return logRows, positions, err
+	return logRows, nil, err
 }
 
 // fewEvents are always worth looking up in the index. It is a variable for the sake of tests.
@@ -178,7 +190,7 @@ func (q *EventsQuestion) inWindow(e *event.Event) bool {
 		t = e.Newest()
 	}
 	if t == 0 {
-		return q.From == 0 && q.To == event.Forever
+		return q.isAllTime()
 	}
 	return q.From <= t && t < q.To
 }
