@@ -8,7 +8,7 @@ const runs = 5;
 const browser = await launch();
 
 /** @param {number[]} times */
-const median = (times) => Math.round(times.sort((a, b) => a - b)[runs >> 1]);
+const median = (times) => Math.round(times.sort((a, b) => a - b)[Math.floor(runs / 2)]);
 
 for (const path of paths) {
   const first = [];

@@ -80,12 +80,14 @@ func TestEventsByPositionAreThoseOfTheLogAndAreCounted(t *testing.T) {
 	load(s, "b", 2, 3)
 	for position := range s.View().Log.Position() + 1 {
 		for _, filter := range []string{"", "--pool c", "--standing withdrawn", "--to 2026-03-01T10:03:00Z", "--import 3"} {
-			flags := filter + " --known-at " + strconv.FormatInt(position, 10) + " --sort "
-			want := s.Lines("events "+strings.TrimSuffix(flags, "--sort "), "position")
+			flags := filter + " --known-at " + strconv.FormatInt(position, 10)
+			want := s.Lines("events "+flags, "position")
 			for _, sort := range []string{"position", "-position"} {
-				harness.Same(t, flags+sort, s.Lines("events "+flags+sort, "position"), want)
-				if _, _, answer := pageOfEvents(s, flags+sort, nil, table.PageCursor{}); answer.Total() != len(want) {
-					t.Errorf("%s has a total of %d for %d rows", flags+sort, answer.Total(), len(want))
+				sorted := flags + " --sort " + sort
+				harness.Same(t, sorted, s.Lines("events "+sorted, "position"), want)
+				_, _, answer := pageOfEvents(s, sorted, nil, table.PageCursor{})
+				if answer.Total() != len(want) {
+					t.Errorf("%s has a total of %d for %d rows", sorted, answer.Total(), len(want))
 				}
 				slices.Reverse(want)
 			}
@@ -111,15 +113,23 @@ func TestEventsOfAWindowOrAPoolAreThoseOfTheWholeLog(t *testing.T) {
 	_, err := s.Store.Retract(t.Context(), 5, "wrong")
 	harness.Must(t, err)
 
-	const both, columns = "events --standing standing,withdrawn", "at pool position record fact"
+	const both = "events --standing standing,withdrawn"
+	const columns = "at pool position record fact"
+	// Times with and without a fraction of a second do not compare as text, but their hours do. An undated event's is the earliest.
+	hourOf := func(at string) string {
+		hour, _, _ := strings.Cut(at, ":")
+		return hour
+	}
 	all := s.Lines(both, columns)
 	for from := start.Add(-48 * time.Hour); from.Before(period.To); from = from.Add(12 * time.Hour) {
-		first, end := from.Format(time.RFC3339), from.Add(14*time.Hour).Format(time.RFC3339)
+		first := from.Format(time.RFC3339)
+		end := from.Add(14 * time.Hour).Format(time.RFC3339)
 		for _, pool := range []string{"", "standing", "fixed-*", "WORK-1"} {
 			want := slices.DeleteFunc(slices.Clone(all), func(line string) bool {
 				fields := strings.Fields(line)
 				matches, _ := path.Match(strings.ToLower(pool), fields[1])
-				return fields[0][:min(len(fields[0]), 13)] < first[:13] || fields[0] >= end[:13] || pool != "" && !matches
+				hour := hourOf(fields[0])
+				return hour < hourOf(first) || hour >= hourOf(end) || pool != "" && !matches
 			})
 			question := both + " --from " + first + " --to " + end
 			if pool != "" {

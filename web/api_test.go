@@ -34,7 +34,8 @@ func TestLoadAndAsk(t *testing.T) {
 	s.expect(200, `did you mean \"web\"`, "GET /api/v1/state?pool=wep", "")
 	s.expect(200, ",'=1+1,", "GET /api/v1/pools", "", "Accept: application/json;q=0.5, text/csv")
 	s.expect(200, `{"rows":[`, "GET /api/v1/pools", "", "Accept: text/html, text/plain, */*")
-	if r := s.expect(200, "PAR1", "GET /api/v1/resizes?format=parquet&known_at=1", ""); r.header.Get("Tidemark-Position") != "1" {
+	r := s.expect(200, "PAR1", "GET /api/v1/resizes?format=parquet&known_at=1", "")
+	if r.header.Get("Tidemark-Position") != "1" {
 		t.Errorf("headers: %v", r.header)
 	}
 	for _, line := range []string{`tidemark_ingest_records_total{outcome="rejected"} 2`,
@@ -53,7 +54,8 @@ func TestErrorsNameTheParameter(t *testing.T) {
 		"GET /api/v1/pools?sort=chart": "sort", "GET /api/v1/sizes?step=1s&from=2000-01-01&to=2020-01-01&format=csv": "step",
 		"POST /api/v1/events?at=soon": "at", "POST /api/v1/events?acount=x": "acount", "GET /api/v1/events/stream?after=9": "after",
 	} {
-		if r := s.expect(400, `"parameter":"`+parameter+`"`, request, ""); r.header.Get("Content-Type") != "application/problem+json" {
+		r := s.expect(400, `"parameter":"`+parameter+`"`, request, "")
+		if r.header.Get("Content-Type") != "application/problem+json" {
 			t.Errorf("%s has the type %s", request, r.header.Get("Content-Type"))
 		}
 	}
@@ -87,8 +89,10 @@ func TestAClientThatReconnectsBeforeItsFirstEventLosesNone(t *testing.T) {
 	lastID := func(blocks int, headers ...string) (id string) {
 		response := s.open("GET /api/v1/events/stream", nil, headers...)
 		defer response.Body.Close()
-		for lines := bufio.NewScanner(response.Body); blocks > 0 && lines.Scan(); {
-			if value, isID := strings.CutPrefix(lines.Text(), "id: "); isID {
+		lines := bufio.NewScanner(response.Body)
+		for blocks > 0 && lines.Scan() {
+			value, isID := strings.CutPrefix(lines.Text(), "id: ")
+			if isID {
 				id = value
 			} else if lines.Text() == "" {
 				blocks--
@@ -153,7 +157,8 @@ func gzipped(text string) string {
 func TestCompressionAndTheBodyLimit(t *testing.T) {
 	s := start(t, web.Config{MaxBody: 1 << 20})
 	s.expect(200, `"rejected":0`, "POST /api/v1/events", gzipped(fleet(t, 1, 200, 2)), "Content-Encoding: gzip")
-	if r := s.expect(200, "\x1f\x8b", "GET /api/v1/resizes", "", "Accept-Encoding: gzip"); r.header.Get("Content-Encoding") != "gzip" {
+	r := s.expect(200, "\x1f\x8b", "GET /api/v1/resizes", "", "Accept-Encoding: gzip")
+	if r.header.Get("Content-Encoding") != "gzip" {
 		t.Errorf("headers: %v", r.header)
 	}
 	large := strings.Repeat(complete("web", 1), 20_000)
@@ -173,9 +178,11 @@ func TestTheStreamFollowsAndResumes(t *testing.T) {
 		return func() string {
 			var id string
 			for lines.Scan() {
-				if name, value, _ := strings.Cut(lines.Text(), ": "); name == "id" {
+				name, value, _ := strings.Cut(lines.Text(), ": ")
+				switch name {
+				case "id":
 					id = value
-				} else if name == "data" {
+				case "data":
 					e := decode[struct{ Kind, Pool string }](t, value)
 					return strings.TrimSpace(id + " " + e.Kind + " " + e.Pool)
 				}
@@ -183,7 +190,8 @@ func TestTheStreamFollowsAndResumes(t *testing.T) {
 			return "end"
 		}
 	}
-	fromStart, resumed := follow("GET /api/v1/events/stream?after=0"), follow("GET /api/v1/events/stream?after=0", "Last-Event-ID: 2")
+	fromStart := follow("GET /api/v1/events/stream?after=0")
+	resumed := follow("GET /api/v1/events/stream?after=0", "Last-Event-ID: 2")
 	fromNow := follow("GET /api/v1/events", "Accept: text/event-stream")
 
 	other := harness.At(t, s.Path) // as good as another process
@@ -198,13 +206,15 @@ func TestTheStreamFollowsAndResumes(t *testing.T) {
 			}
 		}
 	}
-	if s.stop(); fromNow() != "end" {
+	s.stop()
+	if fromNow() != "end" {
 		t.Error("the stream outlived the server")
 	}
 }
 
 func TestOpenAPIIsValidAndDescribesEveryReply(t *testing.T) {
-	s, dir := start(t, web.Config{Version: "v1.2.3"}), t.TempDir()
+	s := start(t, web.Config{Version: "v1.2.3"})
+	dir := t.TempDir()
 	must(t, simulate.WriteDemo(dir, time.Now()))
 	s.LoadPath(dir, ingest.Options{At: "name"})
 	doc, err := openapi3.NewLoader().LoadFromData([]byte(s.expect(200, "", "GET /api/v1/openapi.json", "").body))
@@ -229,7 +239,8 @@ func TestOpenAPIIsValidAndDescribesEveryReply(t *testing.T) {
 		if responses.Status(status) != nil {
 			described = responses.Status(status)
 		}
-		if err := described.Value.Content.Get(r.header.Get("Content-Type")).Schema.Value.VisitJSON(decode[any](t, r.body)); err != nil {
+		schema := described.Value.Content.Get(r.header.Get("Content-Type")).Schema.Value
+		if err := schema.VisitJSON(decode[any](t, r.body)); err != nil {
 			t.Errorf("%s: %.600s", request, err)
 		}
 	}

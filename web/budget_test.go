@@ -92,10 +92,13 @@ func TestASlowClientLeavesItsTurnAndStillGetsAllRows(t *testing.T) {
 	}
 	_, err = io.Copy(&got, slow)
 	must(t, err)
-	if want := s.expect(200, "", longReply, "", "Accept-Encoding: identity").body; got.String() != want || len(want) < 30<<20 {
+	want := s.expect(200, "", longReply, "", "Accept-Encoding: identity").body
+	if got.String() != want || len(want) < 30<<20 {
 		t.Errorf("got %d bytes, which are not the %d of the whole reply", got.Len(), len(want))
 	}
 }
+
+const shortTimeout = 400 * time.Millisecond
 
 func TestAStalledClientLosesItsTurnAndIsCut(t *testing.T) {
 	s, stalled := startWithLongReply(t, web.Config{StallTimeout: shortTimeout})
@@ -104,8 +107,6 @@ func TestAStalledClientLosesItsTurnAndIsCut(t *testing.T) {
 		t.Error("the reply looks whole")
 	}
 }
-
-const shortTimeout = 400 * time.Millisecond
 
 func TestAScrapeMayTakeLongerThanAClientMayStall(t *testing.T) {
 	t.Parallel()

@@ -49,7 +49,7 @@ func pagedQuestions() []string {
 
 func TestPagesBelongToOnePositionWhateverIsWritten(t *testing.T) {
 	const rounds = 4
-	s, demo := start(t, web.Config{}), t.TempDir()
+	s := start(t, web.Config{})
 	s.Load(fleet(t, 1, 2000, 30), ingest.Options{})
 	s.Load(complete("web", 1)+complete("web", 2)+complete("web", 3)+"{]\n{]\n", ingest.Options{})
 	var scaled strings.Builder
@@ -57,6 +57,7 @@ func TestPagesBelongToOnePositionWhateverIsWritten(t *testing.T) {
 	_, err := simulate.Scaled{Start: twoDaysAgo, Days: 1, JobsADay: 12, JobTasks: 15, TasksPerNode: 1, Cap: 4}.Write(&scaled)
 	must(t, err)
 	s.Load(scaled.String()+strings.NewReplacer(simulate.ScaledPool, "twin", "job-", "twin-").Replace(scaled.String()), ingest.Options{})
+	demo := t.TempDir()
 	must(t, simulate.WriteDemo(demo, time.Now()))
 	s.LoadPath(demo, ingest.Options{At: "name"})
 	prices, _, err := pricefile.Read(strings.NewReader(simulate.DemoPrices))

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"tidemark/test/harness"
 	"tidemark/web"
 )
 
@@ -84,10 +85,12 @@ func TestTLS(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "server.pem")
 	must(t, os.WriteFile(path, both, 0o600))
 
-	s, roots := start(t, web.Config{CertFile: path, KeyFile: path}), x509.NewCertPool()
+	s := start(t, web.Config{CertFile: path, KeyFile: path})
+	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(both)
 	s.client.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}
-	if s.expect(200, `"accepted":1`, "POST /api/v1/events", complete("web", 1)); !strings.HasPrefix(s.url, "https:") {
+	s.expect(200, `"accepted":1`, "POST /api/v1/events", complete("web", 1))
+	if !strings.HasPrefix(s.url, "https:") {
 		t.Error(s.url)
 	}
 }
@@ -113,21 +116,23 @@ func TestShutdownFinishesAWriteInFlight(t *testing.T) {
 	s := start(t, web.Config{})
 	body, client := io.Pipe()
 	go func() {
+		defer client.Close()
 		_, _ = io.WriteString(client, complete("before", 1))
-		for len(s.Ask("pools")) == 0 { // the request is under way once its first record is stored
-			time.Sleep(10 * time.Millisecond)
-		}
+		harness.Eventually(t, "the first record is stored", func() bool { return len(s.Ask("pools")) > 0 })
 		go s.stop()
-		for conn, err := net.Dial("tcp", s.url[len("http://"):]); err == nil; conn, err = net.Dial("tcp", s.url[len("http://"):]) {
-			conn.Close()
-			time.Sleep(10 * time.Millisecond)
-		}
+		harness.Eventually(t, "the server refuses connections", func() bool {
+			conn, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
+			if err == nil {
+				conn.Close()
+			}
+			return err != nil
+		})
 		_, _ = io.WriteString(client, complete("after", 1))
-		client.Close()
 	}()
 	response := s.open("POST /api/v1/events", body)
 	defer response.Body.Close()
-	if s.Expect("pools", "pool", "after", "before"); response.StatusCode != http.StatusOK {
+	s.Expect("pools", "pool", "after", "before")
+	if response.StatusCode != http.StatusOK {
 		t.Error(response.Status)
 	}
 }

@@ -39,7 +39,8 @@ func start(t *testing.T, config web.Config) *server {
 	go func() {
 		done <- listening.Serve(ctx, web.Backend{Store: s.Store, Pipeline: s.Pipeline, Reader: s.Reader})
 	}()
-	s.url, s.stop = listening.URL(), sync.OnceFunc(func() {
+	s.url = listening.URL()
+	s.stop = sync.OnceFunc(func() {
 		cancel()
 		if err := <-done; err != nil {
 			t.Error(err)
@@ -53,7 +54,6 @@ func start(t *testing.T, config web.Config) *server {
 }
 
 type reply struct {
-	status int
 	header http.Header
 	body   string
 }
@@ -66,7 +66,8 @@ func (s *server) open(request string, body io.Reader, headers ...string) *http.R
 	must(s, err)
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")
-		if r.Header.Set(name, value); name == "Host" {
+		r.Header.Set(name, value)
+		if name == "Host" {
 			r.Host = value
 		}
 	}
@@ -81,10 +82,11 @@ func (s *server) expect(status int, text, request, body string, headers ...strin
 	response := s.open(request, strings.NewReader(body), headers...)
 	defer response.Body.Close()
 	content, err := io.ReadAll(response.Body)
-	if must(s, err); response.StatusCode != status || !strings.Contains(string(content), text) {
+	must(s, err)
+	if response.StatusCode != status || !strings.Contains(string(content), text) {
 		s.Fatalf("%s %v gives %d %.300s, want %d with %s", request, headers, response.StatusCode, content, status, text)
 	}
-	return reply{response.StatusCode, response.Header, string(content)}
+	return reply{header: response.Header, body: string(content)}
 }
 
 func decode[T any](tb testing.TB, text string) (value T) {

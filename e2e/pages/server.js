@@ -14,8 +14,12 @@ const env = { ...process.env, TIDEMARK_DB: "", TMPDIR: scratch };
 /** @type {import("node:child_process").ChildProcess[]} */
 const started = [];
 
-process.on("exit", () => {
+export function stopServers() {
   for (const child of started) child.kill("SIGKILL");
+}
+
+process.on("exit", () => {
+  stopServers();
   rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
 });
 
@@ -102,5 +106,3 @@ export function demo() {
   }
   return demoServer;
 }
-
-export const stopServers = () => started.map((child) => child.kill("SIGKILL"));

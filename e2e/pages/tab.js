@@ -14,7 +14,9 @@ export const phone = { width: 360, height: 700 };
 /** @type {string[]} Scripts that failed, and breaches of the content policy. */
 const errors = [];
 page.on("pageerror", (error) => errors.push(String(error)));
-page.on("console", (message) => message.text().match(/Content.Security.Policy/) && errors.push(message.text()));
+page.on("console", (message) => {
+  if (/Content.Security.Policy/.test(message.text())) errors.push(message.text());
+});
 
 beforeEach(() => page.setViewport(desktop));
 afterEach(() => assert.deepEqual(errors.splice(0), []));

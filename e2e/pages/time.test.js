@@ -6,9 +6,11 @@ import { click, enter, open, query, see } from "./tab.js";
 
 test("a span counts back from now, and its dates are shown", async () => {
   await open(await serve(resized("web", 3)));
-  const before = ago(7 * 24 * 60).slice(0, 10);
+  const weekAgo = () => ago(7 * 24 * 60).slice(0, 10);
+  // Midnight may pass during the click.
+  const before = weekAgo();
   await click("7d");
-  await see(new RegExp(`^(${before}|${ago(7 * 24 * 60).slice(0, 10)}) [\\d:]+ to 20`), "//summary");
+  await see(new RegExp(`^(${before}|${weekAgo()}) [\\d:]+ to 20`), "//summary");
 });
 
 test("links take every spelling of a time that the commands do", async () => {

@@ -31,10 +31,10 @@ type chaosPool struct {
 	vmSize                     string
 }
 
-var chaosStart = event.TimeOf(time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC))
+var march1 = event.TimeOf(time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC))
 
 func chaosEvents(random *rand.Rand, steps int) []subjectEvent {
-	c := &chaos{Rand: random, now: chaosStart, pools: []*chaosPool{{name: "a"}, {name: "b"}, {name: "c"}}}
+	c := &chaos{Rand: random, now: march1, pools: []*chaosPool{{name: "a"}, {name: "b"}, {name: "c"}}}
 	switch c.IntN(4) {
 	case 0:
 		c.logOffUntil = event.Forever
@@ -103,7 +103,8 @@ func (c *chaos) act(p *chaosPool) {
 	case c.oneIn(200):
 		c.events = append(c.events, subjectEvent{p.name, event.Event{Kind: event.End, At: c.now}})
 	case c.oneIn(3):
-		p.status, p.since, p.target = event.Resizing, c.now, c.Int64N(6)
+		p.status, p.since = event.Resizing, c.now
+		p.target = c.Int64N(6)
 		logged := c.now.Add(c.upTo(2 * event.Second))
 		c.log(p, event.Event{Kind: event.ResizeStart, At: logged, Current: nodes(p.size), Target: nodes(p.target), Autoscale: event.Yes})
 	default:
@@ -157,7 +158,11 @@ func (c *chaos) pollPool(p *chaosPool) {
 		return
 	}
 	if c.oneIn(2) {
-		p.usable, p.idle = p.size*int64(min(1, c.IntN(6))), c.Int64N(2)
+		p.usable = p.size
+		if c.oneIn(6) {
+			p.usable = 0
+		}
+		p.idle = c.Int64N(2)
 	}
 	p.usable = min(p.usable, p.size)
 	idle := min(p.idle, p.usable)

@@ -23,17 +23,13 @@ import (
 )
 
 var (
-	// short makes many periods of few events, and never makes a Reader that folds each history whole.
-	short = period.Lengths{Events: 24, Step: 4, Lag: 10 * event.Minute}
+	// short makes many periods of few events.
+	short = harness.ShortPeriods
+	// never makes no periods, so that a Reader folds each history whole.
 	never = period.Lengths{MinBytes: math.MaxInt64, TaskEvents: math.MaxInt64}
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = harness.Must
 
 func newStore(t *testing.T) *eventstore.Store {
 	store, err := eventstore.OpenOrCreate(filepath.Join(t.TempDir(), "test.db"))
@@ -118,15 +114,6 @@ func spellFindings(found []finding.Finding) (lines []string) {
 	return lines
 }
 
-func same(t *testing.T, what string, got, want []string) {
-	t.Helper()
-	for i := range max(len(got), len(want)) {
-		if i >= len(got) || i >= len(want) || got[i] != want[i] {
-			t.Fatalf("%s, line %d:\n got: %q\nwant: %q", what, i, got[i:min(i+1, len(got))], want[i:min(i+1, len(want))])
-		}
-	}
-}
-
 // comparison asks a Reader with periods and one without the same things.
 type comparison struct {
 	*testing.T
@@ -134,6 +121,8 @@ type comparison struct {
 	periodic, whole *fleet.Reader
 	// partial counts the answers that did without the earliest events.
 	partial int
+	// findings counts the open findings that were compared.
+	findings int
 }
 
 func (c *comparison) poolsAt(reader *fleet.Reader, position int64) (*fleet.Fleet, []*fleet.Pool) {
@@ -153,7 +142,7 @@ func (c *comparison) poolsAt(reader *fleet.Reader, position int64) (*fleet.Fleet
 func (c *comparison) compareAt(position int64, newest event.Time) {
 	periodic, pools := c.poolsAt(c.periodic, position)
 	whole, wholePools := c.poolsAt(c.whole, position)
-	someTime := func() event.Time { return chaosStart + event.Time(c.random.Int64N(int64(newest-chaosStart)+1)) }
+	someTime := func() event.Time { return march1 + event.Time(c.random.Int64N(int64(newest-march1)+1)) }
 	for i, p := range pools {
 		fold := func(need fleet.Need) (got, want *fleet.Folded) {
 			got, err := periodic.Fold(p, need)
@@ -171,39 +160,47 @@ func (c *comparison) compareAt(position int64, newest event.Time) {
 			varied := *thresholds
 			varied.IdleFor *= event.Duration(1 + 2*c.random.IntN(2)) // on either side of history.LongIdle
 			open, _ := finding.FindOpen(finding.Pool{History: want.History}, finding.Kinds, &varied, newest)
-			if found, enough := finding.FindOpen(finding.Pool{History: got.History}, finding.Kinds, &varied, newest); enough {
-				same(c.T, what+", open findings", spellFindings(found), spellFindings(open))
+			found, enough := finding.FindOpen(finding.Pool{History: got.History}, finding.Kinds, &varied, newest)
+			if enough {
+				harness.Same(c.T, what+", open findings", spellFindings(found), spellFindings(open))
+				c.findings += len(open)
 			}
 		}
 		a, b := someTime(), someTime()
 		for _, window := range []coverage.Span{{Since: min(a, b), Until: max(a, b)}, {Since: a, Until: a}, {Until: newest.Add(event.Week)}} {
 			need := fleet.Need{Depth: history.Everything, From: window.Since, To: window.Until, AsOf: window.Until, Sums: true}
 			got, want := fold(need)
-			same(c.T, fmt.Sprint(what, ", sums of ", window), []string{sumsOf(got, window)}, []string{sumsOf(want, window)})
+			harness.Same(c.T, fmt.Sprint(what, ", sums of ", window), []string{sumsOf(got, window)}, []string{sumsOf(want, window)})
 			need.Sums = false
 			got, want = fold(need)
-			same(c.T, fmt.Sprint(what, ", ", window), spell(got.History, window), spell(want.History, window))
+			harness.Same(c.T, fmt.Sprint(what, ", ", window), spell(got.History, window), spell(want.History, window))
 		}
 	}
 }
 
 // Loads come late and in any order, some are retracted, and the periods are often behind. Every view must equal one fold of all its events.
 func TestSimulationOfPeriods(t *testing.T) {
-	// A seed may leave too few events for a period, but not every seed.
-	var usedPeriods atomic.Bool
+	// A seed may leave too few events for a period or a finding, but not every seed.
+	var usedPeriods, comparedFindings atomic.Bool
 	t.Cleanup(func() {
 		if !usedPeriods.Load() {
 			t.Error("no answer used a stored period")
 		}
+		if !comparedFindings.Load() {
+			t.Error("no open finding was compared")
+		}
 	})
 	harness.EachSeed(t, 4, func(t *testing.T, seed uint64) {
-		random, store := rand.New(rand.NewPCG(seed, 0)), newStore(t)
+		random := rand.New(rand.NewPCG(seed, 0))
+		store := newStore(t)
 		events := chaosEvents(random, 900)
 		newest := events[len(events)-1].Newest()
 		var loads [][]subjectEvent
 		for len(events) > 0 {
-			n := min(len(events), 1+random.IntN([]int{3, 30, 300}[random.IntN(3)]))
-			loads, events = append(loads, events[:n]), events[n:]
+			most := []int{3, 30, 300}[random.IntN(3)]
+			n := min(len(events), 1+random.IntN(most))
+			loads = append(loads, events[:n])
+			events = events[n:]
 		}
 		for range len(loads) / 6 {
 			i, j := random.IntN(len(loads)), random.IntN(len(loads))
@@ -217,7 +214,8 @@ func TestSimulationOfPeriods(t *testing.T) {
 		for _, events := range loads {
 			stored := load(t, store, events)
 			imports = append(imports, stored.Import)
-			if i := random.IntN(len(imports)); random.IntN(8) == 0 {
+			i := random.IntN(len(imports))
+			if random.IntN(8) == 0 {
 				_, err := store.Retract(t.Context(), imports[i], "wrong")
 				must(t, err)
 				imports = slices.Delete(imports, i, i+1)
@@ -225,7 +223,11 @@ func TestSimulationOfPeriods(t *testing.T) {
 			if random.IntN(3) > 0 {
 				must(t, keeper.CatchUp(t.Context()))
 			}
-			c.compareAt([]int64{math.MaxInt64, random.Int64N(stored.Position + 1)}[random.IntN(4)/3], newest)
+			position := random.Int64N(stored.Position + 1)
+			if random.IntN(4) < 3 {
+				position = math.MaxInt64
+			}
+			c.compareAt(position, newest)
 		}
 		must(t, keeper.CatchUp(t.Context()))
 		must(t, keeper.Verify(t.Context()))
@@ -234,6 +236,9 @@ func TestSimulationOfPeriods(t *testing.T) {
 		if c.partial > 0 {
 			usedPeriods.Store(true)
 		}
+		if c.findings > 0 {
+			comparedFindings.Store(true)
+		}
 	})
 }
 
@@ -241,7 +246,7 @@ func TestSimulationOfPeriods(t *testing.T) {
 func steadyPolls(count int) (events []subjectEvent) {
 	for i := range event.Duration(count) {
 		events = append(events, subjectEvent{"a", event.Event{
-			Kind: event.Snapshot, At: chaosStart, Began: chaosStart, Seen: chaosStart.Add(i * 5 * event.Minute),
+			Kind: event.Snapshot, At: march1, Began: march1, Seen: march1.Add(i * 5 * event.Minute),
 			Status: event.Steady, Current: nodes(2), Target: nodes(2),
 		}})
 	}
@@ -292,7 +297,9 @@ func TestAPoolThatWentLongAgoNeedsOnlyTheListsOfItsOwnDays(t *testing.T) {
 		for i, poll := range steadyPolls(30 * pollsPerDay) {
 			events = append(events, poll, subjectEvent{"", event.Event{Kind: event.List, At: poll.Seen, Seen: poll.Seen}})
 			if i/pollsPerDay == 9 {
-				poll.pool, poll.At, poll.Began = "gone", chaosStart.Add(9*event.Day), chaosStart.Add(9*event.Day)
+				poll.pool = "gone"
+				poll.At = march1.Add(9 * event.Day)
+				poll.Began = poll.At
 				events = append(events, poll)
 			}
 		}
@@ -311,8 +318,9 @@ func TestAPoolThatWentLongAgoNeedsOnlyTheListsOfItsOwnDays(t *testing.T) {
 		got := foldGone()
 
 		always := coverage.Span{Until: event.Forever}
-		if !slices.Equal(spell(got.History, always), spell(want.History, always)) || got.StateAt(0).Status != event.Deleted {
-			t.Errorf("got %q, want %q", spell(got.History, always), spell(want.History, always))
+		harness.Same(t, "the pool's history", spell(got.History, always), spell(want.History, always))
+		if got.StateAt(0).Status != event.Deleted {
+			t.Errorf("the pool is %v", got.StateAt(0).Status)
 		}
 		if lists := len(got.Coverage.ListsIn(0, event.Forever)); lists > 6*pollsPerDay {
 			t.Errorf("it read %d lists", lists)

@@ -32,7 +32,6 @@ func scopesOf(t *testing.T, reader *fleet.Reader) []*fleet.Scope {
 
 func TestProfilesComeInOrderOfTime(t *testing.T) {
 	site := harness.New(t)
-	defer site.Close()
 	const size = `{"name":"Standard_D4","familyName":"dFamily",
 		"capabilities":[{"name":"vCPUsAvailable","value":"2"},{"name":"vCPUs","value":"4"}]}`
 	site.Load(farmReply("eastus", 0), ingest.Options{At: "2026-03-03"})
@@ -62,7 +61,6 @@ func TestProfilesComeInOrderOfTime(t *testing.T) {
 
 func TestRegion(t *testing.T) {
 	site := harness.New(t)
-	defer site.Close()
 	reader := fleet.NewReader(site.Store, 0, never)
 	expect := func(want ...string) {
 		t.Helper()

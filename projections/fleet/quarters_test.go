@@ -50,10 +50,9 @@ func quartersOf(t *testing.T, reader *fleet.Reader, position int64, window cover
 }
 
 func TestStoredSumsGoWithTheOnlyLongRun(t *testing.T) {
-	const end = event.Time(1_772_323_200 * event.Second)
 	runOf := func(name string, length event.Duration) []subjectEvent {
-		task := &event.Task{Job: "job", Name: name, Slots: event.CountOf(1), Started: end.Add(-length)}
-		return []subjectEvent{{pool: "web", Event: event.Event{Kind: event.TaskEnd, At: end, Extra: &event.Extra{Task: task}}}}
+		task := &event.Task{Job: "job", Name: name, Slots: event.CountOf(1), Started: march1.Add(-length)}
+		return []subjectEvent{{pool: "web", Event: event.Event{Kind: event.TaskEnd, At: march1, Extra: &event.Extra{Task: task}}}}
 	}
 	store := newStore(t)
 	before := load(t, store, runOf("short", work.QuarterHour))
@@ -68,11 +67,11 @@ func TestStoredSumsGoWithTheOnlyLongRun(t *testing.T) {
 
 // Stored sums equal those of the events, after late events and retractions, at any position and in any window.
 func TestSimulationOfQuarters(t *testing.T) {
-	const start, days = event.Time(1_772_323_200 * event.Second), 30
+	const days = 30
 	harness.EachSeed(t, 4, func(t *testing.T, seed uint64) {
 		random := rand.New(rand.NewPCG(seed, 2))
 		anyTime := func() event.Time {
-			return start.Add(event.Duration(random.Int64N(int64(days * event.Day)))).WholeMilli()
+			return march1.Add(event.Duration(random.Int64N(int64(days * event.Day)))).WholeMilli()
 		}
 		store := newStore(t)
 		keeping, folding := fleet.NewReader(store, 0, short), fleet.NewReader(store, 0, never)
@@ -136,7 +135,7 @@ func nodeLog(random *rand.Rand, start event.Time) (events []subjectEvent, open [
 func TestSimulationOfStillRunning(t *testing.T) {
 	harness.EachSeed(t, 20, func(t *testing.T, seed uint64) {
 		random := rand.New(rand.NewPCG(seed, 3))
-		events, want := nodeLog(random, event.Time(1_772_323_200*event.Second))
+		events, want := nodeLog(random, march1)
 		weekAgo := events[len(events)-1].At.Add(-event.Week)
 		want = slices.DeleteFunc(want, func(start event.Time) bool { return start < weekAgo })
 

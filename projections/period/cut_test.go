@@ -34,7 +34,11 @@ func (s *oneBuffer) Coverage(event.Time) (*coverage.Scope, error) {
 
 // The first period ends with a count of nodes after a silence, which the next reply settles. So that period is read again.
 func TestCuttingGoesOnAfterItTookInAnEarlierPeriod(t *testing.T) {
-	const start, first, all = event.Time(20_000 * event.Day), 40, 140
+	const (
+		start = event.Time(20_000 * event.Day)
+		first = 40
+		all   = 140
+	)
 	size := event.Split(event.CountOf(2), event.CountOf(0))
 	counts := &event.Extra{Readings: []event.Reading{{Priority: event.Dedicated, States: event.StateCounts{event.Idle: size.Total}}}}
 	var events []event.Event
@@ -56,7 +60,10 @@ func TestCuttingGoesOnAfterItTookInAnEarlierPeriod(t *testing.T) {
 	}
 	source.events = events
 	periods, open, err := period.Lengths{Events: 24}.Cut(source, old, nil, event.Forever)
-	if err != nil || periods[0].Events != first+24 || open != 0 || periods[len(periods)-1].Until != at {
-		t.Fatalf("%d periods, the first of %d events, and %d events open: %v", len(periods), periods[0].Events, open, err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if periods[0].Events != first+24 || open != 0 || periods[len(periods)-1].Until != at {
+		t.Fatalf("%d periods, the first of %d events, and %d events open", len(periods), periods[0].Events, open)
 	}
 }
