@@ -59,6 +59,7 @@ func TestDatesAreSettledOrRefused(t *testing.T) {
 		"a year too late":    {input: startsAt("UTC", "9999-01-01T00:00:00Z"), want: "year outside the range"},
 		"a five-digit year":  {input: startsAt("UTC", "20260-03-04T21:48:01Z"), want: "year outside the range"},
 		"nanoseconds as ms":  {input: startsAt("UTC", "/Date(177266088195600000)/"), want: "year outside the range"},
+		"no such offset":     {input: startsAt("UTC", "3/13/2026 1:00 +9999"), want: "not a readable time"},
 		"no such day":        {input: startsAt("UTC", "2026-02-30T00:00:00Z"), want: "not a readable time"},
 		"a clock with dots":  {input: startsAt("UTC", "4.3.2026 21.48.01"), want: "2026-03-04T21:48:01Z"},
 		"a clock with units": {input: startsAt("UTC", "2026-03-04 21 h 48 min 01 s"), want: "2026-03-04T21:48:01Z"},

@@ -16,7 +16,8 @@ func TestAnUnreadableOptionalFieldCostsOnlyItself(t *testing.T) {
 	for record, members := range map[string][]string{
 		with(complete(1), "%s"): {`"enableAutoScale":"maybe"`, `"isAutoPool":2`, `"nodeDeallocationOption":{}`, `"resultMessage":["a"]`},
 		with(pool("a"), "%s"): {
-			`"resizeTimeout":"soon"`, `"resizeTimeout":{"Minutes":5}`, `"resizeTimeout":{"Ticks":-1}`, `"resizeTimeout":"1.5"`,
+			`"resizeTimeout":"soon"`, `"resizeTimeout":"PT"`,
+			`"resizeTimeout":{"Minutes":5}`, `"resizeTimeout":{"Ticks":-1}`, `"resizeTimeout":"1.5"`,
 			`"autoScaleEvaluationInterval":[]`, `"taskSlotsPerNode":-1`, `"vmSize":{"name":"small"}`, `"resizeErrors":"[{"`,
 			`"creationTime":"last week"`, `"creationTime":"3/4/2026 10:00"`, `"creationTime":"2999-01-01T00:00:00Z"`,
 			`"resizeErrors":"System.Collections.Generic.List` + "`" + `1[PSResizeError]"`,

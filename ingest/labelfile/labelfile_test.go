@@ -23,7 +23,7 @@ func TestFilesAsUsersSaveThem(t *testing.T) {
 		"UTF-16":       wide,
 		"Windows-1252": strings.ReplaceAll(clean, "ü", "\xfc"),
 		"a title, gaps and notes": "\ufeffWho pays for each pool;;\r\n\r\nPool Name;Job ID;Team;Cost Centre;Notes;\r\n" +
-			" RENDER-* ;;Bildgebung Süd;0471;ask Ana;\r\n;;;;;\r\n;Nightly;risk;;;\r\n",
+			" RENDER-* ;;Bildgebung Süd;0471;ask finance;\r\n;;;;;\r\n;Nightly;risk;;;\r\n",
 		"a row for each label": "pool,job,key,value\nrender-*,,Team,Bildgebung Süd\nrender-*,,CostCentre,0471\n,nightly,team,risk\n",
 		"keys with values":     "pool,job,label\nrender-*,,team=Bildgebung Süd\nrender-*,,cost-center=0471\n,nightly,team=risk\n",
 	} {

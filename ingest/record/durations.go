@@ -63,7 +63,7 @@ func parseDuration(text string) event.Duration {
 	if match == nil {
 		match = clockDuration.FindStringSubmatch(text)
 	}
-	if match == nil {
+	if match == nil || strings.Join(match[1:], "") == "" {
 		return notSpelled
 	}
 	var total float64

@@ -195,6 +195,8 @@ func clockOf(hourText, minute, second, fraction, half, offset string) (time.Dura
 		hour += 12
 	}
 	east := number(strings.Replace(offset, ":", "", 1))
+	const furthestZone = 1800 // as ±hhmm
+	ok = ok && max(east, -east) <= furthestZone && max(east, -east)%100 < 60
 	minutes := hour*60 + number(minute) - east/100*60 - east%100
 	nanos := number((fraction + "000000000")[:9])
 	return time.Duration(minutes)*time.Minute + time.Duration(number(second))*time.Second + time.Duration(nanos), ok

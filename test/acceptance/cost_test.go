@@ -145,7 +145,7 @@ func TestAZonesPeriodsEqualTheirWindows(t *testing.T) {
 }
 
 func TestOnlyAllowedMetadataIsStored(t *testing.T) {
-	const items = `"metadata":[{"name":"CostCenter","value":"4711"},{"name":"Owner","value":"ana"},{"name":"registry","value":"SECRET"},` +
+	const items = `"metadata":[{"name":"CostCenter","value":"4711"},{"name":"Owner","value":"platform"},{"name":"registry","value":"SECRET"},` +
 		`{"name":"project","value":"https://x.example/a?sig=SECRET"}]`
 	const host = "https://main.westus.batch.azure.com"
 	site := harness.New(t)
@@ -154,7 +154,7 @@ func TestOnlyAllowedMetadataIsStored(t *testing.T) {
 		`{"operationName":"PoolCreateEvent","category":"ServiceLog","time":"2026-03-01T09:00:00Z",`+
 		`"properties":{"id":"logged","vmSize":"small",`+items+"}}\n",
 		ingest.Options{At: "2026-03-01T10:00:00Z", KeepLabel: "OWNER"})
-	site.Expect("labels --pool web", "key value", "cost_center 4711", "owner ana", "project https://x.example/a")
+	site.Expect("labels --pool web", "key value", "cost_center 4711", "owner platform", "project https://x.example/a")
 	rows := site.Ask("events")
 	for _, row := range rows {
 		_, e, err := event.ParsePortable(row["fact"])
