@@ -56,7 +56,7 @@ func (s *checkingSink) Partial(why string)              { s.note(why) }
 func (s *checkingSink) Measure(data []byte) int         { return s.reader.Measure(data) }
 
 func (s *checkingSink) Record(r container.Record) {
-	given := &record.Given{At: 1 << 50, Context: r.Context}
+	given := &record.Given{Origin: record.Origin{Context: r.Context}, At: 1 << 50}
 	var found []record.Found
 	var err error
 	if r.Measured {

@@ -88,7 +88,7 @@ const (
 )
 
 func (o Options) given() (record.Given, error) {
-	given := record.Given{Account: event.NormalAccount(o.Account), Pool: strings.TrimSpace(o.Pool)}
+	given := record.Given{Origin: record.Origin{Account: event.NormalAccount(o.Account), Pool: strings.TrimSpace(o.Pool)}}
 	switch {
 	case o.Complete && o.Partial:
 		return given, &OptionError{"complete", "a list cannot be both complete and partial"}

@@ -40,12 +40,14 @@ func outcome(r *record.Reader, text string, given record.Given, measured bool) s
 	r.Evidence = 0
 	var found []record.Found
 	var err error
-	if measured && text[0] == '{' && r.Measure([]byte(text+`,{"next":1}]`)) == len(text) {
+	data := []byte(text + `,{"next":1}]`)
+	defer clear(data) // nothing that the reader keeps may point into it
+	if measured && text[0] == '{' && r.Measure(data) == len(text) {
 		found, err = r.ReadMeasured(&given)
 	} else {
-		found, err = r.Read([]byte(text), &given)
+		found, err = r.Read(data[:len(text)], &given)
 	}
-	said := fmt.Sprintln(err, r.Reply, r.Evidence)
+	said := fmt.Sprintln(err, r.Reply, r.Evidence, r.Doubtful, r.Warnings)
 	for _, f := range found {
 		said += fmt.Sprintln(f.Subject, f.Unscoped, f.Node, hex.EncodeToString(event.Encode(nil, &f.Event)), string(f.Record))
 	}

@@ -58,7 +58,7 @@ func (l *Load) newSource(in input) *source {
 	s.lister = lister{source: s, accounts: map[event.System]string{}}
 	s.given.At, s.given.NoTime = l.options.pollTime(in.Name, in.Modified, cmp.Or(l.given.At, in.Sent))
 	if in.Polled != nil {
-		s.given = record.Given{Account: in.Polled.Account, Pool: in.Polled.Pool, Asked: true, At: in.Sent}
+		s.given = record.Given{Origin: record.Origin{Account: in.Polled.Account, Pool: in.Polled.Pool, Asked: true}, At: in.Sent}
 	}
 	return s
 }

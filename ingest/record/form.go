@@ -36,19 +36,24 @@ func Skip(*Reader, *Object) {}
 
 // Given is what is known of a record from outside it.
 type Given struct {
-	// Account is in its normal form.
-	Account, Pool string
-	// Asked says that the record is the reply to a call for Account, which so outranks the scope that it spells.
-	Asked bool
+	Origin
 	// At is the poll's own time. If it is unknown, NoTime may say why.
 	At     event.Time
 	NoTime string
-	// Zone is that of columns marked as local time.
-	Zone *time.Location
 	// Order is StatedOrder, which the user gave, or else what the input has shown.
 	Order, StatedOrder DateOrder
 	// Now is the moment of the load, if that is known.
 	Now event.Time
+}
+
+// Origin is the part of Given that stays the same from one poll to the next.
+type Origin struct {
+	// Account is in its normal form.
+	Account, Pool string
+	// Asked says that the record is the reply to a call for Account, which so outranks the scope that it spells.
+	Asked bool
+	// Zone is that of columns marked as local time.
+	Zone *time.Location
 	// Context is the odata.metadata of the reply that listed the record.
 	Context string
 	// KeepLabels has the keys, with commas between, of more metadata items to keep.

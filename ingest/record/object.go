@@ -57,6 +57,7 @@ func (v value) isString() bool {
 
 func (v value) span() []byte {
 	m := v.member()
+	m.inspected = true
 	return v.object.json[m.from:m.to]
 }
 
@@ -69,6 +70,7 @@ func (v value) bytes() []byte {
 }
 
 func (v value) json() []byte {
+	v.member().inspected = true
 	from, to := v.member().jsonSpan()
 	return v.object.json[from:to]
 }
@@ -156,7 +158,7 @@ func (o *Object) Exists() bool { return o != o.reader.absent }
 // Len returns the number of keys, with those of absent values.
 func (o *Object) Len() int { return len(o.members) }
 
-// JSON returns the object's text.
+// JSON returns the object's text. A form that calls Conclude must not use it, since it shows values without inspecting them.
 func (o *Object) JSON() []byte { return o.json }
 
 // Context returns the odata.metadata of the reply that listed the record.

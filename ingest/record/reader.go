@@ -42,12 +42,13 @@ type Reader struct {
 	// Longest is the length of the longest record so far.
 	Longest int
 
-	forms   []Form
-	keys    keyTree
-	caches  []any
-	recent  recentReplies
-	decoder jx.Decoder
-	shapes  timeShapes
+	forms    []Form
+	keys     keyTree
+	caches   []any
+	recent   recentReplies
+	patterns patterns
+	decoder  jx.Decoder
+	shapes   timeShapes
 	// absent is the child of a field that holds no object.
 	absent *Object
 
@@ -66,6 +67,11 @@ type Reader struct {
 	// repeated is the recent reply that the record repeats, if any. It then has no root.
 	repeated  *recentReply
 	evaluated evaluationTime
+	// matched is the pattern that the record fits, if any. It then has no root either.
+	matched *pattern
+	// bound and conditions are what the form has declared for a pattern.
+	bound      []boundValue
+	conditions []func() bool
 	// unrepeatable says that the same text could give other events, besides their times, in another poll.
 	unrepeatable bool
 	// datedByPoll says that the snapshot has no time but the poll's.
@@ -99,17 +105,35 @@ func (r *Reader) Read(text []byte, given *Given) ([]Found, error) {
 	r.reset()
 	r.given = given
 	r.Longest = max(r.Longest, len(text))
-	if r.measureRepeat(text) == len(text) && r.readRepeat() {
+	r.text = text
+	if r.measureKnown(text) == len(text) && r.readKnown() {
 		return r.found, nil
 	}
 	return r.readInFull(text)
+}
+
+// measureKnown returns the length of the record that data begins with, if it repeats a reply or fits a pattern. Otherwise it returns 0.
+func (r *Reader) measureKnown(data []byte) int {
+	length := r.measureRepeat(data)
+	if length == 0 {
+		r.matched, length = r.patterns.match(data)
+	}
+	return length
+}
+
+// readKnown gives the events of the record that measureKnown has taken. If it returns false, the record must be read in full.
+func (r *Reader) readKnown() bool {
+	if r.matched != nil {
+		return r.readPattern(r.matched)
+	}
+	return r.readRepeat()
 }
 
 // Measure scans the object that data begins with, and returns its length.
 // It returns 0 if the object is malformed or cut off, or may be a wrapper around records.
 func (r *Reader) Measure(data []byte) int {
 	r.reset()
-	length := r.measureRepeat(data)
+	length := r.measureKnown(data)
 	if length == 0 {
 		r.measuring = true
 		root, err := r.scan(data, &r.keys.records, 0)
@@ -129,9 +153,9 @@ func (r *Reader) Measure(data []byte) int {
 func (r *Reader) ReadMeasured(given *Given) ([]Found, error) {
 	r.given = given
 	switch {
-	case r.repeated == nil:
+	case r.repeated == nil && r.matched == nil:
 		return r.readRoot()
-	case r.readRepeat():
+	case r.readKnown():
 		return r.found, nil
 	}
 	return r.readInFull(r.text)
@@ -154,6 +178,7 @@ func (r *Reader) readInFull(text []byte) ([]Found, error) {
 }
 
 func (r *Reader) readRoot() ([]Found, error) {
+	r.patterns.misses++
 	form := r.match(r.root)
 	if form == nil {
 		return nil, ErrUnknown
@@ -171,6 +196,9 @@ func (r *Reader) reset() {
 	r.err = nil
 	r.isRow = false
 	r.repeated = nil
+	r.matched = nil
+	r.bound = r.bound[:0]
+	r.conditions = r.conditions[:0]
 	r.evaluated = evaluationTime{}
 	r.unrepeatable = false
 	r.datedByPoll = false

@@ -29,7 +29,7 @@ func TestAFormIsRuledOutOnlyByKeys(t *testing.T) {
 		{`{"id":"abc","state":null,"error":{"code":1}}`, "", "child"},
 		{`{"id":"abc","state":null,"error":{}}`, "#pools", "context"},
 	} {
-		_, err := r.Read([]byte(c.text), &Given{Context: c.context})
+		_, err := r.Read([]byte(c.text), &Given{Origin: Origin{Context: c.context}})
 		if fmt.Sprint(err) != c.want {
 			t.Errorf("%s gives %v, not %s", c.text, err, c.want)
 		}

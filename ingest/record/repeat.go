@@ -29,9 +29,8 @@ type replyKey struct {
 
 // recentReply is a record that gave one snapshot, with all that reading it gave.
 type recentReply struct {
-	next *recentReply
-	// given has none of the fields that change from poll to poll.
-	given Given
+	next   *recentReply
+	origin Origin
 	// text is the record, and stored is what is stored of it.
 	text, stored timedText
 	found        Found
@@ -69,11 +68,6 @@ func (o *Object) EvaluatedAt(f *Field) event.Time {
 	return o.Time(f)
 }
 
-// lasting returns what is given for all polls of a load.
-func (g *Given) lasting() Given {
-	return Given{Account: g.Account, Pool: g.Pool, Asked: g.Asked, Zone: g.Zone, Context: g.Context, KeepLabels: g.KeepLabels}
-}
-
 // remember notes the record that was just read, if it is a reply that a later poll could repeat.
 func (r *Reader) remember(form *Form) {
 	if len(r.found) != 1 || r.err != nil || r.unrepeatable || r.given.At == 0 {
@@ -103,7 +97,7 @@ func (r *Reader) remember(form *Form) {
 	stored.bytes = append(reply.stored.bytes[:0], stored.bytes...)
 	*reply = recentReply{
 		next:        reply.next,
-		given:       r.given.lasting(),
+		origin:      r.given.Origin,
 		text:        text,
 		stored:      stored,
 		found:       *found,
@@ -166,7 +160,7 @@ func (r *Reader) measureRepeat(data []byte) int {
 // readRepeat gives the event of the record that measureRepeat has taken. If it returns false, the record must be read in full.
 func (r *Reader) readRepeat() bool {
 	earlier := r.repeated
-	if r.given.At == 0 || r.given.lasting() != earlier.given {
+	if r.given.At == 0 || r.given.Origin != earlier.origin {
 		return false
 	}
 	r.found = append(r.found, earlier.found)

@@ -37,6 +37,8 @@ type member struct {
 	kind            valueKind
 	// read says that a form took the value. Of a snapshot, only such values are stored.
 	read bool
+	// inspected says that what a form did may depend on the value, other than through a binding.
+	inspected bool
 }
 
 func skipSpace(data []byte, at int) int {
@@ -186,7 +188,7 @@ func shortValueLength(word uint64) int {
 	return bits.TrailingZeros64(notDigits|1<<63) / 8
 }
 
-// skipPlainText moves to the next quote, backslash or control character, or to where fewer than eight bytes are left.
+// skipPlainText moves past the ASCII that a string may hold unescaped, but stops where fewer than eight bytes are left.
 func skipPlainText(data []byte, at int) int {
 	for ; at+8 <= len(data); at += 8 {
 		special := specialBytes(binary.LittleEndian.Uint64(data[at : at+8]))
@@ -223,13 +225,13 @@ func scanString(data []byte) (length int, kind valueKind) {
 	}
 }
 
-// specialBytes tests eight bytes at once. It sets the top bit of the first that is a quote, a backslash
-// or a control character, and of none before it.
+// specialBytes tests eight bytes at once. It sets the top bit of the first that is a quote, a backslash,
+// a control character or not ASCII, and of none before it.
 func specialBytes(word uint64) uint64 {
 	// With its second bit flipped, a quote (0x22) comes just after the control characters.
 	quoteOrControl := (word ^ 0x02*eachByte) - 0x21*eachByte
 	backslash := (word ^ '\\'*eachByte) - eachByte
-	return (quoteOrControl | backslash) &^ word & (0x80 * eachByte)
+	return (quoteOrControl | backslash | word) & (0x80 * eachByte)
 }
 
 // scanEscape returns the length of the escape that data begins with, or 0 if it is malformed.

@@ -24,6 +24,7 @@ func (o *Object) scalar(f *Field) ([]byte, value) {
 		text := o.json[m.from:m.to]
 		if m.kind <= bareValue && !isPadded(text) {
 			m.read = true
+			m.inspected = true
 			o.reader.sawValue = true
 			return text, value{o, first}
 		}
@@ -122,9 +123,10 @@ func (o *Object) Is(f *Field, word string) bool {
 var accounts = NewCache[string]()
 
 // Account reads an account, in its normal form.
-func (o *Object) Account(f *Field) string {
-	text := o.Bytes(f)
-	return accounts.Get(o, text, func() string { return event.NormalAccount(validText(text)) })
+func (o *Object) Account(f *Field) string { return o.reader.account(o.Bytes(f)) }
+
+func (r *Reader) account(text []byte) string {
+	return accounts.Get(r.absent, text, func() string { return event.NormalAccount(validText(text)) })
 }
 
 // Flag reads a boolean.

@@ -71,12 +71,13 @@ func readBareEvent(r *record.Reader, o *record.Object) {
 	if e.Kind == event.Create && !isMarked && o.Has(fCurrentDedicated, fCurrentSpot) {
 		r.Failf("%s", record.TooFewFields) // the event of a new pool has no current size
 	}
-	readBody(r, o, &e)
+	readBody(o, &e)
+	completeBody(r, &e)
 	r.Doubtful = !isMarked && couldBeReply(&e)
 	if e.At == 0 && e.Kind != event.ResizeStart {
 		e.At = r.PollTime("a " + e.Kind.String() + " event without its envelope")
 	}
-	r.Emit(event.Subject{System: event.Batch, Pool: o.Text(fPoolID)}, &e, withoutMetadata(r.Text(), o, o))
+	r.Emit(event.Subject{System: event.Batch, Pool: o.Text(fPoolID)}, &e, withoutMetadata(r.Text(), o, o.Has(record.Metadata)))
 }
 
 // couldBeReply reports whether a reply about a pool at rest has all that the event says.
@@ -92,30 +93,39 @@ func readLoggedEvent(r *record.Reader, l record.Logged) {
 	if operation == "" && l.IsRow && l.Body.Has(fPoolID) && !isTaskEvent(l.Body) {
 		kind = kindOfBody(l.Body) // a query that projected the name away
 	}
-	account := l.Envelope.Account(record.Resource)
-	if l.Envelope.Word(record.Category) == "auditlog" || isOtherResource(account) {
+	subject := &event.Subject{System: event.Batch}
+	l.Envelope.BindAccount(&subject.Account, record.Resource)
+	if l.Envelope.Word(record.Category) == "auditlog" || !r.Holds(func() bool { return !isOtherResource(subject.Account) }) {
 		return
 	}
 	if kind == 0 {
-		readLoggedTaskEvent(r, l, account, operation)
-		return
+		readLoggedTaskEvent(r, l, subject, operation)
+	} else {
+		readLoggedPoolEvent(r, l, subject, kind)
 	}
-	e := event.Event{Kind: kind}
-	readBody(r, l.Body, &e)
+}
+
+func readLoggedPoolEvent(r *record.Reader, l record.Logged, subject *event.Subject, kind event.Kind) {
+	e := &event.Event{Kind: kind}
+	readBody(l.Body, e)
 	switch {
 	case e.At == 0 && (kind != event.ResizeStart || l.Envelope.Has(record.LogTime)):
-		e.At = l.Envelope.RequiredTime(record.LogTime)
+		l.Envelope.BindRequiredTime(&e.At, record.LogTime)
 	case l.IsRow:
 		// The event has its own time, so a fault here costs nothing, and the two may settle the file's date order.
 		_, _ = l.Envelope.TryTime(record.LogTime, e.At)
 	}
-	subject := event.Subject{System: event.Batch, Account: account, Pool: l.Body.Text(fPoolID)}
-	r.Emit(subject, &e, withoutMetadata(l.Stored(), l.Envelope, l.Body))
+	l.Body.BindText(&subject.Pool, fPoolID)
+	hasMetadata := l.Body.Has(record.Metadata)
+	r.Conclude(func() {
+		completeBody(r, e)
+		r.Emit(*subject, e, withoutMetadata(l.Stored(), l.Envelope, hasMetadata))
+	})
 }
 
 // withoutMetadata returns a record's whole text or, if its body has metadata, only what was read of it.
-func withoutMetadata(whole []byte, o, body *record.Object) []byte {
-	if body.Has(record.Metadata) {
+func withoutMetadata(whole []byte, o *record.Object, hasMetadata bool) []byte {
+	if hasMetadata {
 		return o.Kept()
 	}
 	return whole
@@ -131,12 +141,14 @@ func isOtherResource(scope string) bool {
 	return strings.Contains(scope, "/providers/") && !strings.Contains(scope, accountType)
 }
 
-// readBody reads a body into an event that has its kind. Its time stays unknown if the body has none.
-func readBody(r *record.Reader, body *record.Object, e *event.Event) {
+// readBody reads a body into an event that has its kind, and completeBody must follow. Its time stays unknown if the body has none.
+func readBody(body *record.Object, e *event.Event) {
 	switch e.Kind {
 	case event.ResizeStart, event.ResizeComplete:
-		e.Current = event.Split(body.RequiredCount(fCurrentDedicated), record.OrZero(body.Count(fCurrentSpot)))
-		e.Target = event.Split(body.RequiredCount(fTargetDedicated), record.OrZero(body.Count(fTargetSpot)))
+		body.BindRequiredCount(&e.Current.Dedicated, fCurrentDedicated)
+		body.BindCount(&e.Current.Spot, fCurrentSpot)
+		body.BindRequiredCount(&e.Target.Dedicated, fTargetDedicated)
+		body.BindCount(&e.Target.Spot, fTargetSpot)
 		e.Deallocation = body.Word(fDeallocation)
 		e.Autoscale = body.Flag(fEnableAutoScale)
 		e.AutoPool = body.Flag(fIsAutoPool) == event.Yes
@@ -147,20 +159,28 @@ func readBody(r *record.Reader, body *record.Object, e *event.Event) {
 		e.Extra = &event.Extra{Definition: readDefinition(body, body.Duration(fResizeTimeout, event.Millisecond), 0)}
 		record.AddLabels(&e.Extra.Definition, body.Labels(record.Metadata))
 	case event.Autoscale:
-		e.At = body.Time(record.Timestamp)
+		body.BindTime(&e.At, record.Timestamp)
 		decision := readDecision(body)
 		e.Target = decision.Target
 		e.Result = decision.Error
 	}
 	if e.Kind == event.ResizeComplete || e.Kind == event.DeleteComplete {
-		e.Began = body.RequiredTime(record.StartTime)
-		e.At = body.RequiredTime(record.EndTime)
-		if e.At < e.Began {
-			r.Failf("endTime %s is before startTime %s", e.At, e.Began)
-		}
+		body.BindRequiredTime(&e.Began, record.StartTime)
+		body.BindRequiredTime(&e.At, record.EndTime)
 	}
 	if e.Kind == event.ResizeComplete {
 		e.Result = event.Result{Code: resultCode(body), Message: body.Text(fResultMessage)}
+	}
+}
+
+// completeBody does what depends on the values that readBody has bound.
+func completeBody(r *record.Reader, e *event.Event) {
+	if e.Kind == event.ResizeStart || e.Kind == event.ResizeComplete {
+		e.Current = sizeWithSpot(e.Current.Dedicated, e.Current.Spot)
+		e.Target = sizeWithSpot(e.Target.Dedicated, e.Target.Spot)
+	}
+	if e.At < e.Began {
+		r.Failf("endTime %s is before startTime %s", e.At, e.Began)
 	}
 }
 

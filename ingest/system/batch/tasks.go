@@ -75,37 +75,40 @@ func isTaskEvent(o *record.Object) bool {
 // readBareTaskEvent reads the body of a task event without its envelope, which leaves a start or a wait undated.
 func readBareTaskEvent(r *record.Reader, o *record.Object) {
 	e := event.TaskEvent{Kind: kindOfTaskBody(o)}
-	pool := readTaskBody(o, &e)
+	subject := event.Subject{System: event.Batch}
+	readTaskBody(o, &subject, &e)
 	if e.At == 0 && e.Kind == event.TaskRequeue {
 		e.At = r.PollTime("a requeue without its envelope")
 	}
-	r.EmitTask(event.Subject{System: event.Batch, Pool: pool}, &e)
+	r.EmitTask(subject, &e)
 }
 
-func readLoggedTaskEvent(r *record.Reader, l record.Logged, account, operation string) {
-	e := event.TaskEvent{Kind: kindOfTaskOperation(operation, l.Body)}
-	if e.Kind == 0 {
+func readLoggedTaskEvent(r *record.Reader, l record.Logged, subject *event.Subject, operation string) {
+	kind := kindOfTaskOperation(operation, l.Body)
+	if kind == 0 {
 		return
 	}
-	pool := readTaskBody(l.Body, &e)
+	e := &event.TaskEvent{Kind: kind}
+	readTaskBody(l.Body, subject, e)
 	e.Failed = e.Failed || operation == "taskfailevent"
 	if e.At == 0 {
-		e.At = l.Envelope.RequiredTime(record.LogTime)
+		l.Envelope.BindRequiredTime(&e.At, record.LogTime)
 	}
-	r.EmitTask(event.Subject{System: event.Batch, Account: account, Pool: pool}, &e)
+	r.Conclude(func() { r.EmitTask(*subject, e) })
 }
 
 // readTaskBody reads the body of a logged event into one that has its kind.
-func readTaskBody(body *record.Object, e *event.TaskEvent) (pool string) {
-	pool = readTask(body, e)
-	e.Job = body.Text(record.JobID)
+func readTaskBody(body *record.Object, subject *event.Subject, e *event.TaskEvent) {
+	readTask(body, subject, e)
+	body.BindBorrowed(&e.Job, record.JobID)
 	e.Logged = true
-	if body.Has(fTaskName) {
-		e.Name = body.Text(fTaskName)
-		e.Type = typeOfSpecialTask(body.Word(fTaskType))
-		e.Slots = 0
+	if !body.Has(fTaskName) {
+		body.BindBorrowed(&e.Name, record.ID)
+		return
 	}
-	return pool
+	body.BindBorrowed(&e.Name, fTaskName)
+	e.Type = typeOfSpecialTask(body.Word(fTaskType))
+	e.Slots = 0
 }
 
 func typeOfSpecialTask(name string) event.TaskType {
@@ -119,10 +122,9 @@ func typeOfSpecialTask(name string) event.TaskType {
 }
 
 // readTask reads what events and replies have in common. The event's time stays unknown unless a run ended then.
-func readTask(o *record.Object, e *event.TaskEvent) (pool string) {
+func readTask(o *record.Object, subject *event.Subject, e *event.TaskEvent) {
 	node := o.ChildOrSelf(fNodeInfo)
 	run := o.ChildOrSelf(fExecution)
-	e.Name = o.Text(record.ID)
 	e.Slots = cmp.Or(o.Count(fRequiredSlots), event.CountOf(1))
 	instances := o.ChildOrSelf(fMultiInstance).Count(fInstances)
 	if instances.Int() > 1 {
@@ -133,17 +135,17 @@ func readTask(o *record.Object, e *event.TaskEvent) (pool string) {
 	if e.Kind == event.TaskWait { // the node and the times that it may have are those of its last run
 		e.Error = failureCode(o)
 	} else {
-		e.Node = node.Text(fTaskNode)
-		e.Started = run.Time(fRunStart)
+		node.BindBorrowed(&e.Node, fTaskNode)
+		run.BindTime(&e.Started, fRunStart)
 	}
 	if e.Kind == event.TaskEnd || e.Kind == event.TaskRequeue {
 		readEndOfRun(run, e)
 	}
-	return node.Text(fTaskPool)
+	node.BindText(&subject.Pool, fTaskPool)
 }
 
 func readEndOfRun(run *record.Object, e *event.TaskEvent) {
-	e.At = run.Time(fRunEnd)
+	run.BindTime(&e.At, fRunEnd)
 	// A code of Windows may be written with or without its sign.
 	exitCode, err := strconv.ParseFloat(string(run.Bytes(fExitCode)), 64)
 	e.Exited = err == nil
@@ -191,14 +193,16 @@ func readTaskReply(r *record.Reader, o *record.Object) {
 	e.Job = address.job
 	e.Submitted = o.Time(fCreationTime)
 	e.Dependent = o.Child(fDependsOn).HasFilledList(fDependedIDs) || o.Child(fDependsOn).HasFilledList(fDependedRanges)
-	pool := readTask(o, &e)
+	e.Name = o.Text(record.ID)
+	subject := event.Subject{System: event.Batch, Account: address.account}
+	readTask(o, &subject, &e)
 	if e.Kind == event.TaskStart {
 		e.At = e.Started
 	}
 	if e.At == 0 {
 		e.At = o.RequiredTime(fStateTransition)
 	}
-	r.EmitTask(event.Subject{System: event.Batch, Account: address.account, Pool: pool}, &e)
+	r.EmitTask(subject, &e)
 }
 
 // The states are in the order of the SDK's enumerations, which PowerShell writes as numbers.
