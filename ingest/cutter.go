@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,7 +15,7 @@ import (
 // maxPieceAge is how long a record of a slow stream waits for others.
 const maxPieceAge = 200 * time.Millisecond
 
-// cutter cuts the records of one input into pieces. It is a container.ListSink.
+// cutter cuts the records of one input into pieces. It is a container.ListSink and a container.LineSink.
 type cutter struct {
 	source *source
 
@@ -89,10 +88,25 @@ func (c *countingReader) Read(p []byte) (n int, err error) {
 func (c *cutter) Record(r container.Record) {
 	c.add(func(pc *piece) {
 		pc.addRecord(r)
-		if !c.source.stream {
-			c.content.add(r.JSON)
+		c.hash(r)
+	})
+}
+
+// Lines implements container.LineSink.
+func (c *cutter) Lines(lines container.Lines, memory *container.Memory) {
+	c.add(func(pc *piece) {
+		pc.windows = append(pc.windows, memory)
+		for r := range lines.All() {
+			pc.addLasting(r)
+			c.hash(r)
 		}
 	})
+}
+
+func (c *cutter) hash(r container.Record) {
+	if !c.source.stream {
+		c.content.add(r.JSON)
+	}
 }
 
 // Reject implements container.Sink.
@@ -138,9 +152,6 @@ func (c *cutter) beginPiece() {
 	pc := newPiece(c.source, c.source.given)
 	pc.content = c.content
 	pc.first = !c.begun
-	if c.begun && !c.source.stream {
-		pc.texts = slices.Grow(pc.texts, cutBytes+cutBytes/16) // the input is long, so this piece is likely to fill
-	}
 	c.current = pc
 	c.begun = true
 	if !c.source.stream {

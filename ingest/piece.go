@@ -39,8 +39,10 @@ type pieceMemory struct {
 	// steps are what the parser notes for the lister.
 	steps     []step
 	taskHours taskHours
-	// texts has the items' JSON, and whatever else the batch points to.
-	texts []byte
+	// windows and texts have the items' JSON, and texts whatever else the batch points to. size is the length of that JSON.
+	windows []*container.Memory
+	texts   []byte
+	size    int
 }
 
 // item is a record with its context or, if it has no JSON, the fault of a part of the input that was not one.
@@ -64,6 +66,9 @@ func newPiece(s *source, given record.Given) *piece {
 }
 
 func (m *pieceMemory) release() {
+	for _, window := range m.windows {
+		window.Release()
+	}
 	if cap(m.texts) > 4*pieceBytes {
 		return // it held a huge record
 	}
@@ -87,7 +92,14 @@ func (m *pieceMemory) keep(text []byte) []byte {
 }
 
 func (m *pieceMemory) addRecord(r container.Record) {
-	m.items = append(m.items, item{json: m.keep(r.JSON), line: r.Line, text: r.Context})
+	r.JSON = m.keep(r.JSON)
+	m.addLasting(r)
+}
+
+// addLasting adds a record that lies in texts or in one of the windows.
+func (m *pieceMemory) addLasting(r container.Record) {
+	m.items = append(m.items, item{json: r.JSON, line: r.Line, text: r.Context})
+	m.size += len(r.JSON)
 }
 
 func (m *pieceMemory) addFault(line int64, cause string) {
@@ -97,7 +109,7 @@ func (m *pieceMemory) addFault(line int64, cause string) {
 func (m *pieceMemory) addMark(s step) { m.marks = append(m.marks, mark{before: len(m.items), step: s}) }
 
 func (m *pieceMemory) full() bool {
-	return len(m.texts) >= cutBytes || len(m.items)+len(m.marks) >= pieceItems
+	return m.size >= cutBytes || len(m.items)+len(m.marks) >= pieceItems
 }
 
 // The choices for a record whose date could be day-first or month-first.

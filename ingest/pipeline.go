@@ -22,7 +22,7 @@ type Pipeline struct {
 	Version string
 
 	store *eventstore.Store
-	// room bounds the pieces that are cut but not yet queued for the log.
+	// room bounds the pieces that are cut but not yet queued for the log. More would only push each other out of the cache.
 	room chan struct{}
 	// readers are kept for what they remember of recent records.
 	readers sync.Pool
@@ -35,7 +35,7 @@ type Pipeline struct {
 
 // NewPipeline returns a pipeline into the store. Its loads must finish before the store is closed.
 func NewPipeline(store *eventstore.Store) *Pipeline {
-	p := &Pipeline{store: store, room: make(chan struct{}, 4*runtime.GOMAXPROCS(0))}
+	p := &Pipeline{store: store, room: make(chan struct{}, runtime.GOMAXPROCS(0)+1)}
 	p.readers.New = func() any { return system.NewReader() }
 	return p
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/go-faster/jx"
 )
@@ -29,6 +28,8 @@ type jsonReader struct {
 	measurer Measurer
 	// trustLines lets a line that looks like one flat record pass unscanned.
 	trustLines bool
+	// lineEnds is the memory of Lines.ends.
+	lineEnds []int
 	// openLists is how many lists a fault left unclosed, whose closing brackets are still to come.
 	openLists int
 	// nested says that the list at the top holds another.
@@ -36,14 +37,11 @@ type jsonReader struct {
 }
 
 func readJSON(source io.Reader, line int64, sink Sink) error {
-	memory := windows.Get().(*[windowSize]byte)
-	defer windows.Put(memory)
-	r := jsonReader{window: window{source: source, buf: memory[:0], line: line}, sink: sink, trustLines: true}
+	memory := newMemory()
+	r := jsonReader{window: window{source: source, memory: memory, buf: memory[:0], line: line}, sink: sink, trustLines: true}
+	defer func() { r.memory.Release() }()
 	return r.documents()
 }
-
-// windows spare each of a live source's many small messages a large allocation.
-var windows = sync.Pool{New: func() any { return new([windowSize]byte) }}
 
 // readJSONBytes is readJSON for an input that is in memory.
 func readJSONBytes(data []byte, line int64, sink Sink) error {
@@ -73,7 +71,7 @@ func (r *jsonReader) documents() error {
 		case c == byteOrderMark[0] && bytes.HasPrefix(r.rest(), byteOrderMark): // of files joined with cat
 			r.pos += len(byteOrderMark)
 			continue
-		case c == '{' && r.flatLine():
+		case c == '{' && r.flatLines():
 			continue
 		}
 		err = r.value(0, nil)
@@ -91,23 +89,43 @@ const (
 	dosEnd          = 0x1a
 )
 
-// flatLine passes on a line that is braced, has no list of records, and is followed by another such.
-// That is nearly all of a log, and the parser that reads the record finds any fault in it.
-func (r *jsonReader) flatLine() bool {
+// flatLines passes on the lines that come next, for as long as they are flat. It reports whether there was any.
+func (r *jsonReader) flatLines() bool {
 	if !r.trustLines || r.indent < 0 {
 		return false
 	}
+	lines := Lines{text: r.rest(), ends: r.lineEnds[:0], first: r.line}
+	start := r.pos
+	for r.pos-start < windowSize && r.skipFlatLine() {
+		lines.ends = append(lines.ends, r.pos-start)
+	}
+	r.lineEnds = lines.ends
+	sink, keepsLines := r.sink.(LineSink)
+	if keepsLines && r.canRenew() && r.pos-start > windowSize/2 {
+		sink.Lines(lines, r.renew())
+		return true
+	}
+	for record := range lines.All() {
+		r.sink.Record(record)
+	}
+	return r.pos > start
+}
+
+// skipFlatLine moves past a line that is braced, has no list of records, and is followed by another such.
+// That is nearly all of a log, and the parser that reads the record finds any fault in it.
+func (r *jsonReader) skipFlatLine() bool {
 	rest := r.rest()
 	end := bytes.IndexByte(rest, '\n')
 	if end < 0 || end+1 == len(rest) || rest[end+1] != '{' {
 		return false
 	}
-	line := bytes.TrimSuffix(rest[:end], []byte{'\r'})
+	line := withoutLineEnd(rest[:end+1])
 	if line[len(line)-1] != '}' || r.pos+end > r.listless() && mayWrap(line) {
 		return false
 	}
-	r.sink.Record(Record{JSON: line, Line: r.line})
-	r.pos += end
+	r.pos += end + 1
+	r.line++
+	r.indent = 0
 	return true
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"sync"
 )
 
 var errTooLong = errors.New("the record is longer than the limit of 64 MiB")
@@ -11,15 +12,28 @@ var errTooLong = errors.New("the record is longer than the limit of 64 MiB")
 // windowSize fits a core's cache, so the bytes are still there when they are scanned.
 const windowSize = 256 << 10
 
+// Memory is that of a window on an input.
+type Memory [windowSize]byte
+
+// memories spare a load from allocating and clearing as many bytes as it reads.
+var memories = sync.Pool{New: func() any { return new(Memory) }}
+
+func newMemory() *Memory { return memories.Get().(*Memory) }
+
+// Release has the memory used again. Nothing may point into it any more.
+func (m *Memory) Release() { memories.Put(m) }
+
 // window is a sliding view of a stream, which can return to a mark.
 type window struct {
 	source io.Reader
 	// err is why the source has no more: io.EOF at its end.
 	err error
 
-	buf  []byte
-	pos  int
-	line int64
+	// memory is nil if the whole input is in buf. Otherwise buf lies in it, unless a long record has outgrown it.
+	memory *Memory
+	buf    []byte
+	pos    int
+	line   int64
 	// indent is how much white space precedes pos on its line, or -1 if anything else does.
 	indent int
 
@@ -34,6 +48,19 @@ type window struct {
 }
 
 func (w *window) rest() []byte { return w.buf[w.pos:] }
+
+// canRenew is false where renew would save no copying.
+func (w *window) canRenew() bool { return w.memory != nil && len(w.rest()) < windowSize/2 }
+
+// renew moves what is not read yet to new memory, and returns the old. What was read stays where it is. There must be no mark.
+func (w *window) renew() *Memory {
+	old := w.memory
+	w.memory = newMemory()
+	w.buf = append(w.memory[:0], w.rest()...)
+	w.pos = 0
+	w.noList = 0
+	return old
+}
 
 // listless returns where the next opening bracket is, or the end of the buffer. One search serves many lines.
 func (w *window) listless() int {
