@@ -42,8 +42,8 @@ func (ts TaskStreams) Weight() (weight int64) {
 	return weight
 }
 
-// chunkBytes of the index hold about 25,000 events. They bound the memory of a read of any length.
-const chunkBytes = 256 << 10
+// chunkBytes of the index hold about 12,000 events. They bound the memory of a read of any length.
+const chunkBytes = 128 << 10
 
 // chunkMemories spare each pool's read from allocating megabytes.
 var chunkMemories = sync.Pool{New: func() any { return new([]event.TaskEvent) }}

@@ -83,7 +83,9 @@ func addUp(streams eventstore.TaskStreams, span coverage.Span) (work.Sums, error
 		return work.Sums{}, nil
 	}
 	adder := work.NewAdder(span)
-	summed, err := foldTasks(streams, nil, widened(span, work.SumsReach), adder.Add)
+	folder := work.NewFolder(adder.Add)
+	folder.ReusesTasks = true
+	summed, err := foldTasks(streams, nil, widened(span, work.SumsReach), folder)
 	adder.AddSummed(summed)
 	return adder.Sums(), err
 }

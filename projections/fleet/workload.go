@@ -160,14 +160,13 @@ func (w *Workload) EachTaskAndSums(p *Pool, visit func(*work.Task)) ([]work.Summ
 	if err != nil {
 		return nil, err
 	}
-	return foldTasks(streams, w.placed[p], w.reach, visit)
+	return foldTasks(streams, w.placed[p], w.reach, work.NewFolder(visit))
 }
 
 // foldTasks folds the events that some streams have in a span, with others that are in order of time.
 func foldTasks(
-	streams eventstore.TaskStreams, others []event.TaskEvent, span coverage.Span, visit func(*work.Task),
+	streams eventstore.TaskStreams, others []event.TaskEvent, span coverage.Span, folder *work.Folder,
 ) ([]work.SummedQuarter, error) {
-	folder := work.NewFolder(visit)
 	err := streams.Each(span.Since, span.Until, func(chunk []event.TaskEvent, end event.Time) {
 		due, _ := slices.BinarySearchFunc(others, end, func(e event.TaskEvent, t event.Time) int { return cmp.Compare(e.At, t) })
 		folder.Add(append(chunk, others[:due]...))

@@ -6,15 +6,16 @@ import (
 	"tidemark/eventstore/event"
 )
 
-func newTask(e *event.TaskEvent) *Task {
-	t := &Task{Job: e.Job, Name: e.Name, Type: e.Type, FirstHeard: e.At}
+// begin makes t the task whose first event is e, which is not applied yet.
+func (t *Task) begin(e *event.TaskEvent) {
+	*t = Task{Job: e.Job, Name: e.Name, Type: e.Type, FirstHeard: e.At}
 	t.Runs = t.firstRun[:0]
-	return t
 }
 
 // taskOf returns the task that has only one event.
 func taskOf(e *event.TaskEvent) *Task {
-	t := newTask(e)
+	t := new(Task)
+	t.begin(e)
 	t.apply(e)
 	return t
 }

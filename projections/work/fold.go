@@ -16,8 +16,11 @@ const lateness = 10 * event.Minute
 type Folder struct {
 	// Sums has the events of the kind TaskSums that it was given.
 	Sums []event.TaskEvent
+	// ReusesTasks says that visit keeps none.
+	ReusesTasks bool
 
 	visit func(*Task)
+	spare []*Task
 	// current has the last task of each name, until it is visited. ended has those of them that have ended, in that order.
 	current map[taskKey]*Task
 	ended   []*Task
@@ -122,7 +125,21 @@ func (f *Folder) visitEnded(before event.Time) {
 			delete(f.current, taskKey{t.Job, t.Name})
 			f.release(t)
 		}
+		t.timesEnded--
+		if f.ReusesTasks && t.isVisited && t.timesEnded == 0 {
+			f.spare = append(f.spare, t)
+		}
 	}
+}
+
+func (f *Folder) newTask(e *event.TaskEvent) *Task {
+	if len(f.spare) == 0 {
+		f.spare = append(f.spare, new(Task))
+	}
+	t := f.spare[len(f.spare)-1]
+	f.spare = f.spare[:len(f.spare)-1]
+	t.begin(e)
+	return t
 }
 
 // release visits a task that may still be among the ended ones.
@@ -146,7 +163,7 @@ func (f *Folder) add(e *event.TaskEvent) {
 		t = nil
 	}
 	if t == nil {
-		t = newTask(e)
+		t = f.newTask(e)
 		f.current[key] = t
 	}
 	endedBefore := t.Ended
@@ -155,6 +172,7 @@ func (f *Folder) add(e *event.TaskEvent) {
 		return
 	}
 	f.ended = append(f.ended, t)
+	t.timesEnded++
 	for _, earlier := range t.splitOffStrangers() {
 		f.visit(earlier)
 	}

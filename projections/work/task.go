@@ -39,6 +39,8 @@ type Task struct {
 	GoneBy event.Time
 
 	isVisited bool
+	// timesEnded is how often it is among its Folder's ended tasks.
+	timesEnded int32
 	// firstRun is the memory of Runs, since most tasks have one.
 	firstRun [1]Run
 }
