@@ -100,11 +100,12 @@ func definitionsOf(f *fleet.Folded) ([]*history.Definition, error) {
 			definitions = append(definitions, &h.Definitions[i])
 		}
 	}
+	var days cost.DayReader
 	for _, part := range f.Before {
 		if part.History != nil {
 			addAll(part.History)
 		}
-		err := part.Days.Each(func(day *cost.Day) { definitions = append(definitions, day.Definition) })
+		err := days.Each(part.Days, func(day *cost.Day) { definitions = append(definitions, day.Definition) })
 		if err != nil {
 			return nil, err
 		}

@@ -115,6 +115,7 @@ type poolAdder struct {
 	rates     cost.Rates
 	ratesOf   *history.Definition
 	ratesHold coverage.Span
+	days      cost.DayReader
 	// unselected takes the time that the question leaves out.
 	unselected ratedSums
 	// sums is where the walk of addWhole adds at present. sumsAt and addSize are its callbacks.
@@ -193,7 +194,7 @@ func (p *poolAdder) addWhole(f *fleet.Folded) error {
 			if part.History != nil {
 				walk.Add(part.History)
 			}
-			if err := walk.AddDays(part.Days); err != nil {
+			if err := p.days.Each(part.Days, walk.AddDay); err != nil {
 				return err
 			}
 			if part.Steps != nil {

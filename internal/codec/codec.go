@@ -134,6 +134,17 @@ func Text[T ~string](c *Codec, value *T) {
 	}
 }
 
+// Bytes describes some bytes. When it reads, they are not copied.
+func Bytes(c *Codec, value *[]byte) {
+	n := c.Length(len(*value))
+	if c.reading {
+		*value = c.data[c.read : c.read+n]
+		c.read += n
+	} else {
+		c.data = append(c.data, *value...)
+	}
+}
+
 // List describes a slice. describe gets each element with the one before it, or with the zero value.
 // When it reads into an empty slice, it uses that one's room.
 func List[S ~[]T, T any](c *Codec, list *S, describe func(element, previous *T)) {

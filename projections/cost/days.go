@@ -1,6 +1,8 @@
 package cost
 
 import (
+	"bytes"
+
 	"tidemark/eventstore/event"
 	"tidemark/internal/codec"
 	"tidemark/projections/coverage"
@@ -14,7 +16,8 @@ type Days []byte
 // Day is the sums of one day under one definition.
 type Day struct {
 	// Start is the day's, even if the period began later.
-	Start      event.Time
+	Start event.Time
+	// Definition lacks its formula.
 	Definition *history.Definition
 	Sums
 }
@@ -38,46 +41,66 @@ func DaysOf(h *history.History) Days {
 	}
 	Walk{Window: coverage.Span{Until: event.Forever}, ReadingLasts: ReadingLasts, SumsAt: sumsAt}.Add(h)
 	return codec.Encode(func(c *codec.Codec) {
-		codec.List(c, &days, func(day, previous *Day) { day.describe(c, previous.Start, previous.Definition) })
+		codec.List(c, &days, func(day, previous *Day) {
+			var definition []byte
+			if day.Definition != previous.Definition {
+				definition = encodeWithoutFormula(*day.Definition)
+			}
+			day.describe(c, previous.Start, &definition)
+		})
 	})
 }
 
-// describe takes the start and the definition of the day before.
-func (day *Day) describe(c *codec.Codec, start event.Time, definition *history.Definition) {
-	codec.Delta(c, &day.Start, start)
-	changes := codec.Present(c, day.Definition != definition)
-	if changes && c.Reading() {
-		day.Definition = new(history.Definition)
-	}
-	if changes {
-		day.Definition.Describe(c)
-	}
+// encodeWithoutFormula leaves out what would be most of a period's days, and has no bearing on cost.
+func encodeWithoutFormula(d history.Definition) []byte {
+	d.Formula = ""
+	return codec.Encode(d.Describe)
+}
+
+// describe takes the start of the day before. definition is encoded, and is empty where it is that day's too.
+func (day *Day) describe(c *codec.Codec, previous event.Time, definition *[]byte) {
+	codec.Delta(c, &day.Start, previous)
+	codec.Bytes(c, definition)
 	day.Describe(c)
 }
 
+// DayReader reads the Days of one pool's periods. They mostly repeat one definition, which it decodes only once.
+type DayReader struct {
+	day     Day
+	encoded []byte
+}
+
 // Each visits the days. Each lasts until visit returns, but for its definition.
-func (days Days) Each(visit func(*Day)) error {
+func (r *DayReader) Each(days Days, visit func(*Day)) error {
 	if days == nil {
 		return nil
 	}
 	return codec.Decode(days, func(c *codec.Codec) {
-		var day Day
+		r.day.Start = 0
 		for range c.Length(0) {
-			day.Uncovered = nil
-			day.describe(c, day.Start, day.Definition)
-			if day.Definition == nil {
+			var definition []byte
+			r.day.Uncovered = nil
+			r.day.describe(c, r.day.Start, &definition)
+			if r.define(definition) != nil || r.day.Definition == nil {
 				c.Fail()
 				return
 			}
-			visit(&day)
+			visit(&r.day)
 		}
 	})
 }
 
-// AddDays adds the sums of whole days.
-func (w Walk) AddDays(days Days) error {
-	return days.Each(func(day *Day) {
-		sums, _ := w.SumsAt(day.Definition, day.Start)
-		sums.Merge(&day.Sums)
-	})
+func (r *DayReader) define(encoded []byte) error {
+	if len(encoded) == 0 || bytes.Equal(encoded, r.encoded) {
+		return nil
+	}
+	r.encoded = encoded
+	r.day.Definition = new(history.Definition)
+	return codec.Decode(encoded, r.day.Definition.Describe)
+}
+
+// AddDay adds the sums of a whole day.
+func (w Walk) AddDay(day *Day) {
+	sums, _ := w.SumsAt(day.Definition, day.Start)
+	sums.Merge(&day.Sums)
 }

@@ -91,7 +91,7 @@ func sumsOf(f *fleet.Folded, window coverage.Span) string {
 		if part.History != nil {
 			walk.Add(part.History)
 		}
-		if err := walk.AddDays(part.Days); err != nil {
+		if err := new(cost.DayReader).Each(part.Days, walk.AddDay); err != nil {
 			return err.Error()
 		}
 	}
