@@ -56,9 +56,13 @@ func (q *query) roundsOf(pools []*fleet.Pool) []round {
 }
 
 // workOn estimates the work on a pool. A whole history counts by its length, so that only a few long ones are in memory at a time.
-func workOn(p *fleet.Pool, need fleet.Need) int64 {
-	const storedEventsPerFolded = 4
-	if need.From == 0 && !need.Sums {
+func (q *query) workOn(p *fleet.Pool, need fleet.Need) int64 {
+	const storedEventsPerFolded, summedTasksPerFolded = 4, 16
+	switch {
+	case need.Sums:
+		tasks, _ := q.fleet.TaskStreams(p) // a fault shows when they are read
+		return p.Work() + tasks.Weight()/summedTasksPerFolded
+	case need.From == 0:
 		return max(p.Work(), p.Weight()/storedEventsPerFolded)
 	}
 	return p.Work()
@@ -73,7 +77,7 @@ func (q *query) orderedSets(need fleet.Need) (poolSets, error) {
 	rounds := q.roundsOf(pools)
 	return poolSets{
 		count:  len(pools),
-		weight: func(set int) int64 { return workOn(pools[set], need) },
+		weight: func(set int) int64 { return q.workOn(pools[set], need) },
 		get: func(set int) (poolSet, error) {
 			i := sort.Search(len(rounds), func(i int) bool { return rounds[i].end > set })
 			return poolSet{pools: pools[set : set+1], soon: rounds[i].has}, nil

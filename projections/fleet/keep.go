@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
+	"tidemark/internal/inorder"
 	"tidemark/projections/coverage"
 	"tidemark/projections/period"
 )
@@ -29,24 +31,35 @@ func (r *Reader) CatchUp(ctx context.Context) error {
 		return err
 	}
 	var ids []period.ID
-	for _, scope := range scopes {
-		ids = append(ids, scope.id())
-		err := f.keepScope(ctx, scope, members[scope])
-		if isStale(err) { // periods are damaged or missing, or another process is at them
-			err = period.Drop(ctx, r.store, scope.id())
-			if err == nil {
-				err = f.keepScope(ctx, scope, members[scope])
-			}
-		}
-		if err != nil && !errors.Is(err, eventstore.ErrOvertaken) {
-			return err
-		}
+	keep := func(scope *Scope) (period.ID, error) { return scope.id(), f.keepOrRemake(ctx, scope, members[scope]) }
+	// Two scopes at a time keep the cores busy where each has only a pool or two that are due.
+	err = inorder.Map(inorder.WithMaxAhead(ctx, 1), slices.Values(scopes), keep, func(id period.ID) error {
+		ids = append(ids, id)
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	if err := f.keepQuarters(ctx); err != nil {
 		return err
 	}
 	r.lacksPeriods.Store(false)
 	return period.DropOthers(ctx, r.store, ids)
+}
+
+// keepOrRemake drops a scope's periods if they are damaged or missing, or another process is at them.
+func (f *Fleet) keepOrRemake(ctx context.Context, scope *Scope, pools []*Pool) error {
+	err := f.keepScope(ctx, scope, pools)
+	if isStale(err) {
+		err = period.Drop(ctx, f.reader.store, scope.id())
+		if err == nil {
+			err = f.keepScope(ctx, scope, pools)
+		}
+	}
+	if errors.Is(err, eventstore.ErrOvertaken) {
+		return nil
+	}
+	return err
 }
 
 // LacksPeriods reports whether a question has met a long history for which CatchUp has not run, as after an upgrade.
