@@ -102,10 +102,11 @@ func openFile(path string, readOnly bool) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{
-		path:   path,
-		files:  files,
-		lock:   newWriteLock(path),
-		reads:  files.Connect("_query_only=1", 2*runtime.GOMAXPROCS(0)),
+		path:  path,
+		files: files,
+		lock:  newWriteLock(path),
+		// The system caches the file anyway, and filling a larger cache in each connection takes a seventh of a short command.
+		reads:  files.Connect("_query_only=1&_cache_size=-512", 2*runtime.GOMAXPROCS(0)),
 		writes: files.Connect("_txlock=immediate", 1),
 	}
 	s.appender = newAppender(s)

@@ -48,6 +48,7 @@ type app struct {
 }
 
 func main() {
+	runtime.MemProfileRate = 0 // nothing reads the profile, and a library keeps it linked
 	floor := newHeapFloor()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
