@@ -156,9 +156,9 @@ type group struct {
 }
 
 // newGroup returns a group that follows so many events of one turn.
-func newGroup(after int64) *group {
+func newGroup(after int64, empty *index.Batch) *group {
 	room := min(max(after/6, minGroupEvents), maxGroupEvents)
-	return &group{index: index.NewBatch(), keyRows: map[int64]index.KeyRow{}, room: int(room)}
+	return &group{index: empty, keyRows: map[int64]index.KeyRow{}, room: int(room)}
 }
 
 func (g *group) full() bool { return g.room <= 0 || len(g.entries) >= maxGroupRows || g.index.Large() }
@@ -173,7 +173,7 @@ func (g *group) settle(err error) {
 func (a *appender) turn(first *Receipt, lock heldLock) {
 	var (
 		began      = a.admitted.head.Position
-		open       = newGroup(0)
+		open       = newGroup(0, index.NewBatch())
 		committing *group
 		committed  = make(chan error, 1)
 		linger     = time.NewTimer(maxLinger)
@@ -184,7 +184,7 @@ func (a *appender) turn(first *Receipt, lock heldLock) {
 	for committing != nil || len(open.receipts) > 0 {
 		if committing == nil && (open.full() || queue == nil || open.due && len(queue) == 0) {
 			committing = open
-			open = newGroup(committing.end.Position - began)
+			open = newGroup(committing.end.Position-began, committing.index.Next())
 			go func(g *group) { committed <- a.commit(g, lock) }(committing)
 			linger.Reset(maxLinger)
 			if a.admitted.deduper.Full() || lock.wanted() {

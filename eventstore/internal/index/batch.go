@@ -12,6 +12,8 @@ const (
 	// maxSegmentEntries bounds what a read by time must decode beyond what it wants, at each end.
 	// The entries of tasks are so short that as few would leave much of a page empty.
 	maxSegmentEntries, maxTaskSegmentEntries = 2048, 8192
+	// maxSegmentBytes does the same for polls, whose facts are long. It counts them before they are made deltas.
+	maxSegmentBytes = 256 << 10
 	// maxBatchBytes bounds the memory of a Batch, should its events be very large.
 	maxBatchBytes = 64 << 20
 )
@@ -48,11 +50,11 @@ type arrival struct {
 
 // pendingShard is a batch's part of one shard. In its segments, a section's Stream is an index into streams.
 type pendingShard struct {
-	// bounds and count are those of the segment that is being filled, which is not yet among segments.
-	bounds   Bounds
-	count    int
-	segments []segment
-	streams  []*pendingStream
+	// bounds, count and bytes are those of the segment that is being filled, which is not yet among segments.
+	bounds       Bounds
+	count, bytes int
+	segments     []segment
+	streams      []*pendingStream
 }
 
 type pendingStream struct {
@@ -81,6 +83,14 @@ type pendingAccount struct {
 // NewBatch returns an empty batch.
 func NewBatch() *Batch {
 	return &Batch{streams: map[streamID]*pendingStream{}, accounts: map[event.Subject]*pendingAccount{}}
+}
+
+// Next returns an empty batch, with room for a little more than this one has. It must be called before Write.
+func (b *Batch) Next() *Batch {
+	next := NewBatch()
+	next.encoded = make([]byte, 0, len(b.encoded)*5/4)
+	next.arrivals = make([]arrival, 0, len(b.arrivals)*5/4)
+	return next
 }
 
 // Len returns the number of events in the batch.
@@ -188,7 +198,9 @@ func (b *Batch) add(stream *pendingStream, e *Entry) {
 	stream.add(1, int64(len(e.Payload)), e.Positions)
 	shard.bounds.extend(e)
 	shard.count++
-	if shard.count == stream.place.segmentEntries() {
+	shard.bytes += len(e.Payload)
+	hasLongFacts := shard.bytes >= maxSegmentBytes && !stream.place.holdsTasks()
+	if shard.count == stream.place.segmentEntries() || hasLongFacts {
 		shard.cut()
 	}
 }
@@ -223,6 +235,7 @@ func (s *pendingShard) cut() {
 	s.segments = append(s.segments, segment{bounds: s.bounds})
 	s.bounds = Bounds{}
 	s.count = 0
+	s.bytes = 0
 }
 
 // finish gives the shards' segments their sections. A second call does nothing.
