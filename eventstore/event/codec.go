@@ -170,15 +170,7 @@ func withoutTrailingNULs(s string) string {
 	return s
 }
 
-// text is short enough to be inlined, and most texts are empty.
 func (w writer) text(s string) writer {
-	if s == "" {
-		return append(w, 0)
-	}
-	return w.filledText(s)
-}
-
-func (w writer) filledText(s string) writer {
 	s = withoutTrailingNULs(s)
 	if s == "" {
 		return append(w, 0)

@@ -28,15 +28,10 @@ func (e *Event) bytes() int {
 // format2Marker begins the facts of format 2. Those of format 1 begin with their number of subjects, which is never 0.
 const format2Marker = 0
 
-// packer is the scratch memory of Pack. It never leaves Pack.
+// packer is the scratch memory of Pack, which is as large as a batch's text. It never leaves Pack.
 type packer struct {
-	facts, delta []byte
-	// records has those that are not in compressed yet.
-	records, compressed []byte
+	facts, records, delta, compressed []byte
 }
-
-// recordBlockBytes is few enough that records are still in the core's cache when they are compressed.
-const recordBlockBytes = 512 << 10
 
 var packers = sync.Pool{New: func() any { return new(packer) }}
 
@@ -48,15 +43,13 @@ func (e *Entry) Pack(events []Event, base *Base) {
 	p := packers.Get().(*packer)
 	defer packers.Put(p)
 	p.encode(events, base)
-	e.Records = p.finishBlob(p.records)
-	e.Facts = p.finishBlob(p.facts)
+	e.Facts = p.compress(p.facts)
+	e.Records = p.compress(p.records)
 }
 
-// finishBlob returns what is compressed so far, and then the rest.
-func (p *packer) finishBlob(rest []byte) []byte {
-	blob := wire.Compress(p.compressed, rest)
-	p.compressed = blob[:0]
-	return bytes.Clone(blob)
+func (p *packer) compress(data []byte) []byte {
+	p.compressed = wire.Compress(p.compressed[:0], data)
+	return bytes.Clone(p.compressed)
 }
 
 func (p *packer) encode(events []Event, base *Base) {
@@ -66,10 +59,6 @@ func (p *packer) encode(events []Event, base *Base) {
 	var line int64
 	next := 0 // the event of the base that follows the last counterpart
 	for i := range events {
-		if len(records) >= recordBlockBytes {
-			p.compressed = wire.Compress(p.compressed, records)
-			records = records[:0]
-		}
 		e := &events[i]
 		facts = wire.AppendSigned(facts, e.Line-line)
 		line = e.Line
