@@ -82,7 +82,8 @@ func appendCounts(dst []*nodeCounts, readings []history.Reading) []*nodeCounts {
 	for i := range readings {
 		r := &readings[i]
 		if i == 0 || &r.Parts[0] != &readings[i-1].Parts[0] {
-			counts = &nodeCounts{inState: r.Sum(), total: r.Total(), usable: r.Usable()}
+			sum := r.Sum()
+			counts = &nodeCounts{inState: sum, total: sum.Total(), usable: sum[event.Idle].Plus(sum[event.Running])}
 		}
 		dst = append(dst, counts)
 	}
