@@ -97,13 +97,20 @@ type costCaveats struct {
 }
 
 func (c *costCaveats) note(rows []UsageRow) {
+	for i := range rows {
+		row := &rows[i]
+		if row.ListCost.Value > 0 || row.BackdatedCost.Value > 0 || row.Missing != 0 {
+			c.add(row)
+		}
+	}
+}
+
+func (c *costCaveats) add(row *UsageRow) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for i := range rows {
-		c.listed = c.listed || rows[i].ListCost.Value > 0
-		c.backdated = c.backdated || rows[i].BackdatedCost.Value > 0
-		c.missing |= rows[i].Missing
-	}
+	c.listed = c.listed || row.ListCost.Value > 0
+	c.backdated = c.backdated || row.BackdatedCost.Value > 0
+	c.missing |= row.Missing
 }
 
 var unpricedAdvice = []struct {
