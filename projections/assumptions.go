@@ -49,7 +49,9 @@ func appendAssumptions(dst []AssumptionRow, f *fleet.Folded, window coverage.Spa
 			dst[last].Until = row.Until
 			continue
 		}
-		dst = append(dst, row)
+		if doubt.Length() > event.Millisecond { // a pool that lapses at an observation does so a millisecond after it
+			dst = append(dst, row)
+		}
 	}
 	return dst
 }
