@@ -42,7 +42,8 @@ func loggedRecords(tb testing.TB) []string {
 // otherValues are what any value of a record may be replaced with.
 var otherValues = []string{
 	`0`, `7`, `120`, `007`, `-1`, `1.0`, `1e2`, `99999999999`, `"12"`, `true`, `false`, `null`, `[]`, `{}`, `{"poolId":"inner"}`,
-	`""`, `" "`, `"None"`, `"x"`, `" padded "`, `"Ünïcode"`, `"a\u0062"`, `"a\"b"`, "\"\xff\"", "\"a\tb\"", `"a text that is longer than a word"`,
+	`""`, `" "`, `"None"`, `"x"`, `" padded "`, `"Ünïcode"`, `"a\u0062"`, `"a\"b"`, "\"\xff\"", "\"a\tb\"",
+	`"a text that is longer than a word"`,
 	`"2026-03-01T08:00:00Z"`, `"2026-03-02 11:00:00.5"`, `"2026-03-01T11:00:00+01:00"`, `"2036-03-01T10:00:00Z"`, `"0001-01-01T00:00:00Z"`,
 	`"2026-02-30T10:00:00Z"`, `"3/4/2026 10:00"`, `"13/4/2026 10:00"`, `"AuditLog"`, `"TaskStartEvent"`, `"PoolResizeStartEvent"`,
 	`"/subscriptions/s/resourceGroups/g/providers/Microsoft.Batch/batchAccounts/other"`,

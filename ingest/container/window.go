@@ -56,7 +56,7 @@ func (w *window) canRenew() bool { return w.memory != nil && len(w.rest()) < win
 func (w *window) renew() *Memory {
 	old := w.memory
 	w.memory = newMemory()
-	w.buf = append(w.memory[:0], w.rest()...)
+	w.buf = w.memory[:copy(w.memory[:], w.rest())]
 	w.pos = 0
 	w.noList = 0
 	return old

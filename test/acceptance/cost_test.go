@@ -145,8 +145,8 @@ func TestAZonesPeriodsEqualTheirWindows(t *testing.T) {
 }
 
 func TestOnlyAllowedMetadataIsStored(t *testing.T) {
-	const items = `"metadata":[{"name":"CostCenter","value":"4711"},{"name":"Owner","value":"platform"},{"name":"registry","value":"SECRET"},` +
-		`{"name":"project","value":"https://x.example/a?sig=SECRET"}]`
+	const items = `"metadata":[{"name":"CostCenter","value":"4711"},{"name":"Owner","value":"platform"},` +
+		`{"name":"registry","value":"SECRET"},{"name":"project","value":"https://x.example/a?sig=SECRET"}]`
 	const host = "https://main.westus.batch.azure.com"
 	site := harness.New(t)
 	site.Load(`{"id":"web","url":"`+host+`/pools/web","allocationState":"steady","currentDedicatedNodes":1,`+items+"}\n"+
