@@ -72,7 +72,6 @@ func newParser(pc *piece, reader *record.Reader, mayWait bool) *parser {
 
 // finish follows the piece's last record.
 func (p *parser) finish() {
-	p.taskHours.addMarks(p)
 	p.evidence = p.reader.Evidence
 	p.reader = nil
 }

@@ -42,6 +42,8 @@ type source struct {
 	waiting []*piece
 	doubts  doubts
 	lister  lister
+	// taskHours are those since the last marks.
+	taskHours taskHours
 }
 
 // ending is how an input ended.
@@ -107,6 +109,9 @@ func (s *source) queue(p *parser, end *ending) {
 		s.waiting = append(s.waiting, p.waiting)
 	}
 	s.order.Or(uint32(p.evidence))
+	s.taskHours.join(&p.taskHours)
+	// Where a piece gets full depends on how the input is read, and the same input must give the same marks.
+	marksAreDue := end != nil || !p.full()
 
 	whole := end != nil && end.whole
 	if whole && !s.recognised {
@@ -117,10 +122,14 @@ func (s *source) queue(p *parser, end *ending) {
 			s.append(p)
 			p = pc.parse(cannotWait)
 			s.releaseHeld(p)
+			s.taskHours.join(&p.taskHours)
 			s.lister.countLateNodes(p)
 			s.settleDoubts(p, end != nil)
 		}
 		s.waiting = nil
+	}
+	if marksAreDue {
+		s.taskHours.moveMarksTo(p.batch)
 	}
 	if end != nil {
 		s.lister.close(p, whole)
