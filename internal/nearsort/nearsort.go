@@ -5,18 +5,76 @@ import (
 	"math/bits"
 	"slices"
 	"sort"
+
+	"tidemark/internal/grow"
 )
 
-// Stable takes linear time for a list that is nearly in order.
+// Stable takes linear time for a list that is nearly in order, or is a few ordered ones mixed together.
 // compare must order first by milli, which is a time in milliseconds.
 func Stable[T any](list []T, milli func(*T) int64, compare func(a, b *T) int) {
-	if insertionSort(list, compare, 2*len(list)+16) {
+	StableIn(new([]T), list, milli, compare)
+}
+
+// StableIn is Stable with memory that later calls can use again.
+func StableIn[T any](spare *[]T, list []T, milli func(*T) int64, compare func(a, b *T) int) {
+	s := sorter[T]{compare: compare, aside: (*spare)[:0]}
+	s.sort(list, func(shuffled []T) {
+		sortByTime(shuffled, milli)
+		// Only items of about the same time are still out of order.
+		s.sort(shuffled, func(tied []T) {
+			sort.SliceStable(tied, func(a, b int) bool { return compare(&tied[a], &tied[b]) < 0 })
+		})
+	})
+	*spare = s.aside
+}
+
+type sorter[T any] struct {
+	compare func(a, b *T) int
+	// aside is a stack of the items that are being sorted apart.
+	aside []T
+}
+
+// sort sets aside each item that is less than one before it, sorts those likewise, and merges them back.
+// If that would be nearly all, it leaves them to sortShuffled.
+func (s *sorter[T]) sort(list []T, sortShuffled func([]T)) {
+	kept := min(1, len(list))
+	for kept < len(list) && s.compare(&list[kept-1], &list[kept]) <= 0 {
+		kept++
+	}
+	if kept == len(list) {
 		return
 	}
-	sortByTime(list, milli)
-	// Only items of about the same time are still out of order.
-	if !insertionSort(list, compare, 8*len(list)) {
-		sort.SliceStable(list, func(a, b int) bool { return compare(&list[a], &list[b]) < 0 })
+	bottom := len(s.aside)
+	for i := kept; i < len(list); i++ {
+		if s.compare(&list[kept-1], &list[i]) > 0 {
+			s.aside = append(grow.Doubled(s.aside, 1), list[i])
+		} else {
+			list[kept] = list[i]
+			kept++
+		}
+	}
+	late := s.aside[bottom:]
+	const leastShareKept = 8
+	if kept*leastShareKept < len(list) {
+		sortShuffled(late)
+	} else {
+		s.sort(late, sortShuffled)
+	}
+	s.merge(list, kept, late)
+	s.aside = s.aside[:bottom]
+}
+
+// merge fills list, from its end, with its first items and the late ones. Of two equal items, the late one came later.
+func (s *sorter[T]) merge(list []T, kept int, late []T) {
+	for len(late) > 0 {
+		end := kept + len(late) - 1
+		if kept > 0 && s.compare(&list[kept-1], &late[len(late)-1]) > 0 {
+			kept--
+			list[end] = list[kept]
+		} else {
+			list[end] = late[len(late)-1]
+			late = late[:len(late)-1]
+		}
 	}
 }
 
@@ -41,18 +99,4 @@ func sortByTime[T any](list []T, milli func(*T) int64) {
 	for i, key := range keys {
 		list[i] = unsorted[key&(1<<indexBits-1)]
 	}
-}
-
-// insertionSort gives up after so many swaps.
-func insertionSort[T any](list []T, compare func(a, b *T) int, swaps int) (sorted bool) {
-	for i := 1; i < len(list); i++ {
-		for j := i; j > 0 && compare(&list[j-1], &list[j]) > 0; j-- {
-			list[j-1], list[j] = list[j], list[j-1]
-			swaps--
-			if swaps < 0 {
-				return false
-			}
-		}
-	}
-	return true
 }

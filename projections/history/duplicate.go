@@ -13,8 +13,11 @@ import (
 
 // compareValues orders events of one kind and time, so that forms of the same event are neighbours.
 func compareValues(a, b *event.Event) int {
+	if a.Seen.Milli() != b.Seen.Milli() {
+		return cmp.Compare(a.Seen, b.Seen)
+	}
 	order := cmp.Or(
-		cmp.Compare(a.Seen.Milli(), b.Seen.Milli()), cmp.Compare(a.Began.Milli(), b.Began.Milli()),
+		cmp.Compare(a.Began.Milli(), b.Began.Milli()),
 		cmp.Compare(a.Current.Dedicated, b.Current.Dedicated), cmp.Compare(a.Target.Dedicated, b.Target.Dedicated),
 		cmp.Compare(a.Current.Total, b.Current.Total), cmp.Compare(a.Target.Total, b.Target.Total),
 		cmp.Compare(len(extraOf(a).Readings), len(extraOf(b).Readings)),

@@ -240,7 +240,7 @@ func (f *fold) run(depth Depth) error {
 	f.placeUndated()
 	f.datePolls()
 	f.addAllocations()
-	nearsort.Stable(f.moments, milliOfMoment, compareMoments)
+	nearsort.StableIn(&f.spare, f.moments, milliOfMoment, compareMoments)
 	f.confirmClosePolls()
 	if f.opening != nil && f.eventsReachBack() {
 		return ErrReachesBack

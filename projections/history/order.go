@@ -24,6 +24,8 @@ type fold struct {
 
 	// moments is the timeline: first one per dated event, then moved and added to by the later steps.
 	moments []moment
+	// spare is memory for sorting them.
+	spare []moment
 	// starts, completes and snapshots index moments, as sortEvents left them.
 	starts, completes, snapshots []int32
 	allocations, undated         []int32 // these index events
@@ -99,7 +101,7 @@ var foldPool = sync.Pool{New: func() any { return new(fold) }}
 func newFold(h *History, events []event.Event, scope *coverage.Scope) *fold {
 	f := foldPool.Get().(*fold)
 	*f = fold{
-		history: h, events: events, scope: scope, pending: none, reasons: f.reasons,
+		history: h, events: events, scope: scope, pending: none, reasons: f.reasons, spare: f.spare,
 		moments: slices.Grow(f.moments[:0], len(events)), starts: f.starts[:0], completes: f.completes[:0], candidates: f.candidates[:0],
 		snapshots: f.snapshots[:0], partner: slices.Grow(f.partner[:0], len(events))[:len(events)],
 	}
@@ -112,7 +114,7 @@ func newFold(h *History, events []event.Event, scope *coverage.Scope) *fold {
 func (f *fold) recycle() {
 	*f = fold{
 		moments: f.moments, starts: f.starts, completes: f.completes, snapshots: f.snapshots,
-		candidates: f.candidates, partner: f.partner, reasons: f.reasons,
+		candidates: f.candidates, partner: f.partner, reasons: f.reasons, spare: f.spare,
 	}
 	foldPool.Put(f)
 }
@@ -137,7 +139,7 @@ func (f *fold) sortEvents() {
 			f.addMoment(e.At, stepOfKind[e.Kind], int32(i))
 		}
 	}
-	nearsort.Stable(f.moments, milliOfMoment, func(a, b *moment) int {
+	nearsort.StableIn(&f.spare, f.moments, milliOfMoment, func(a, b *moment) int {
 		if a.milli != b.milli {
 			return cmp.Compare(a.milli, b.milli)
 		}
@@ -188,7 +190,7 @@ func compareMoments(a, b *moment) int {
 	if a.milli != b.milli {
 		return cmp.Compare(a.milli, b.milli)
 	}
-	return cmp.Or(cmp.Compare(a.step, b.step), cmp.Compare(a.rank, b.rank))
+	return cmp.Or(int(a.step)-int(b.step), int(a.rank-b.rank))
 }
 
 func milliOfMoment(m *moment) int64 { return m.milli }
