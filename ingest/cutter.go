@@ -124,7 +124,7 @@ func (c *cutter) Partial(why string) {
 func (c *cutter) BeginList(line int64) { c.mark(step{kind: listBegins, line: line}) }
 
 // EndList implements container.ListSink.
-func (c *cutter) EndList(end container.ListEnd) { c.mark(step{kind: listEnds, end: end}) }
+func (c *cutter) EndList(end container.ListEnd) { c.mark(step{kind: listEnds, end: &end}) }
 
 func (c *cutter) mark(between step) {
 	c.add(func(pc *piece) { pc.addMark(between) })

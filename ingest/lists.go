@@ -105,7 +105,7 @@ func (l *lister) follow(p *parser) {
 			l.open = &members{}
 			l.openLine = s.line
 		case listEnds:
-			l.endList(p, s.end)
+			l.endList(p, *s.end)
 		case pollReply:
 			l.addReply(s, &p.given)
 		case fault:
@@ -114,7 +114,7 @@ func (l *lister) follow(p *parser) {
 		case putOff:
 			l.addFault()
 		case nodePageEnds:
-			l.addOtherPage(p, s.end)
+			l.addOtherPage(p, *s.end)
 		default:
 			l.addOther(p, s)
 		}

@@ -128,7 +128,7 @@ func (p *parser) read(r container.Record) bool {
 		p.take(&found[i], r.Line)
 	}
 	if p.reader.Reply.NodePage {
-		p.addStep(&step{kind: nodePageEnds, end: nodePageEnd(&p.reader.Reply, found)})
+		p.addStep(&step{kind: nodePageEnds, end: new(nodePageEnd(&p.reader.Reply, found))})
 	}
 	return true
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"syscall"
 
 	"tidemark/ingest/container"
 	"tidemark/ingest/record"
@@ -38,7 +39,8 @@ func (l *Load) parseSmallFiles(group []*listedFile) ([]*listedFile, error) {
 
 // readSmallFile reports whether the buffer has the whole file, which may have grown since it was listed.
 func readSmallFile(path string, buffer *bytes.Buffer) bool {
-	file, err := os.Open(path)
+	// The flag spares four system calls, and a pipe that has taken the file's place cannot hold up the load.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return false
 	}
@@ -105,6 +107,6 @@ func (f *smallFile) BeginList(line int64) {
 // EndList implements container.ListSink.
 func (f *smallFile) EndList(end container.ListEnd) {
 	if f.spend(0) {
-		f.addStep(&step{kind: listEnds, end: end})
+		f.addStep(&step{kind: listEnds, end: &end})
 	}
 }

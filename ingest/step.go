@@ -10,7 +10,7 @@ type step struct {
 	kind  stepKind
 	line  int64
 	reply record.Reply
-	end   container.ListEnd
+	end   *container.ListEnd
 }
 
 type stepKind uint8

@@ -18,7 +18,7 @@ type frozenExtra struct {
 // Freeze promises that x will not change again. It is then encoded only once, however many events share it.
 func (x *Extra) Freeze() {
 	const usualBytes = 256
-	head := make(writer, 0, usualBytes).extraHead(x)
+	head := make(writer, 0, usualBytes+len(x.Definition.Formula)).extraHead(x)
 	both := head.extraTail(x)
 	x.frozen = &frozenExtra{of: x, encodedExtra: encodedExtra{head: both[:len(head)], tail: both[len(head):]}}
 }

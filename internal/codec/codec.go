@@ -8,6 +8,8 @@ import (
 	"errors"
 	"math"
 	"math/bits"
+
+	"tidemark/internal/grow"
 )
 
 // Codec is being either written or read.
@@ -69,8 +71,12 @@ func Int[T integer](c *Codec, value *T) {
 	if c.reading {
 		*value = T(c.readInt())
 	} else {
-		c.data = binary.AppendVarint(c.data, int64(*value))
+		c.writeInt(int64(*value))
 	}
+}
+
+func (c *Codec) writeInt(n int64) {
+	c.data = binary.AppendVarint(grow.Doubled(c.data, binary.MaxVarintLen64), n)
 }
 
 func (c *Codec) readInt() int64 {
@@ -91,7 +97,7 @@ func Delta[T integer](c *Codec, value *T, base T) {
 	if c.reading {
 		*value = base + T(c.readInt())
 	} else {
-		c.data = binary.AppendVarint(c.data, int64(*value-base))
+		c.writeInt(int64(*value - base))
 	}
 }
 

@@ -14,6 +14,9 @@ var noDefinitions = []Definition{{}}
 // define adds what an event says of the pool's set-up.
 func (s *sweeper) define(e *event.Event) {
 	x := extraOf(e)
+	if !x.Whole && e.Autoscale != event.No && sameDefinition(&x.Definition, &noExtra.Definition) {
+		return // as with a count of nodes
+	}
 	old := s.Definitions[s.state.Definition].Definition
 	d := x.Definition
 	if !x.Whole {

@@ -134,7 +134,8 @@ func (c *cutter) cutOpen(upTo event.Time) (open int, err error) {
 // cutWhole ends periods of full length among the first events. It returns each time in those before which one may end.
 func (c *cutter) cutWhole(first int) (rests []event.Time, err error) {
 	// A try may read the events anew, into the same memory, so none is looked at after the first.
-	var indexes []int
+	indexes := make([]int, 0, len(c.events))
+	rests = make([]event.Time, 0, len(c.events))
 	for i, isRest := range history.RestsAfter(c.events) {
 		if isRest && i < first {
 			indexes = append(indexes, i)
