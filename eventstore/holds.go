@@ -156,16 +156,3 @@ func (h *holds) heldBy(wanted func(importID int64) bool) (held []Range) {
 	}
 	return held
 }
-
-// addHolds adds to what one import has brought, and to what the others have, the events that they hold.
-func (v *View) addHolds(importID int64, own, others []Range) (Ranges, Ranges, error) {
-	all := newHolds()
-	err := log.EachHeader(v.store.reads, v.Rows(), func(e *log.Entry) error {
-		note, err := e.ReadNote()
-		all.add(e, &note)
-		return err
-	})
-	own = append(own, all.heldBy(func(id int64) bool { return id == importID })...)
-	others = append(others, all.heldBy(func(id int64) bool { return id != importID })...)
-	return ranges.Union(own), ranges.Union(others), err
-}

@@ -38,12 +38,13 @@ func (v *View) Imports() ([]*ImportSummary, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, err := v.importsAfter(saved)
+	all, err := v.importsAfter(saved, nil)
 	return all.Imports, err
 }
 
 // importsAfter adds the rest of the view's rows to the summaries of its first ones, which it changes.
-func (v *View) importsAfter(earlier importsUpTo) (importsUpTo, error) {
+// It also gives those rows to held, unless that is nil.
+func (v *View) importsAfter(earlier importsUpTo, held *holds) (importsUpTo, error) {
 	imports := earlier.Imports
 	byID := map[int64]*ImportSummary{}
 	for _, summary := range imports {
@@ -61,6 +62,9 @@ func (v *View) importsAfter(earlier importsUpTo) (importsUpTo, error) {
 			imports = append(imports, summary)
 		}
 		summary.add(e, &note, v.Position())
+		if held != nil {
+			held.add(e, &note)
+		}
 		return err
 	})
 	return importsUpTo{Mark: mark, Imports: imports}, v.store.recordDamage(err)

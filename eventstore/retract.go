@@ -96,7 +96,7 @@ func (p *retractionPlan) result(position int64) Retraction {
 }
 
 func (v *View) planRetraction(importID int64) (*retractionPlan, error) {
-	target, others, err := v.findImport(importID)
+	target, own, others, err := v.findImport(importID)
 	if err != nil {
 		return nil, err
 	}
@@ -108,10 +108,6 @@ func (v *View) planRetraction(importID int64) (*retractionPlan, error) {
 	if target.Origin == pruningOrigin && slices.ContainsFunc(removals, follows) {
 		return nil, ErrOfPruning
 	}
-	own, others, err := v.addHolds(importID, ranges.Union(target.brought), others)
-	if err != nil {
-		return nil, err
-	}
 	own, err = v.withoutRemoved(own)
 	if err != nil {
 		return nil, err
@@ -119,11 +115,12 @@ func (v *View) planRetraction(importID int64) (*retractionPlan, error) {
 	return &retractionPlan{target: target, own: own, withdrawn: own.Without(others)}, nil
 }
 
-// findImport returns an import that can be retracted, and the events that the others stand for.
-func (v *View) findImport(importID int64) (target *ImportSummary, others Ranges, err error) {
-	all, err := v.importsAfter(importsUpTo{})
+// findImport returns an import that can be retracted, the events that it has brought or holds, and those that the others have.
+func (v *View) findImport(importID int64) (target *ImportSummary, own, others Ranges, err error) {
+	held := newHolds()
+	all, err := v.importsAfter(importsUpTo{}, held)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	for _, summary := range all.Imports {
 		if summary.ID == importID {
@@ -134,11 +131,13 @@ func (v *View) findImport(importID int64) (target *ImportSummary, others Ranges,
 	}
 	switch {
 	case target == nil:
-		return nil, nil, ErrNoImport
+		return nil, nil, nil, ErrNoImport
 	case target.RetractedAt != 0 && len(target.brought) == 0:
-		return nil, nil, ErrRetracted
+		return nil, nil, nil, ErrRetracted
 	}
-	return target, ranges.Union(others), nil
+	own = append(held.heldBy(func(id int64) bool { return id == importID }), target.brought...)
+	others = append(others, held.heldBy(func(id int64) bool { return id != importID })...)
+	return target, ranges.Union(own), ranges.Union(others), nil
 }
 
 // dropOffsets drops all of the import's source, since an offset does not say which imports it has passed.

@@ -59,7 +59,7 @@ func (s *Store) SaveImports(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	now, err := view.importsAfter(saved)
+	now, err := view.importsAfter(saved, nil)
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (s *Store) verifySavedImports() error {
 	if err != nil {
 		return errors.Join(differs, err)
 	}
-	found, err := view.importsAfter(importsUpTo{})
+	found, err := view.importsAfter(importsUpTo{}, nil)
 	body, _ := json.Marshal(found) // numbers and texts always marshal
 	if err == nil && !bytes.Equal(body, value.Body) {
 		return differs

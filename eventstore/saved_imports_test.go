@@ -33,7 +33,7 @@ func TestSavedImportsEqualThoseOfTheLog(t *testing.T) {
 		must(t, err)
 		got, err := v.Imports()
 		must(t, err)
-		want, err := v.importsAfter(importsUpTo{})
+		want, err := v.importsAfter(importsUpTo{}, nil)
 		must(t, err)
 		gotText, err := json.Marshal(got)
 		must(t, err)
