@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"tidemark/test/isolate"
 )
 
 // bench is the set-up of one run. A failure of any part ends it, since a figure without it would mean nothing.
@@ -73,6 +75,7 @@ func main() {
 		runJob(description)
 		return
 	}
+	isolate.Environment()
 	var b bench
 	flag.StringVar(&b.tidemark, "tidemark", "bin/tidemark", "the binary to time")
 	flag.StringVar(&b.tools, "tools", ".tools/conda/bin", "the folder with duckdb and python")

@@ -14,6 +14,7 @@ import (
 
 	"tidemark/internal/simulate"
 	"tidemark/test/harness"
+	"tidemark/test/isolate"
 )
 
 var (
@@ -27,6 +28,11 @@ var (
 	conda  = filepath.Join(tools, "conda", "bin")
 )
 
+func TestMain(m *testing.M) {
+	isolate.Environment()
+	m.Run()
+}
+
 // output runs a command in dir, and returns what it prints.
 func output(t *testing.T, dir, program string, args ...string) string {
 	t.Helper()
@@ -35,7 +41,7 @@ func output(t *testing.T, dir, program string, args ...string) string {
 	cmd.Dir = dir
 	cmd.Stderr = &stderr
 	cmd.Env = append(os.Environ(), "PATH="+strings.Join([]string{filepath.Dir(binary), conda, os.Getenv("PATH")}, ":"),
-		"JAVA_HOME="+filepath.Join(tools, "conda", "lib", "jvm"), "TIDEMARK_DB=")
+		"JAVA_HOME="+filepath.Join(tools, "conda", "lib", "jvm"))
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s%s", cmd, err, out, &stderr)

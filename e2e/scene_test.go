@@ -27,7 +27,7 @@ func answers(t *testing.T, dir string) []string {
 	defer site.Close()
 	_, err := site.Store.Verify(t.Context(), nil)
 	must(t, err)
-	// The marks that tasks leave depend on how their log was cut into pieces.
+	// The marks that tasks leave depend on how their log was divided among loads.
 	kinds := slices.DeleteFunc(site.Lines("events --records no", "kind"), func(kind string) bool { return kind == "caught_up" })
 	return append(site.Tables("resizes", "state", "usage", "nodes", "jobs"), fmt.Sprint(len(kinds), " events"))
 }
