@@ -51,6 +51,23 @@ export const polled = (id, size, since) => ({
 });
 
 /**
+ * A task that ran for ten minutes.
+ * @param {string} poolId
+ * @param {number} since In minutes.
+ */
+export const ranTask = (poolId, since) => ({
+  time: onMarch2(since + 10),
+  category: "ServiceLog",
+  operationName: "TaskCompleteEvent",
+  properties: {
+    jobId: "nightly",
+    id: `task-${since}`,
+    nodeInfo: { poolId, nodeId: "node-1" },
+    executionInfo: { startTime: onMarch2(since), endTime: onMarch2(since + 10), exitCode: 0 },
+  },
+});
+
+/**
  * An HPC job's use of one core.
  * @param {number} job
  * @param {number} core

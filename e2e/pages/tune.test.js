@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { resized } from "./records.js";
+import { onMarch2, ranTask, resized } from "./records.js";
 import { demo, serve } from "./server.js";
 import { card, click, count, enter, input, open, page, pollNow, query, rowOf, see, seeInChart, type } from "./tab.js";
 
@@ -45,6 +45,15 @@ test("a piece of advice goes into the editor, and saves what it said", async () 
   await click("Try it");
   assert.equal(await formulaText(), (await query()).get("formula"));
   await see(/Node-hours\s+[\d,.]+\s+-[\d.]+% from/, card("Replay"));
+});
+
+test("the chart of a replay shades a gap in collection", async () => {
+  const afterGap = 10 * 24 * 60;
+  const work = (/** @type {number} */ start) => [resized("web", 2, onMarch2(start), onMarch2(start + 2)), ranTask("web", start + 10)];
+  const server = await serve(...work(0), ...work(120), ...work(afterGap), ...work(afterGap + 120));
+  const formula = encodeURIComponent("$TargetDedicatedNodes = 1;");
+  await open(server, `/tune?system=batch&account=lab&pool=web&formula=${formula}`);
+  await see("Gap in collection", card("Replay"));
 });
 
 test("a pool with no tasks says why it cannot be tuned", async () => {
