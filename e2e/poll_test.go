@@ -58,7 +58,7 @@ func TestServePolls(t *testing.T) {
 	cloud, _, variables := mockCloud(t)
 	setVariables(t, variables)
 	cloud.Add(cloudmock.Account{Type: cloudmock.Batch, Subscription: "sub", Name: "locked"})
-	cloud.Fail(&cloudmock.Fault{Path: "locked/pools", Status: http.StatusForbidden})
+	cloud.Fail(cloudmock.Fault{Path: "locked/pools", Status: http.StatusForbidden})
 	dir := t.TempDir()
 	server := serve(t, dir, "--azure-subscription", "sub", "--azure-endpoint", cloud.URL, "--poll-every", "200ms")
 	awaitFailing := func(account, value string) {

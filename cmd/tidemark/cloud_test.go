@@ -17,7 +17,7 @@ func startCloud(ts *testscript.TestScript, _ bool, _ []string) {
 	cloud.Add(cloudmock.Account{Type: cloudmock.Batch, Subscription: "one", Name: "farm", Pools: []cloudmock.Pool{{Name: "web", Nodes: 3}}})
 	cloud.Add(cloudmock.Account{Type: cloudmock.Batch, Subscription: "one", Name: "locked"})
 	cloud.Add(cloudmock.Account{Type: cloudmock.ML, Subscription: "two", Name: "lab", Pools: []cloudmock.Pool{{Name: "gpu", Nodes: 1}}})
-	cloud.Fail(&cloudmock.Fault{Path: "locked/pools", Status: http.StatusForbidden, Code: "AuthorizationFailed"})
+	cloud.Fail(cloudmock.Fault{Path: "locked/pools", Status: http.StatusForbidden, Code: "AuthorizationFailed"})
 	variables, err := cloud.Environment(ts.MkAbs("."))
 	ts.Check(err)
 	for _, variable := range append(variables, "CLOUD="+cloud.URL) {

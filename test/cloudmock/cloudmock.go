@@ -34,7 +34,7 @@ type Cloud struct {
 	authority  *httptest.Server
 	accounts   []*Account
 	tokens     map[string]token
-	faults     []*Fault
+	faults     []Fault
 	requests   []Request
 	violations []string
 	reads      *rate.Limiter
@@ -98,7 +98,7 @@ func (c *Cloud) Change(f func()) {
 }
 
 // Fail replaces the faults that are in force.
-func (c *Cloud) Fail(faults ...*Fault) { c.Change(func() { c.faults = faults }) }
+func (c *Cloud) Fail(faults ...Fault) { c.Change(func() { c.faults = slices.Clone(faults) }) }
 
 // TakeRequests returns the calls since it was last called whose paths end so.
 func (c *Cloud) TakeRequests(suffix string) (requests []Request) {
@@ -186,11 +186,11 @@ func (c *Cloud) faultFor(service api, r *http.Request, path string) Fault {
 		c.violatef("%s is over Resource Manager's limit", path)
 		return Fault{Status: http.StatusTooManyRequests, Code: "TooManyRequests", RetryAfter: 1}
 	}
-	for _, fault := range c.faults {
+	for i, fault := range c.faults {
 		applies := strings.HasSuffix(path, fault.Path) && (!fault.LaterPages || pageStart(r) > 0)
 		if applies && (fault.Times == 0 || fault.spent < fault.Times) {
-			fault.spent++
-			return *fault
+			c.faults[i].spent++
+			return fault
 		}
 	}
 	return Fault{}

@@ -20,7 +20,7 @@ func replying(body string) http.HandlerFunc {
 func TestAFailureIsTheAccountsOwnAndShowsInCoverage(t *testing.T) {
 	s := newScene(t)
 	const refused = "GET /pools: 403 AuthorizationFailed: check that the identity has the role Azure Batch Account Reader"
-	fault := &cloudmock.Fault{Path: "farm/pools", Status: 403, Code: "AuthorizationFailed"}
+	fault := cloudmock.Fault{Path: "farm/pools", Status: 403, Code: "AuthorizationFailed"}
 	expect := func(want ...string) {
 		t.Helper()
 		s.Expect("coverage --account farm", "status error", want...)
@@ -70,7 +70,7 @@ func TestABrokenListEndsNoPool(t *testing.T) {
 	} {
 		for _, test.fault.LaterPages = range []bool{false, true} {
 			test.fault.Path = "farm/pools"
-			s.cloud.Fail(&test.fault)
+			s.cloud.Fail(test.fault)
 			s.farm.Pools[0].Nodes++
 			s.round(test.want)
 			s.expectPools("a steady", "b steady", "c steady", "r steady")
@@ -82,7 +82,7 @@ func TestABrokenListEndsNoPool(t *testing.T) {
 func TestHalfAListOfNodesIsNotStored(t *testing.T) {
 	s := newScene(t)
 	s.farm.Pools[0].Unusable = 1
-	s.cloud.Fail(&cloudmock.Fault{Path: "/nodes", LaterPages: true, Status: 500})
+	s.cloud.Fail(cloudmock.Fault{Path: "/nodes", LaterPages: true, Status: 500})
 	s.round("GET /pools/a/nodes: 500")
 	if strings.Contains(strings.Join(s.Lines("events", "record"), ""), "DiskFull") {
 		t.Error("the first page was stored")
@@ -91,7 +91,7 @@ func TestHalfAListOfNodesIsNotStored(t *testing.T) {
 
 func TestRetryAfterIsObeyed(t *testing.T) {
 	s := newScene(t)
-	s.cloud.Fail(&cloudmock.Fault{Path: "render/pools", Times: 1, Status: 429, RetryAfter: 1})
+	s.cloud.Fail(cloudmock.Fault{Path: "render/pools", Times: 1, Status: 429, RetryAfter: 1})
 	s.round()
 	calls := s.cloud.TakeRequests("render/pools")
 	if len(calls) != 2 || calls[1].At.Sub(calls[0].At) < time.Second {
@@ -100,8 +100,8 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 
 	// A long wait holds for later processes too, and for no other account.
 	s.cloud.Fail(
-		&cloudmock.Fault{Path: "render/pools", Times: 1, Status: 429, RetryAfter: 3600},
-		&cloudmock.Fault{Path: "/batchAccounts", Times: 1, Status: 429, RetryAfter: 3600})
+		cloudmock.Fault{Path: "render/pools", Times: 1, Status: 429, RetryAfter: 3600},
+		cloudmock.Fault{Path: "/batchAccounts", Times: 1, Status: 429, RetryAfter: 3600})
 	for _, want := range []int{1, 0} {
 		s.farm.Pools[0].Nodes++
 		s.round("batchAccounts: 429 Too Many Requests: the service asks to wait until", "render: GET /pools: 429")
@@ -117,8 +117,8 @@ func TestKnownAccountsArePolledWhileTheyCannotBeListed(t *testing.T) {
 	s := newScene(t)
 	s.round()
 	s.cloud.Fail(
-		&cloudmock.Fault{Path: "/batchAccounts", Status: 503},
-		&cloudmock.Fault{Path: "Synapse/workspaces", Status: 409, Code: "MissingSubscriptionRegistration"})
+		cloudmock.Fault{Path: "/batchAccounts", Status: 503},
+		cloudmock.Fault{Path: "Synapse/workspaces", Status: 409, Code: "MissingSubscriptionRegistration"})
 	s.render.Pools[0].Nodes = 7
 	s.round("GET …/Microsoft.Batch/batchAccounts: 503")
 	s.Expect("state --pool r", "size", "7")

@@ -42,7 +42,7 @@ func TestARoundStoresEveryAccountUnderItsFullScope(t *testing.T) {
 func TestTheScopeThatWasAskedForOutranksAReplysOwn(t *testing.T) {
 	s := newScene(t)
 	const pools = `{"value":[{"id":"r","url":"https://gateway.example/pools/r","state":"active"}]}`
-	s.cloud.Fail(&cloudmock.Fault{Path: "render/pools", Handler: replying(pools)})
+	s.cloud.Fail(cloudmock.Fault{Path: "render/pools", Handler: replying(pools)})
 	s.round()
 	s.Expect("state --pool r", "account", event.NormalAccount(s.render.ID()))
 }
@@ -136,7 +136,7 @@ func TestVertexIsStoredUnderTheProjectThatWasAskedFor(t *testing.T) {
 	s.expectSaid()
 
 	s.cloud.Resources = nil
-	s.cloud.Fail(&cloudmock.Fault{Path: "/persistentResources", Status: 403, Code: "PERMISSION_DENIED"})
+	s.cloud.Fail(cloudmock.Fault{Path: "/persistentResources", Status: 403, Code: "PERMISSION_DENIED"})
 	const refused = "403 PERMISSION_DENIED: check that the identity has the permission aiplatform.persistentResources.list"
 	s.expectLines(s.once(poll.NewVertex(config)), refused)
 	s.Expect("state", "status", "steady", "steady", "steady")
@@ -148,7 +148,7 @@ func TestVertexIsStoredUnderTheProjectThatWasAskedFor(t *testing.T) {
 func TestFollowingOutlastsTokensAndAnAccountThatHangs(t *testing.T) {
 	s := newScene(t)
 	release := make(chan struct{})
-	s.cloud.Fail(&cloudmock.Fault{Path: "farm/pools", Handler: func(http.ResponseWriter, *http.Request) { <-release }})
+	s.cloud.Fail(cloudmock.Fault{Path: "farm/pools", Handler: func(http.ResponseWriter, *http.Request) { <-release }})
 	runner := s.runner(poll.NewAzure(s.config))
 	stop := livetest.Follow(t, runner)
 	defer close(release)
@@ -166,7 +166,7 @@ func TestFollowingOutlastsTokensAndAnAccountThatHangs(t *testing.T) {
 
 func TestFollowingTellsOfEachFailureOnce(t *testing.T) {
 	s := newScene(t)
-	s.cloud.Fail(&cloudmock.Fault{Path: "/pools", Status: 403, Code: "AuthorizationFailed"})
+	s.cloud.Fail(cloudmock.Fault{Path: "/pools", Status: 403, Code: "AuthorizationFailed"})
 	s.config.Every = 100 * time.Millisecond
 	runner := s.runner(poll.NewAzure(s.config))
 	defer livetest.Follow(t, runner)()

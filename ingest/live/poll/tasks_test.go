@@ -38,7 +38,7 @@ func TestOnlyChangedTasksAreAskedFor(t *testing.T) {
 		{Name: "flaky", Pool: "a", Tasks: done},
 		{Name: "live", Pool: "b", Tasks: []cloudmock.Task{{Name: "t", State: "active", Changed: earlier}}},
 	}
-	s.cloud.Fail(&cloudmock.Fault{Path: "/flaky/tasks", Status: 500})
+	s.cloud.Fail(cloudmock.Fault{Path: "/flaky/tasks", Status: 500})
 	harness.Same(t, "the first round", s.taskCalls("GET /jobs/flaky/tasks: 500"), []string{"flaky all", "live all", "old all"})
 	s.Expect("tasks --sort job", "job pool outcome", "live b waiting", "old a succeeded")
 
@@ -57,7 +57,7 @@ func TestOnlyChangedTasksAreAskedFor(t *testing.T) {
 
 func TestAMissingRoleForJobsFailsNoPool(t *testing.T) {
 	s := newScene(t)
-	s.cloud.Fail(&cloudmock.Fault{Path: "farm/jobs", Status: 403, Code: "PermissionDenied"})
+	s.cloud.Fail(cloudmock.Fault{Path: "farm/jobs", Status: 403, Code: "PermissionDenied"})
 	s.round()
 	s.expectSaid("farm: its pools are polled, and its tasks are not: GET /jobs: 403 PermissionDenied: check that the identity has the role")
 	s.expectPools("a steady", "b steady", "c steady", "r steady")
