@@ -39,49 +39,26 @@ func (v *View) findMoved() (map[int64]arrival, error) {
 	if v.retractions == 0 {
 		return nil, nil
 	}
-	type repeat struct {
-		log.RepeatRun
-		row, importID int64
-	}
-	var (
-		repeats   []repeat
-		retracted []Range
-		stored    = map[int64][]Range{}
-		holds     = newHolds()
-	)
-	err := log.EachHeader(v.store.reads, v.Rows(), func(e *log.Entry) error {
-		n, err := e.ReadNote()
-		holds.add(e, &n)
-		if e.Kind == log.Retraction {
-			retracted = append(retracted, stored[e.Import]...)
-			return nil
-		}
-		if e.Count > 0 {
-			stored[e.Import] = append(stored[e.Import], e.Positions())
-		}
-		for _, run := range n.Repeated {
-			repeats = append(repeats, repeat{run, e.Seq, e.Import})
-		}
-		return err
-	})
+	all, err := v.claims()
 	if err != nil {
-		return nil, v.store.recordDamage(err)
+		return nil, err
 	}
+	repeats := all.repeats
 	// What a load holds without reading it counts as the first that it brought.
-	for row, held := range holds.standing(func(int64) bool { return true }) {
+	for row, held := range all.standingHolds(func(int64) bool { return true }) {
 		for _, r := range held {
-			repeats = append(repeats, repeat{log.RepeatRun{holds.beganAt[row.importID], r[0], r[1]}, row.seq, row.importID})
+			repeats = append(repeats, repeatClaim{row, log.RepeatRun{all.importOf(row).beganAt, r[0], r[1]}})
 		}
 	}
-	slices.SortStableFunc(repeats, func(a, b repeat) int {
+	slices.SortStableFunc(repeats, func(a, b repeatClaim) int {
 		return cmp.Or(cmp.Compare(a.After(), b.After()), cmp.Compare(a.importID, b.importID))
 	})
 
-	orphans := ranges.Union(retracted).Without(v.withdrawn)
+	orphans := ranges.Union(all.retracted).Without(v.withdrawn)
 	moved := map[int64]arrival{}
 	var rank int64
 	for _, r := range repeats {
-		if r.row < holds.retractedAt[r.importID] || !orphans.Overlaps(r.Positions()) {
+		if !all.stands(r.claimRow) || !orphans.Overlaps(r.Positions()) {
 			continue
 		}
 		for position := r.Positions()[0]; position <= r.Positions()[1]; position++ {

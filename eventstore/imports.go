@@ -1,8 +1,12 @@
 package eventstore
 
 import (
+	"cmp"
+	"slices"
+
 	"tidemark/eventstore/event"
 	"tidemark/eventstore/internal/log"
+	"tidemark/internal/codec"
 )
 
 // ImportSummary is what the log says of one import.
@@ -20,9 +24,6 @@ type ImportSummary struct {
 	Withdrawn   int64
 	// Retraction is the position of its last retraction, or 0.
 	Retraction int64
-
-	// brought has the events that it stored or repeated since it was last retracted. Saved summaries lack it.
-	brought []Range
 }
 
 // RecordedRejection is a rejection with its source and the time of its noting.
@@ -34,40 +35,54 @@ type RecordedRejection struct {
 
 // Imports returns the view's imports, oldest first.
 func (v *View) Imports() ([]*ImportSummary, error) {
-	saved, err := v.savedImports()
-	if err != nil {
-		return nil, err
+	list := &importList{upTo: v.Position()}
+	_, err := v.gather(list)
+	summaries := make([]*ImportSummary, len(list.summaries))
+	for i := range summaries {
+		summaries[i] = &list.summaries[i]
 	}
-	all, err := v.importsAfter(saved, nil)
-	return all.Imports, err
+	return summaries, err
 }
 
-// importsAfter adds the rest of the view's rows to the summaries of its first ones, which it changes.
-// It also gives those rows to held, unless that is nil.
-func (v *View) importsAfter(earlier importsUpTo, held *holds) (importsUpTo, error) {
-	imports := earlier.Imports
-	byID := map[int64]*ImportSummary{}
-	for _, summary := range imports {
-		byID[summary.ID] = summary
+// importList is the digest that has the imports' summaries, in the order of their numbers.
+type importList struct {
+	summaries []ImportSummary
+	// upTo is the position of the view, which may lie within its last row.
+	upTo int64
+}
+
+func (*importList) series() string { return "imports/1" }
+
+func (l *importList) add(e *log.Entry, note *log.Note) {
+	i, found := slices.BinarySearchFunc(l.summaries, e.Import, func(s ImportSummary, id int64) int { return cmp.Compare(s.ID, id) })
+	if !found {
+		opened := ImportSummary{ID: e.Import, Origin: e.Source, Options: note.Options, StartedAt: e.RecordedAt, EndedAt: e.RecordedAt}
+		l.summaries = slices.Insert(l.summaries, i, opened)
 	}
-	mark, err := log.EachHeaderSince(v.store.reads, earlier.Mark, v.Rows(), func(e *log.Entry) error {
-		if e.Kind == log.Removal {
-			return nil
+	l.summaries[i].add(e, note, l.upTo)
+}
+
+func (l *importList) describe(c *codec.Codec) {
+	codec.List(c, &l.summaries, func(s, previous *ImportSummary) {
+		codec.Delta(c, &s.ID, previous.ID)
+		codec.Text(c, &s.Origin)
+		codec.Text(c, &s.Options)
+		codec.Delta(c, &s.StartedAt, previous.StartedAt)
+		codec.Delta(c, &s.EndedAt, s.StartedAt)
+		codec.Delta(c, &s.Positions[0], previous.Positions[1])
+		codec.Delta(c, &s.Positions[1], s.Positions[0])
+		for _, n := range []*int64{&s.Accepted, &s.Duplicates, &s.Skipped, &s.Rejected, &s.Withdrawn, &s.Retraction} {
+			codec.Int(c, n)
 		}
-		note, err := e.ReadNote()
-		summary := byID[e.Import]
-		if summary == nil {
-			summary = &ImportSummary{ID: e.Import, Origin: e.Source, Options: note.Options, StartedAt: e.RecordedAt, EndedAt: e.RecordedAt}
-			byID[e.Import] = summary
-			imports = append(imports, summary)
-		}
-		summary.add(e, &note, v.Position())
-		if held != nil {
-			held.add(e, &note)
-		}
-		return err
+		codec.Int(c, &s.RetractedAt)
+		codec.Text(c, &s.Reason)
+		codec.List(c, &s.Rejections, func(r, _ *RecordedRejection) {
+			codec.Int(c, &r.Line)
+			codec.Text(c, &r.Cause)
+			codec.Text(c, &r.Source)
+			codec.Delta(c, &r.RecordedAt, s.StartedAt)
+		})
 	})
-	return importsUpTo{Mark: mark, Imports: imports}, v.store.recordDamage(err)
 }
 
 func (s *ImportSummary) add(e *log.Entry, note *log.Note, upTo int64) {
@@ -75,7 +90,6 @@ func (s *ImportSummary) add(e *log.Entry, note *log.Note, upTo int64) {
 		s.RetractedAt = e.RecordedAt
 		s.Reason = note.Reason
 		s.Withdrawn += note.Withdrawn.Count()
-		s.brought = nil
 		s.Retraction = e.Position
 		return
 	}
@@ -86,9 +100,6 @@ func (s *ImportSummary) add(e *log.Entry, note *log.Note, upTo int64) {
 	for _, r := range note.Rejections {
 		s.Rejections = append(s.Rejections, RecordedRejection{r, e.Source, e.RecordedAt})
 	}
-	for _, run := range note.Repeated {
-		s.brought = append(s.brought, run.Positions())
-	}
 	if e.Count == 0 {
 		return
 	}
@@ -98,5 +109,4 @@ func (s *ImportSummary) add(e *log.Entry, note *log.Note, upTo int64) {
 	}
 	s.Positions[1] = stored[1]
 	s.Accepted += stored[1] - stored[0] + 1
-	s.brought = append(s.brought, stored)
 }

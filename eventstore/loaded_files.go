@@ -2,13 +2,12 @@ package eventstore
 
 import (
 	"context"
-	"encoding/binary"
 	"slices"
 
 	"tidemark/eventstore/event"
 	"tidemark/eventstore/internal/log"
 	"tidemark/eventstore/internal/ranges"
-	"tidemark/eventstore/internal/wire"
+	"tidemark/internal/codec"
 )
 
 // LoadedFiles is what came of one file, or of several in a row that only make sense together.
@@ -42,7 +41,7 @@ type FileMemory struct {
 
 // FileMemory returns that of the way of loading which has the given name.
 func (s *Store) FileMemory(name string) *FileMemory {
-	return &FileMemory{store: s, series: "files/" + name, known: map[uint64]*LoadedFiles{}, readFrom: event.Forever}
+	return &FileMemory{store: s, series: "files/1/" + name, known: map[uint64]*LoadedFiles{}, readFrom: event.Forever}
 }
 
 // Find returns the loaded files that begin with one which last changed at the given time. It returns nil if there are none,
@@ -62,11 +61,16 @@ func (m *FileMemory) readBackTo(from event.Time) {
 	loads, _ := m.store.readDerived("series = ? AND at >= ? AND at < ? ORDER BY at", m.series, int64(from), int64(m.readFrom))
 	m.readFrom = from
 	for _, load := range slices.Backward(loads) {
-		for r := wire.NewReader(load.Body); r.More(); {
-			files := readLoadedFiles(&r)
-			if r.Err() == nil && m.known[files.First] == nil {
-				m.known[files.First] = files
-			}
+		_ = codec.Decode(load.Body, m.readLoad) // files that are not known are read once more
+	}
+}
+
+func (m *FileMemory) readLoad(c *codec.Codec) {
+	for c.More() {
+		files := new(LoadedFiles)
+		files.describe(c)
+		if !c.Failed() && m.known[files.First] == nil {
+			m.known[files.First] = files
 		}
 	}
 }
@@ -91,7 +95,10 @@ func (m *FileMemory) isRetracted(importID int64) bool {
 }
 
 // Add notes files whose rows are committed, for Save.
-func (m *FileMemory) Add(files *LoadedFiles) { m.added = files.appendTo(m.added) }
+func (m *FileMemory) Add(files *LoadedFiles) {
+	files.Positions = ranges.Union(files.Positions)
+	m.added = codec.Append(m.added, files.describe)
+}
 
 // Save stores the files that were added. changed is the last change to any of them.
 func (m *FileMemory) Save(ctx context.Context, changed event.Time) error {
@@ -102,32 +109,12 @@ func (m *FileMemory) Save(ctx context.Context, changed event.Time) error {
 	return m.store.UpdateDerived(ctx, &DerivedUpdate{Put: []Derived{load}})
 }
 
-func (f *LoadedFiles) appendTo(dst []byte) []byte {
-	dst = wire.AppendNumber(binary.LittleEndian.AppendUint64(dst, f.First), f.More)
-	if f.More > 0 {
-		dst = binary.LittleEndian.AppendUint64(dst, f.Rest)
+func (f *LoadedFiles) describe(c *codec.Codec) {
+	codec.Int(c, &f.First)
+	codec.Int(c, &f.Rest)
+	for _, n := range []*int64{&f.More, &f.Import, &f.Events, &f.Skipped, &f.PassedOver} {
+		codec.Int(c, n)
 	}
-	for _, n := range []int64{f.Import, f.Events, f.Skipped, f.PassedOver, int64(event.FlagOf(f.Incomplete))} {
-		dst = wire.AppendNumber(dst, n)
-	}
-	return appendRanges(dst, ranges.Union(f.Positions))
-}
-
-func readLoadedFiles(r *wire.Reader) *LoadedFiles {
-	f := &LoadedFiles{First: readHash(r), More: r.Number()}
-	if f.More > 0 {
-		f.Rest = readHash(r)
-	}
-	for _, n := range []*int64{&f.Import, &f.Events, &f.Skipped, &f.PassedOver} {
-		*n = r.Number()
-	}
-	f.Incomplete = r.Number() == int64(event.Yes)
-	f.Positions = readRanges(r)
-	return f
-}
-
-func readHash(r *wire.Reader) uint64 {
-	var hash [8]byte
-	copy(hash[:], r.Take(int64(len(hash))))
-	return binary.LittleEndian.Uint64(hash[:])
+	codec.Bool(c, &f.Incomplete)
+	describeRanges(c, &f.Positions, 0)
 }

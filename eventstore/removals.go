@@ -6,6 +6,7 @@ import (
 
 	"tidemark/eventstore/event"
 	"tidemark/eventstore/internal/log"
+	"tidemark/eventstore/internal/ranges"
 )
 
 // Removal is an erasure or a pruning, as the log records it.
@@ -105,11 +106,4 @@ func (v *View) withoutRemoved(positions Ranges) (Ranges, error) {
 }
 
 // appendPosition adds a position that is later than all of a set.
-func appendPosition(set Ranges, position int64) Ranges {
-	last := len(set) - 1
-	if last >= 0 && set[last][1] == position-1 {
-		set[last][1] = position
-		return set
-	}
-	return append(set, Range{position, position})
-}
+func appendPosition(set Ranges, position int64) Ranges { return ranges.Append(set, Range{position, position}) }

@@ -62,7 +62,7 @@ func (s *Store) retractLocked(importID int64, reason string) (Retraction, error)
 	e.Seal()
 	g := &group{entries: []*log.Entry{e}, index: index.NewBatch(), end: end}
 	write := func(tx *sql.Tx) error {
-		err := dropOffsets(tx, plan.target)
+		err := dropOffsets(tx, plan.origin, plan.options)
 		if err != nil {
 			return err
 		}
@@ -86,17 +86,32 @@ func (s *Store) PreviewRetraction(importID int64) (Retraction, error) {
 
 // retractionPlan has the events that an import stands for, and those of them that no other does.
 type retractionPlan struct {
-	target         *ImportSummary
-	own, withdrawn Ranges
+	importID        int64
+	origin, options string
+	own, withdrawn  Ranges
 }
 
 func (p *retractionPlan) result(position int64) Retraction {
 	withdrawn := p.withdrawn.Count()
-	return Retraction{Import: p.target.ID, Withdrawn: withdrawn, Kept: p.own.Count() - withdrawn, Position: position}
+	return Retraction{Import: p.importID, Withdrawn: withdrawn, Kept: p.own.Count() - withdrawn, Position: position}
 }
 
 func (v *View) planRetraction(importID int64) (*retractionPlan, error) {
-	target, own, others, err := v.findImport(importID)
+	all, err := v.claims()
+	if err != nil {
+		return nil, err
+	}
+	i, exists := all.search(importID)
+	if !exists {
+		return nil, ErrNoImport
+	}
+	target := &all.imports[i]
+	own := all.broughtBy(func(id int64) bool { return id == importID })
+	if target.retractedIn != 0 && len(own) == 0 {
+		return nil, ErrRetracted
+	}
+	plan := &retractionPlan{importID: importID}
+	plan.origin, plan.options, err = v.sourceOf(target)
 	if err != nil {
 		return nil, err
 	}
@@ -104,45 +119,28 @@ func (v *View) planRetraction(importID int64) (*retractionPlan, error) {
 	if err != nil {
 		return nil, err
 	}
-	follows := func(r Removal) bool { return r.Position == target.Positions[1]+1 }
-	if target.Origin == pruningOrigin && slices.ContainsFunc(removals, follows) {
+	follows := func(r Removal) bool { return Ranges(target.stored).Contains(r.Position - 1) }
+	if plan.origin == pruningOrigin && slices.ContainsFunc(removals, follows) {
 		return nil, ErrOfPruning
 	}
-	own, err = v.withoutRemoved(own)
-	if err != nil {
-		return nil, err
-	}
-	return &retractionPlan{target: target, own: own, withdrawn: own.Without(others)}, nil
+	plan.own, err = v.withoutRemoved(own)
+	plan.withdrawn = plan.own.Without(all.broughtBy(func(id int64) bool { return id != importID }))
+	return plan, err
 }
 
-// findImport returns an import that can be retracted, the events that it has brought or holds, and those that the others have.
-func (v *View) findImport(importID int64) (target *ImportSummary, own, others Ranges, err error) {
-	held := newHolds()
-	all, err := v.importsAfter(importsUpTo{}, held)
+// sourceOf reads the row that opens an import.
+func (v *View) sourceOf(claim *importClaim) (origin, options string, err error) {
+	e, err := log.ReadEntry(v.store.reads, claim.openedIn)
 	if err != nil {
-		return nil, nil, nil, err
+		return "", "", v.store.recordDamage(err)
 	}
-	for _, summary := range all.Imports {
-		if summary.ID == importID {
-			target = summary
-		} else {
-			others = append(others, summary.brought...)
-		}
-	}
-	switch {
-	case target == nil:
-		return nil, nil, nil, ErrNoImport
-	case target.RetractedAt != 0 && len(target.brought) == 0:
-		return nil, nil, nil, ErrRetracted
-	}
-	own = append(held.heldBy(func(id int64) bool { return id == importID }), target.brought...)
-	others = append(others, held.heldBy(func(id int64) bool { return id != importID })...)
-	return target, ranges.Union(own), ranges.Union(others), nil
+	note, err := e.ReadNote()
+	return e.Source, note.Options, v.store.recordDamage(err)
 }
 
-// dropOffsets drops all of the import's source, since an offset does not say which imports it has passed.
-func dropOffsets(tx *sql.Tx, of *ImportSummary) error {
-	inputs, memory := OffsetPrefixes(of.Origin, of.Options)
+// dropOffsets drops all of an import's source, since an offset does not say which imports it has passed.
+func dropOffsets(tx *sql.Tx, origin, options string) error {
+	inputs, memory := OffsetPrefixes(origin, options)
 	return dropOffsetsAt(tx, inputs, memory)
 }
 

@@ -48,7 +48,7 @@ func (w *rewriter) replace(seq int64, note *log.Note, ofErasedImport bool) (*log
 		return nil, err
 	}
 	if row.Kind == log.Import {
-		err = dropOffsets(w.tx, &ImportSummary{Origin: row.Source, Options: note.Options})
+		err = dropOffsets(w.tx, row.Source, note.Options)
 	}
 	if err != nil {
 		return nil, err

@@ -78,7 +78,7 @@ func (s *Store) verify(ctx context.Context, earlier *Checkpoint) (Checkpoint, er
 		indexErr = verifier.Compare(s.reads)
 	}
 	if indexErr == nil {
-		indexErr = s.verifySavedImports()
+		indexErr = s.verifyDigests()
 	}
 	if err := errors.Join(indexErr, s.checkFile()); err != nil {
 		return Checkpoint{}, err

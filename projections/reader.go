@@ -61,9 +61,9 @@ func (r *Reader) Present() (*View, error) {
 // Warm fills the Reader's cache, so that the first question is as quick as the next.
 func (r *Reader) Warm(ctx context.Context) error { return r.fleets.Warm(ctx) }
 
-// CatchUp brings the stored periods and the saved list of imports up to the present. Answers are right without it, and quick with it.
+// CatchUp brings the stored periods and what is saved of the imports up to the present. Answers are right without it, and quick with it.
 func (r *Reader) CatchUp(ctx context.Context) error {
-	return cmp.Or(r.fleets.CatchUp(ctx), r.store.SaveImports(ctx))
+	return cmp.Or(r.fleets.CatchUp(ctx), r.store.SaveDigests(ctx))
 }
 
 // LacksPeriods reports whether a question has met a long history for which CatchUp has not run, as after an upgrade.

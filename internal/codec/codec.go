@@ -24,8 +24,11 @@ type Codec struct {
 var ErrMalformed = errors.New("malformed stored value")
 
 // Encode returns the value that describe describes.
-func Encode(describe func(*Codec)) []byte {
-	var c Codec
+func Encode(describe func(*Codec)) []byte { return Append(nil, describe) }
+
+// Append is Encode at the end of dst.
+func Append(dst []byte, describe func(*Codec)) []byte {
+	c := Codec{data: dst}
 	describe(&c)
 	return c.data
 }
@@ -34,7 +37,7 @@ func Encode(describe func(*Codec)) []byte {
 func Decode(data []byte, describe func(*Codec)) error {
 	c := Codec{data: data, reading: true}
 	describe(&c)
-	if c.bad || c.read < len(c.data) {
+	if c.bad || c.More() {
 		return ErrMalformed
 	}
 	return nil
@@ -48,6 +51,12 @@ func (c *Codec) Fail() {
 	c.SkipRest()
 	c.bad = true
 }
+
+// Failed reports whether what has been read is malformed.
+func (c *Codec) Failed() bool { return c.bad }
+
+// More reports whether anything is left to read.
+func (c *Codec) More() bool { return c.read < len(c.data) }
 
 // SkipRest leaves all that follows unread.
 func (c *Codec) SkipRest() { c.read = len(c.data) }

@@ -34,6 +34,16 @@ func Of(numbers []int64) Set {
 // With returns the set with r added. It may reuse the set's memory.
 func (s Set) With(r Range) Set { return Union(append(s, r)) }
 
+// Append adds a range that lies after all of the set.
+func Append(s Set, r Range) Set {
+	last := len(s) - 1
+	if last < 0 || s[last][1]+1 < r[0] {
+		return append(s, r)
+	}
+	s[last][1] = r[1]
+	return s
+}
+
 // Union sorts and joins ranges in place.
 func Union(ranges []Range) Set {
 	slices.SortFunc(ranges, func(a, b Range) int { return cmp.Compare(a[0], b[0]) })
