@@ -201,7 +201,7 @@ func (p *poolAdder) addWhole(f *fleet.Folded) error {
 				addSteps(walk, part.Steps)
 			}
 		}
-		walk.Add(f.History)
+		walk.AddWith(f.History, &f.Subtotals)
 	}
 	return nil
 }

@@ -79,7 +79,6 @@ func (r *DayReader) Each(days Days, visit func(*Day)) error {
 		r.day.Start = 0
 		for range c.Length(0) {
 			var definition []byte
-			r.day.Uncovered = nil
 			r.day.describe(c, r.day.Start, &definition)
 			if r.define(definition) != nil || r.day.Definition == nil {
 				c.Fail()

@@ -4,6 +4,8 @@
 package cost
 
 import (
+	"math/bits"
+
 	"tidemark/eventstore/event"
 	"tidemark/internal/codec"
 	"tidemark/projections/coverage"
@@ -79,17 +81,16 @@ type Billable struct {
 
 const billableParts = 5
 
-func (b *Billable) parts() [billableParts]*Sum {
-	return [...]*Sum{&b.Billed, &b.Below, &b.Above, &b.Idle, &b.Unusable}
+func (b *Billable) part(index int) *Sum {
+	return [billableParts]*Sum{&b.Billed, &b.Below, &b.Above, &b.Idle, &b.Unusable}[index]
 }
 
 // IsZero reports whether there were no nodes, even at the high bound.
 func (b *Billable) IsZero() bool { return b.Billed.Value == 0 && b.Above.Value == 0 }
 
 func (b *Billable) addScaled(other *Billable, factor float64) {
-	theirs := other.parts()
-	for i, part := range b.parts() {
-		part.addScaled(*theirs[i], factor)
+	for i := range billableParts {
+		b.part(i).addScaled(*other.part(i), factor)
 	}
 }
 
@@ -115,38 +116,61 @@ func (s *Sums) Merge(other *Sums) {
 	s.Uncovered = append(s.Uncovered, other.Uncovered...)
 }
 
-func bitIf(set bool, index int) uint64 {
-	if set {
-		return 1 << index
+// sumCount is the number of sums in a Sums.
+const sumCount = measures + 2*billableParts
+
+// at returns one of them.
+func (s *Sums) at(index int) *Sum {
+	if index < measures {
+		return &s.Time[index]
 	}
-	return 0
+	index -= measures
+	return s.ByPriority[int(event.Dedicated)+index/billableParts].part(index % billableParts)
+}
+
+// sumSet has a bit for each index of a sum.
+type sumSet uint32
+
+// sets returns the sums that are known, and those of them that are not 0. Most are neither.
+func (s *Sums) sets() (known, filled sumSet) {
+	for i := range sumCount {
+		sum := s.at(i)
+		if sum.Known {
+			known |= 1 << i
+		}
+		if sum.Value != 0 {
+			filled |= 1 << i
+		}
+	}
+	return known, filled
+}
+
+// each yields the indexes in ascending order.
+func (set sumSet) each(yield func(index int) bool) {
+	for set != 0 && yield(bits.TrailingZeros32(uint32(set))) {
+		set &= set - 1
+	}
 }
 
 // Describe is for package codec.
 func (s *Sums) Describe(c *codec.Codec) {
-	// One number says which sums are known, and another which of those are not 0. Most are neither.
-	var all [measures + 2*billableParts]*Sum
-	for i := range s.Time {
-		all[i] = &s.Time[i]
-	}
-	dedicated := s.ByPriority[event.Dedicated].parts()
-	spot := s.ByPriority[event.Spot].parts()
-	copy(all[measures:], dedicated[:])
-	copy(all[measures+billableParts:], spot[:])
-	var known, filled uint64
-	for i := 0; i < len(all) && !c.Reading(); i++ {
-		known |= bitIf(all[i].Known, i)
-		filled |= bitIf(all[i].Value != 0, i)
+	var known, filled sumSet
+	if c.Reading() {
+		*s = Sums{}
+	} else {
+		known, filled = s.sets()
 	}
 	codec.Int(c, &known)
 	codec.Int(c, &filled)
-	for i, sum := range all {
-		sum.Known = known>>i&1 != 0
-		if filled>>i&1 != 0 {
-			codec.Float(c, &sum.Value)
-		} else {
-			sum.Value = 0
-		}
+	if (known|filled)>>sumCount != 0 {
+		c.Fail()
+		return
+	}
+	for i := range known.each {
+		s.at(i).Known = true
+	}
+	for i := range filled.each {
+		codec.Float(c, &s.at(i).Value)
 	}
 	codec.Int(c, &s.Peak)
 	coverage.DescribeSpans(c, &s.Uncovered)

@@ -27,20 +27,8 @@ type Walk struct {
 
 // Add adds up the part of a history that lies in the window.
 func (w Walk) Add(h *history.History) {
-	w.Window.Since = max(w.Window.Since, h.Since)
-	if h.ClosedAt != 0 {
-		w.Window.Until = min(w.Window.Until, h.ClosedAt)
-	}
-	walker := walker{Walk: w, History: h, reading: max(0, h.ReadingAt(w.Window.Since))}
-	walker.addPoints()
-	walker.flushSizes()
-	if w.Only != event.Dedicated {
-		walker.addPreemptions()
-	}
-	doubts := h.DoubtsFrom(w.Window.Since)
-	for i := 0; i < len(doubts) && doubts[i].Since < w.Window.Until; i++ {
-		walker.addDoubt(&doubts[i])
-	}
+	walker := newWalker(w, h)
+	walker.add(walker.Window, cursorAt(h, walker.Window.Since))
 }
 
 // AddInParts is Add without SumsAt. It passes on the sums of each part of the time, whose end until gives, before it asks for the next.
@@ -81,6 +69,43 @@ type walker struct {
 	reading int
 }
 
+// newWalker narrows the window to the history's own time.
+func newWalker(w Walk, h *history.History) walker {
+	w.Window.Since = max(w.Window.Since, h.Since)
+	if h.ClosedAt != 0 {
+		w.Window.Until = min(w.Window.Until, h.ClosedAt)
+	}
+	return walker{Walk: w, History: h}
+}
+
+// cursor has the indexes of the first point and the first doubt that matter from some time on.
+type cursor struct {
+	point, doubt int32
+}
+
+func cursorAt(h *history.History, t event.Time) cursor {
+	return cursor{point: int32(max(0, h.PointAt(t))), doubt: int32(len(h.Doubts) - len(h.DoubtsFrom(t)))}
+}
+
+// add adds a part of the window. start must be of a time that is not after it.
+func (w *walker) add(part coverage.Span, start cursor) {
+	if part.Length() <= 0 {
+		return
+	}
+	w.Window = part
+	w.reading = max(0, w.ReadingAt(part.Since))
+	w.addPoints(int(start.point))
+	w.flushSizes()
+	if w.Only != event.Dedicated {
+		w.addPreemptions()
+	}
+	for i := int(start.doubt); i < len(w.Doubts) && w.Doubts[i].Since < part.Until; i++ {
+		if w.Doubts[i].Until > part.Since {
+			w.addDoubt(&w.Doubts[i])
+		}
+	}
+}
+
 // enter makes the stretch in hand the one with a definition at a time.
 func (w *walker) enter(definition int32, at event.Time) {
 	if definition != w.definition || at < w.stretch.Since || at >= w.stretch.Until {
@@ -91,8 +116,8 @@ func (w *walker) enter(definition int32, at event.Time) {
 	}
 }
 
-func (w *walker) addPoints() {
-	for i := max(0, w.PointAt(w.Window.Since)); i < len(w.Points) && w.Points[i].At < w.Window.Until; i++ {
+func (w *walker) addPoints(first int) {
+	for i := first; i < len(w.Points) && w.Points[i].At < w.Window.Until; i++ {
 		p := &w.Points[i]
 		hasCounts := p.Current.Total.Known() || len(w.Readings) > 0
 		if !hasCounts || p.Gone() || p.Status == event.Failed || w.Definitions[p.Definition].Configured {

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"tidemark/projections/cost"
 )
 
 // cache keeps histories between questions, up to a number of bytes.
@@ -57,9 +59,10 @@ func (c *cache) mayHold(p *Pool) bool {
 	return c.byPool[p.poolKey()] != nil || c.makeRoom(p.weight*bytesPerEvent)
 }
 
-// put replaces what the cache has of a pool, if there is room.
+// put replaces what the cache has of a pool, if there is room. The pool must not be shared yet.
 func (c *cache) put(folded *Folded) {
-	entry := &cacheEntry{Folded: folded, bytes: folded.Bytes(), checkedAt: time.Now()}
+	folded.Subtotals = cost.SubtotalsOf(folded.History)
+	entry := &cacheEntry{Folded: folded, bytes: folded.Bytes() + folded.Subtotals.Bytes(), checkedAt: time.Now()}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	old := c.byPool[folded.poolKey()]

@@ -8,6 +8,7 @@ import (
 
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
+	"tidemark/projections/cost"
 	"tidemark/projections/coverage"
 	"tidemark/projections/history"
 )
@@ -42,6 +43,8 @@ type Folded struct {
 	Coverage *coverage.Scope
 	// Before has the periods before History, if a Need asked for Sums.
 	Before []Part
+	// Subtotals are those of the history that the cache has, if any.
+	Subtotals cost.Subtotals
 	// First is the position of the first event that was stored.
 	First int64
 }
