@@ -43,13 +43,15 @@ func (v *View) gather(d digest) (log.Mark, error) {
 	return v.gatherAfter(saved, d)
 }
 
-func (v *View) gatherAfter(after log.Mark, d digest) (log.Mark, error) {
+func (v *View) gatherAfter(after log.Mark, digests ...digest) (log.Mark, error) {
 	mark, err := log.EachHeaderSince(v.store.reads, after, v.Rows(), func(e *log.Entry) error {
 		if e.Kind == log.Removal {
 			return nil
 		}
 		note, err := e.ReadNote()
-		d.add(e, &note)
+		for _, d := range digests {
+			d.add(e, &note)
+		}
 		return err
 	})
 	return mark, v.store.recordDamage(err)
@@ -91,28 +93,36 @@ func (s *Store) SaveDigests(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// A value's time is here the number of its rows.
+	savedRows, err := s.lastDerivedAt(new(claims).series())
+	if err != nil || view.Rows()-int64(savedRows) < max(saveDigestsEvery, imports/importsPerRow) {
+		return err
+	}
+	digests, saved := view.restoreAll()
+	mark, err := view.gatherAfter(saved, digests...)
+	if err != nil {
+		return err
+	}
 	var update DerivedUpdate
-	for _, d := range view.emptyDigests() {
-		// A value's time is here the number of its rows.
-		savedRows, err := s.lastDerivedAt(d.series())
-		if err != nil {
-			return err
-		}
-		if view.Rows()-int64(savedRows) < max(saveDigestsEvery, imports/importsPerRow) {
-			continue
-		}
-		mark, err := view.gather(d)
-		if err != nil {
-			return err
-		}
+	for _, d := range digests {
 		body := wire.Compress(nil, codec.Encode(describeSaved(&mark, d)))
 		update.Delete = append(update.Delete, DerivedRange{Series: d.series(), To: event.Forever})
 		update.Put = append(update.Put, Derived{Series: d.series(), At: event.Time(view.Rows()), Position: view.Position(), Body: body})
 	}
-	if len(update.Put) == 0 {
-		return nil
-	}
 	return s.UpdateDerived(ctx, &update)
+}
+
+// restoreAll returns a digest of each kind, all of the same rows. They are saved together, so those are none only if one is lost.
+func (v *View) restoreAll() (digests []digest, common log.Mark) {
+	digests = v.emptyDigests()
+	for i, d := range digests {
+		mark, err := v.restore(d)
+		if err != nil || i > 0 && mark != common {
+			return v.emptyDigests(), log.Mark{}
+		}
+		common = mark
+	}
+	return digests, common
 }
 
 func (s *Store) lastDerivedAt(series string) (at event.Time, err error) {
