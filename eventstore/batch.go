@@ -8,6 +8,7 @@ import (
 	"tidemark/eventstore/internal/index"
 	"tidemark/eventstore/internal/log"
 	"tidemark/internal/grow"
+	"tidemark/internal/stencil"
 )
 
 // Batch collects the events of one stretch of one source. It becomes one row of the log.
@@ -36,11 +37,11 @@ type Rejection = log.Rejection
 
 // batchEvents has an element in each of its first three slices for every event. It is reused once its batch is packed.
 type batchEvents struct {
-	events     []log.Event
+	events     []log.Draft
 	placements []index.Placement
 	keys       []dedup.Key
-	// facts is the memory of the events' facts.
-	facts []byte
+	// facts is the memory of the events' facts, and scratch has room for a whole one.
+	facts, scratch []byte
 	// series, unless it is 0, is the series of polls that the first event belongs to.
 	series int64
 }
@@ -54,19 +55,28 @@ func NewBatch(source string) *Batch {
 
 // Add adds an event, and the record that it was read from, which must not change until Release is called.
 func (b *Batch) Add(subject *event.Subject, e *event.Event, record []byte, line int64) {
+	b.AddStenciled(subject, e, nil, stencil.Plain(record), line)
+}
+
+// AddStenciled is Add for an event that may share stencils with others. If ofFact is not nil, the event must fit it.
+func (b *Batch) AddStenciled(subject *event.Subject, e *event.Event, ofFact *stencil.Stencil, record stencil.Text, line int64) {
 	if b.Len() == 0 {
 		b.series = seriesOf(subject, e)
 	}
 	from := len(b.facts)
-	b.facts = event.Encode(b.facts, e)
-	fact := event.Fact(b.facts[from:])
+	if ofFact == nil {
+		b.facts = event.Encode(b.facts, e)
+	} else {
+		b.facts = event.AppendBlanks(b.facts, e)
+	}
+	fact := stencil.Text{Own: b.facts[from:], Stencil: ofFact}
 	placement := index.Place(subject, e)
 
 	var key dedup.Key
 	if mayRepeat(e) {
-		key = dedup.KeyOf(placement.FoldedHash, fact)
+		key = dedup.KeyOf(placement.FoldedHash, fact.Whole(&b.scratch))
 	}
-	b.events = append(grow.Doubled(b.events, 1), log.Event{Subject: *subject, Line: line, Fact: fact, Record: record})
+	b.events = append(grow.Doubled(b.events, 1), log.Draft{Subject: *subject, Line: line, Fact: fact, Record: record})
 	b.placements = append(grow.Doubled(b.placements, 1), placement)
 	b.keys = append(grow.Doubled(b.keys, 1), key)
 }
@@ -154,6 +164,6 @@ func (b *Batch) seal(e *log.Entry, note *log.Note, base *log.Base) {
 		return
 	}
 	clear(b.events)
-	*b.batchEvents = batchEvents{events: b.events[:0], placements: b.placements[:0], keys: b.keys[:0], facts: b.facts[:0]}
+	*b.batchEvents = batchEvents{events: b.events[:0], placements: b.placements[:0], keys: b.keys[:0], facts: b.facts[:0], scratch: b.scratch}
 	spareEvents.Put(b.batchEvents)
 }

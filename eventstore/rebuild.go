@@ -49,7 +49,7 @@ func (s *Store) reindex(ctx context.Context, tx *sql.Tx, rewrite func(*log.Row) 
 		if err != nil {
 			return err
 		}
-		batch.AddRow(&row.Entry, row.Events, index.PlaceRow(row))
+		batch.AddRow(&row.Entry, log.DraftsOf(row.Events), index.PlaceRow(row))
 		if batch.Len() < rebuildEvents && !batch.Large() {
 			return nil
 		}

@@ -106,4 +106,6 @@ func (v *View) withoutRemoved(positions Ranges) (Ranges, error) {
 }
 
 // appendPosition adds a position that is later than all of a set.
-func appendPosition(set Ranges, position int64) Ranges { return ranges.Append(set, Range{position, position}) }
+func appendPosition(set Ranges, position int64) Ranges {
+	return ranges.Append(set, Range{position, position})
+}

@@ -77,7 +77,7 @@ func (w *rewriter) replace(seq int64, note *log.Note, ofErasedImport bool) (*log
 	row.Newest = newestOf(index.PlaceRow(row))
 	row.Facts = nil
 	row.Records = nil
-	row.Pack(row.Events, base)
+	row.Pack(log.DraftsOf(row.Events), base)
 	return row, row.Rewrite(w.tx)
 }
 

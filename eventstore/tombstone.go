@@ -98,12 +98,12 @@ func barrierOf(v *View, previous *barrier) (*barrier, error) {
 }
 
 // stops reports whether an event was erased, or is of a time that was pruned.
-func (b *barrier) stops(stored *log.Event, p *index.Placement) bool {
+func (b *barrier) stops(stored *log.Draft, p *index.Placement) bool {
 	if p.Newest >= b.horizon.Tasks && !b.erased.times[p.Newest.Milli()] {
 		return false
 	}
 	var e event.Event
-	_ = stored.Fact.Decode(&e) // it has just been encoded
+	_ = event.Fact(stored.Fact.AppendTo(nil)).Decode(&e) // it has just been encoded
 	return b.horizon.Prunes(&e) || b.erased.has(&stored.Subject, &e)
 }
 

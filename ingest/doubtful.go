@@ -26,7 +26,7 @@ func (p *parser) holdIfDoubtful(f *record.Found, line int64) bool {
 	case p.doubts.showsEvents:
 	case p.reader.Doubtful:
 		held := heldEvent{Found: *f, line: line}
-		held.Record = slices.Clone(f.Record) // it may outlast its piece
+		held.Record.Own = slices.Clone(f.Record.Own) // it may outlast its piece
 		p.doubts.waiting = append(p.doubts.waiting, held)
 		return true
 	case isSurelyLogged(&f.Event):

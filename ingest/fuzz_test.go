@@ -78,10 +78,11 @@ func (s *checkingSink) Record(r container.Record) {
 			s.t.Errorf("%+v would not be read back: %v", f, err)
 		}
 		isTask := e.Kind.Family() == event.Tasks // it is stored without its record
-		if f.Node == nil && !json.Valid(f.Record) && (!isTask || len(f.Record) > 0) {
-			s.t.Errorf("the stored record is not JSON: %s", f.Record)
+		stored := f.Record.AppendTo(nil)
+		if f.Node == nil && !json.Valid(stored) && (!isTask || len(stored) > 0) {
+			s.t.Errorf("the stored record is not JSON: %s", stored)
 		}
-		s.note(f.Subject, fact, string(f.Record))
+		s.note(f.Subject, fact, string(stored))
 		if !isTask {
 			events = append(events, e)
 		}

@@ -144,8 +144,8 @@ func (p *parser) putOff(r container.Record) {
 
 // take adds an event to the batch, or holds it.
 func (p *parser) take(f *record.Found, line int64) {
-	if !isSameSlice(f.Record, p.lasting) {
-		f.Record = p.keep(f.Record)
+	if !isSameSlice(f.Record.Own, p.lasting) {
+		f.Record.Own = p.keep(f.Record.Own)
 	}
 	if f.Unscoped && p.accounts[f.Subject.System] != "" {
 		f.Subject.Account = p.accounts[f.Subject.System]
@@ -180,7 +180,9 @@ func (p *parser) noteLogged(f *record.Found, line int64) {
 
 func isSameSlice(a, b []byte) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
 
-func (p *parser) add(f *record.Found, line int64) { p.batch.Add(&f.Subject, &f.Event, f.Record, line) }
+func (p *parser) add(f *record.Found, line int64) {
+	p.batch.AddStenciled(&f.Subject, &f.Event, f.FactStencil, f.Record, line)
+}
 
 // isLogged reports whether an event came from a service's log, and not from a poll or an exported table.
 func isLogged(e *event.Event) bool {

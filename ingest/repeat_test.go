@@ -13,6 +13,7 @@ import (
 	"tidemark/ingest/record"
 	"tidemark/ingest/system"
 	"tidemark/ingest/system/batch"
+	"tidemark/internal/stencil"
 )
 
 // lastRuns are what a pool may have as its autoScaleRun.
@@ -49,7 +50,11 @@ func outcome(r *record.Reader, text string, given record.Given, measured bool) s
 	}
 	said := fmt.Sprintln(err, r.Reply, r.Evidence, r.Doubtful, r.Warnings)
 	for _, f := range found {
-		said += fmt.Sprintln(f.Subject, f.Unscoped, f.Node, hex.EncodeToString(event.Encode(nil, &f.Event)), string(f.Record))
+		fact := event.Encode(nil, &f.Event)
+		if f.FactStencil != nil {
+			fact = stencil.Text{Own: event.AppendBlanks(nil, &f.Event), Stencil: f.FactStencil}.AppendTo(nil)
+		}
+		said += fmt.Sprintln(f.Subject, f.Unscoped, f.Node, hex.EncodeToString(fact), string(f.Record.AppendTo(nil)))
 	}
 	return said
 }

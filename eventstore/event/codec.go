@@ -22,8 +22,7 @@ func Encode(dst []byte, e *Event) []byte {
 		second = e.Extra.Task.Started
 		third = e.Extra.Task.Submitted
 	}
-	const ms = uint64(Millisecond)
-	w := writer(dst).number(uint64(e.At)%ms + uint64(second)%ms*ms + uint64(third)%ms*ms*ms).number(uint64(e.At.Milli()))
+	w := writer(dst).number(packFine(e.At, second, third)).number(uint64(e.At.Milli()))
 	header := len(w)
 	w = w.number(packKind(e))
 	if isTask {
@@ -31,15 +30,30 @@ func Encode(dst []byte, e *Event) []byte {
 	} else {
 		w = w.event(e)
 	}
-	for len(w) > header && w[len(w)-1] == 0 {
+	return w.trimmed(header)
+}
+
+// trimmed drops the zeros at the end, as far as they lie past an index.
+func (w writer) trimmed(after int) writer {
+	for len(w) > after && w[len(w)-1] == 0 {
 		w = w[:len(w)-1]
 	}
 	return w
 }
 
-func (w writer) event(e *Event) writer {
+// packFine returns the microseconds below the millisecond of three times as one number.
+func packFine(first, second, third Time) uint64 {
+	const ms = uint64(Millisecond)
+	return uint64(first)%ms + uint64(second)%ms*ms + uint64(third)%ms*ms*ms
+}
+
+func (w writer) beforeSeen(e *Event) writer {
 	w = w.size(e.Current).size(e.Target).text(e.Deallocation)
-	w = w.number(nearTime(e.Began, e.At)).result(e.Result).number(uint64(e.Status)).number(nearTime(e.Seen, e.At))
+	return w.number(nearTime(e.Began, e.At)).result(e.Result).number(uint64(e.Status))
+}
+
+func (w writer) event(e *Event) writer {
+	w = w.beforeSeen(e).number(nearTime(e.Seen, e.At))
 	if e.Extra != nil {
 		w = w.extra(e.Extra, e.EvaluatedAt)
 	}

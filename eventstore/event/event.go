@@ -197,8 +197,6 @@ type Extra struct {
 	Document string
 	// Task is all that an event of the family Tasks says, besides its kind and time.
 	Task *Task
-
-	frozen *frozenExtra
 }
 
 // Provisioning marks a reply about a resource that, as far as the reply shows, has never run. The numbers are stored.

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"tidemark/internal/stencil"
 )
 
 func randomEvent(random *rand.Rand) Event {
@@ -79,24 +81,36 @@ func TestADecoderSharesOnlyWhatIsEqual(t *testing.T) {
 	}
 }
 
-func TestFreezingAnExtraChangesNoFact(t *testing.T) {
+func TestAFilledStencilIsTheFact(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 8))
-	for range 2000 {
+	var fits, misfits int
+	for range 5000 {
 		e := randomEvent(random)
-		if e.Extra == nil {
+		if e.Extra == nil || e.Extra.Task != nil {
 			continue
 		}
-		want := Encode(nil, &e)
-		e.Extra.Freeze()
-		if got := Encode(nil, &e); !bytes.Equal(got, want) {
-			t.Fatalf("frozen, the fact is %x, not %x", got, want)
+		e.Kind = Snapshot
+		e.Seen = e.At + 1 + Time(random.Int64N(int64(Hour)))
+		earlier := StencilOf(&e)
+		e.Seen += Time(random.Int64N(int64(Hour)))
+		e.EvaluatedAt = e.Seen.WholeMilli() * Time(random.IntN(2))
+		if e.Began == 0 && random.IntN(2) == 0 {
+			e.At = e.Seen
 		}
-		e.Extra = new(*e.Extra)
-		e.Extra.Node += " moved"
-		var decoded Event
-		if err := Fact(Encode(nil, &e)).Decode(&decoded); err != nil || decoded.Extra.Node != e.Extra.Node {
-			t.Fatalf("a changed copy is encoded with the node %q (%v)", decoded.Extra.Node, err)
+		fact := stencil.Text{Own: AppendBlanks(nil, &e), Stencil: earlier}
+		if Fits(&e, earlier) {
+			fits++
+		} else {
+			misfits++
+			fact.Stencil = StencilOf(&e)
 		}
+		got, want := fact.AppendTo(nil), Encode(nil, &e)
+		if !bytes.Equal(got, want) {
+			t.Fatalf("%+v fills its stencil as %x, not %x", e, got, want)
+		}
+	}
+	if min(fits, misfits) < 100 {
+		t.Errorf("%d events fit an earlier stencil, and %d do not", fits, misfits)
 	}
 }
 

@@ -9,29 +9,8 @@ type encodedExtra struct {
 	head, tail []byte
 }
 
-type frozenExtra struct {
-	// of tells the frozen Extra from a copy of it, which may have been changed.
-	of *Extra
-	encodedExtra
-}
-
-// Freeze promises that x will not change again. It is then encoded only once, however many events share it.
-func (x *Extra) Freeze() {
-	const usualBytes = 256
-	head := make(writer, 0, usualBytes+len(x.Definition.Formula)).extraHead(x)
-	both := head.extraTail(x)
-	x.frozen = &frozenExtra{of: x, encodedExtra: encodedExtra{head: both[:len(head)], tail: both[len(head):]}}
-}
-
-func (x *Extra) isFrozen() bool { return x.frozen != nil && x.frozen.of == x }
-
 func (w writer) extra(x *Extra, evaluatedAt Time) writer {
-	milli := uint64(evaluatedAt.Milli())
-	if !x.isFrozen() {
-		return w.extraHead(x).number(milli).extraTail(x)
-	}
-	w = append(w, x.frozen.head...)
-	return append(w.number(milli), x.frozen.tail...)
+	return w.extraHead(x).number(uint64(evaluatedAt.Milli())).extraTail(x)
 }
 
 func (w writer) extraHead(x *Extra) writer {

@@ -201,6 +201,6 @@ func (l *nodeList) event() *record.Found {
 	}
 	found := l.first
 	found.Event.Extra = extra
-	found.Record, _ = json.Marshal(stored) // these types always marshal
+	found.Record.Own, _ = json.Marshal(stored) // these types always marshal
 	return &found
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"tidemark/eventstore/event"
+	"tidemark/internal/stencil"
 )
 
 // System declares how the records of one service are read.
@@ -83,8 +84,10 @@ func (g *Given) NoPollTime(what string) error {
 type Found struct {
 	Subject event.Subject
 	Event   event.Event
-	// Record lasts until the Reader's next record.
-	Record []byte
+	// Record has own bytes that last only until the Reader's next record.
+	Record stencil.Text
+	// FactStencil, if set, is one that the event fits.
+	FactStencil *stencil.Stencil
 	// Node is set if this is one node of a list. Only the whole list makes an event.
 	Node *Node
 	// Unscoped marks a poll's reply that names no account. Its subject has the given one.

@@ -10,6 +10,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"tidemark/eventstore/event"
+	"tidemark/internal/stencil"
 )
 
 // The outcomes of Read that are not rejections of a known kind of record.
@@ -315,7 +316,8 @@ func (r *Reader) emit(subject event.Subject, e *event.Event, stored []byte) {
 	found := &r.found[len(r.found)-1]
 	found.Subject = subject
 	found.Event = *e
-	found.Record = stored
+	found.Record = stencil.Plain(stored)
+	found.FactStencil = nil
 	found.Node = nil
 	found.Unscoped = unscoped
 }

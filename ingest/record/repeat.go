@@ -2,8 +2,10 @@ package record
 
 import (
 	"bytes"
+	"slices"
 
 	"tidemark/eventstore/event"
+	"tidemark/internal/stencil"
 )
 
 // A poll lists the same pools in the same order as the one before, and most of its replies are the same to the byte,
@@ -11,6 +13,7 @@ import (
 // and which reply came next. It reads a reply that repeats the expected one by comparing the two.
 
 // maxRecentSize bounds the bytes of the replies that a Reader remembers. It holds those of a few thousand pools.
+// Their stencils take about as much again.
 const maxRecentSize = 8 << 20
 
 type recentReplies struct {
@@ -33,9 +36,10 @@ type recentReply struct {
 	origin Origin
 	// text is the record, and stored is what is stored of it.
 	text, stored timedText
-	found        Found
-	reply        Reply
-	datedByPoll  bool
+	// found gets its stencils when it is first repeated.
+	found       Found
+	reply       Reply
+	datedByPoll bool
 }
 
 // timedText is a text in which bytes[from:to] is the time of the last evaluation. If it has none, both are its length.
@@ -49,6 +53,12 @@ func untimed(text []byte) timedText { return timedText{bytes: text, from: len(te
 func (t *timedText) isTimed() bool  { return t.from < t.to }
 func (t *timedText) before() []byte { return t.bytes[:t.from] }
 func (t *timedText) after() []byte  { return t.bytes[t.to:] }
+
+// stencil has a blank of some width for the time.
+func (t *timedText) stencil(width int32) *stencil.Stencil {
+	text := slices.Concat(t.before(), make([]byte, width), t.after())
+	return stencil.New(text, stencil.Blank{At: int32(t.from), Width: width})
+}
 
 // evaluationTime is the time of the last evaluation in the record in hand.
 type evaluationTime struct {
@@ -74,11 +84,15 @@ func (r *Reader) remember(form *Form) {
 		return
 	}
 	found := &r.found[0]
-	if found.Event.Kind != event.Snapshot || found.Event.Logged || found.Event.Extra == nil || found.Node != nil {
+	e := &found.Event
+	if e.Kind != event.Snapshot || e.Logged || e.Extra == nil || found.Node != nil {
 		return
 	}
+	if r.datedByPoll && e.Began != 0 {
+		return // a fact has Began as its distance from At, for which a stencil has no blank
+	}
 	text := untimed(r.text)
-	stored := untimed(found.Record)
+	stored := untimed(found.Record.Own)
 	evaluated := &r.evaluated
 	if evaluated.text != nil {
 		var inText bool
@@ -86,12 +100,11 @@ func (r *Reader) remember(form *Form) {
 		text.to = text.from + len(evaluated.text)
 		stored.from = evaluated.storedAt
 		stored.to = stored.from + len(evaluated.text)
-		if !inText || evaluated.storedAt == 0 || !bytes.Equal(found.Record, r.stored) {
+		if !inText || evaluated.storedAt == 0 || !bytes.Equal(stored.bytes, r.stored) {
 			return // its object was written as a string, or its place in the stored record is not known
 		}
 	}
 
-	found.Event.Extra.Freeze()
 	reply := r.recent.next(replyKey{subject: found.Subject, form: form}, len(text.bytes)+len(stored.bytes))
 	text.bytes = append(reply.text.bytes[:0], text.bytes...)
 	stored.bytes = append(reply.stored.bytes[:0], stored.bytes...)
@@ -104,7 +117,7 @@ func (r *Reader) remember(form *Form) {
 		reply:       r.Reply,
 		datedByPoll: r.datedByPoll,
 	}
-	reply.found.Record = stored.bytes
+	reply.found.Record = stencil.Text{}
 }
 
 // offsetIn returns where part begins in whole, and whether it is a slice of it.
@@ -163,23 +176,33 @@ func (r *Reader) readRepeat() bool {
 	if r.given.At == 0 || r.given.Origin != earlier.origin {
 		return false
 	}
+	earlier.moveTo(r.given.At, &r.evaluated)
 	r.found = append(r.found, earlier.found)
 	found := &r.found[0]
-	found.Event.Seen = r.given.At
-	if earlier.datedByPoll {
-		found.Event.At = r.given.At
-	}
-	if earlier.stored.isTimed() {
-		found.Event.EvaluatedAt = r.evaluated.at
-		r.stored = append(r.stored, earlier.stored.before()...)
-		r.stored = append(r.stored, r.evaluated.text...)
-		r.stored = append(r.stored, earlier.stored.after()...)
-		found.Record = r.stored
-	}
-	if len(found.Record) > maxStored || r.given.isFuture(max(found.Event.Newest(), found.Event.EvaluatedAt)) {
+	found.Record.Own = r.evaluated.text
+	if found.Record.Len() > maxStored || r.given.isFuture(max(found.Event.Newest(), found.Event.EvaluatedAt)) {
 		return false
 	}
 	r.Reply = earlier.reply
 	r.recent.last = earlier
 	return true
+}
+
+// moveTo gives the reply the times of a later poll, and stencils that those fit.
+func (reply *recentReply) moveTo(polledAt event.Time, evaluated *evaluationTime) {
+	found := &reply.found
+	found.Event.Seen = polledAt
+	if reply.datedByPoll {
+		found.Event.At = polledAt
+	}
+	if reply.stored.isTimed() {
+		found.Event.EvaluatedAt = evaluated.at
+	}
+	if found.FactStencil == nil || !event.Fits(&found.Event, found.FactStencil) {
+		found.FactStencil = event.StencilOf(&found.Event)
+	}
+	width := int32(len(evaluated.text))
+	if found.Record.Stencil == nil || found.Record.Stencil.Blanks()[0].Width != width {
+		found.Record.Stencil = reply.stored.stencil(width)
+	}
 }

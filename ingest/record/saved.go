@@ -1,6 +1,9 @@
 package record
 
-import "tidemark/eventstore/event"
+import (
+	"tidemark/eventstore/event"
+	"tidemark/internal/stencil"
+)
 
 var (
 	fPosition  = Named("position")
@@ -38,6 +41,6 @@ func readSavedEvent(r *Reader, row *Object) {
 		r.Check(r.given.CheckTime(e.Newest()))
 	}
 	if r.err == nil {
-		r.found = append(r.found, Found{Subject: subject, Event: e, Record: text})
+		r.found = append(r.found, Found{Subject: subject, Event: e, Record: stencil.Plain(text)})
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"tidemark/eventstore/internal/index"
 	"tidemark/eventstore/internal/log"
 	"tidemark/eventstore/internal/sqlite"
+	"tidemark/internal/stencil"
 )
 
 func must(t *testing.T, err error) {
@@ -34,7 +35,7 @@ func TestRepeatsAreFoundWhateverWasDropped(t *testing.T) {
 		var head log.Head
 		var clock int
 		for commit := range 30 {
-			var events []log.Event
+			var events []log.Draft
 			var placements []index.Placement
 			for range 100 {
 				// Many events share a time. They come nearly in order at first, and later also from far back.
@@ -55,7 +56,7 @@ func TestRepeatsAreFoundWhateverWasDropped(t *testing.T) {
 				}
 				if original == 0 {
 					stored[e] = position
-					events = append(events, log.Event{Subject: subject, Fact: fact})
+					events = append(events, log.Draft{Subject: subject, Fact: stencil.Plain(fact)})
 					placements = append(placements, placement)
 				}
 			}

@@ -5,7 +5,9 @@ import (
 
 	"tidemark/eventstore/event"
 	"tidemark/eventstore/internal/log"
+	"tidemark/eventstore/internal/wire"
 	"tidemark/internal/grow"
+	"tidemark/internal/stencil"
 )
 
 const (
@@ -42,6 +44,7 @@ type Batch struct {
 	// last is the position of the last event.
 	last    int64
 	scratch [16]byte
+	differ  wire.Differ
 }
 
 type arrival struct {
@@ -100,7 +103,7 @@ func (b *Batch) Len() int { return b.events }
 func (b *Batch) Large() bool { return len(b.encoded) >= maxBatchBytes }
 
 // AddRow adds the events of a row of the log, each with its placement. Rows must be added in order.
-func (b *Batch) AddRow(row *log.Entry, events []log.Event, placements []Placement) {
+func (b *Batch) AddRow(row *log.Entry, events []log.Draft, placements []Placement) {
 	if len(events) == 0 {
 		return
 	}
@@ -125,8 +128,7 @@ func (b *Batch) AddRow(row *log.Entry, events []log.Event, placements []Placemen
 		e.Positions[0] = first + int64(i)
 		e.Positions[1] = e.Positions[0]
 		e.Milli = placements[i].Newest.Milli()
-		e.Payload = events[i].Fact
-		b.add(stream, &e)
+		b.add(stream, &e, events[i].Fact)
 	}
 	b.events += len(events)
 	b.last = row.Position
@@ -181,7 +183,8 @@ func (b *Batch) account(subject *event.Subject) *pendingAccount {
 	return account
 }
 
-func (b *Batch) add(stream *pendingStream, e *Entry) {
+// add takes an entry with its payload apart.
+func (b *Batch) add(stream *pendingStream, e *Entry, payload stencil.Text) {
 	shard := stream.shard
 	filling := int32(len(shard.segments))
 	if stream.Count == 0 || stream.segment != filling {
@@ -192,13 +195,13 @@ func (b *Batch) add(stream *pendingStream, e *Entry) {
 	}
 	const maxNumberBytes = 64
 	before := len(b.encoded)
-	b.encoded = stream.encoder.append(grow.Doubled(b.encoded, maxNumberBytes+len(e.Payload)), e)
+	b.encoded = stream.encoder.append(grow.Doubled(b.encoded, maxNumberBytes+payload.Len()), e, payload, &b.differ)
 	b.arrivals = append(grow.Doubled(b.arrivals, 1), arrival{stream.section, int32(len(b.encoded) - before)})
 
-	stream.add(1, int64(len(e.Payload)), e.Positions)
+	stream.add(1, int64(payload.Len()), e.Positions)
 	shard.bounds.extend(e)
 	shard.count++
-	shard.bytes += len(e.Payload)
+	shard.bytes += payload.Len()
 	hasLongFacts := shard.bytes >= maxSegmentBytes && !stream.place.holdsTasks()
 	if shard.count == stream.place.segmentEntries() || hasLongFacts {
 		shard.cut()
@@ -222,8 +225,7 @@ func (b *Batch) endRun(account *pendingAccount) {
 		return
 	}
 	e := Entry{Positions: account.run.positions, Milli: account.run.contact.At.Milli()}
-	e.Payload = appendContact(b.scratch[:0], &account.run.contact)
-	b.add(account.stream, &e)
+	b.add(account.stream, &e, stencil.Plain(appendContact(b.scratch[:0], &account.run.contact)))
 	account.run = contactRun{}
 }
 

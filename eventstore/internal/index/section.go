@@ -2,11 +2,13 @@ package index
 
 import (
 	"bytes"
+	"math"
 	"slices"
 
 	"tidemark/eventstore/event"
 	"tidemark/eventstore/internal/ranges"
 	"tidemark/eventstore/internal/wire"
+	"tidemark/internal/stencil"
 )
 
 // Entry is one event of a stream or, in a shard of contacts, a run of events that give the same contact.
@@ -80,7 +82,7 @@ const (
 // entryEncoder encodes the entries of one Section.
 type entryEncoder struct {
 	position, importID, milli int64
-	recent                    *recentPayloads
+	recent                    *[slots]stencil.Text
 	// tasks is nil unless the section is of tasks.
 	tasks *taskPayloads
 }
@@ -92,14 +94,8 @@ func newEntryEncoder(shard Shard) entryEncoder {
 	return entryEncoder{}
 }
 
-type recentPayloads struct {
-	slots [slots][]byte
-	// scratch is memory for a delta or its result.
-	scratch []byte
-}
-
-// append appends the section's next entry to body.
-func (w *entryEncoder) append(body []byte, e *Entry) []byte {
+// append appends the section's next entry to body. Its payload is given apart.
+func (w *entryEncoder) append(body []byte, e *Entry, payload stencil.Text, differ *wire.Differ) []byte {
 	header := (e.Positions[0] - w.position) << flagBits
 	if e.Import != w.importID {
 		header |= hasImport
@@ -116,14 +112,11 @@ func (w *entryEncoder) append(body []byte, e *Entry) []byte {
 	}
 	body = wire.AppendSigned(body, e.Milli-w.milli)
 
-	stored, slot := e.Payload, 0
+	stored, slot := payload.Own, 0
 	if w.tasks != nil {
-		stored = w.tasks.pack(e.Payload)
-	} else if len(e.Payload) >= minDelta {
-		if w.recent == nil {
-			w.recent = new(recentPayloads)
-		}
-		stored, slot = w.recent.deltaTo(e.Payload)
+		stored = w.tasks.pack(payload.Own)
+	} else if payload.Len() >= minDelta || payload.Stencil != nil {
+		stored, slot = w.deltaTo(payload, differ)
 	}
 	body = wire.AppendNumber(body, len(stored)<<slotBits|slot)
 	w.position = e.Positions[1]
@@ -134,21 +127,34 @@ func (w *entryEncoder) append(body []byte, e *Entry) []byte {
 
 // deltaTo returns the delta from the recent payload that is nearest in length, and puts payload in its slot.
 // A payload that is unlike all of them takes an empty slot, if there is one.
-func (r *recentPayloads) deltaTo(payload []byte) (delta []byte, slot int) {
-	distance := func(old []byte) int {
-		if len(old) == 0 {
-			return len(payload) / 4
-		}
-		return max(len(old)-len(payload), len(payload)-len(old))
+func (w *entryEncoder) deltaTo(payload stencil.Text, differ *wire.Differ) (delta []byte, slot int) {
+	if w.recent == nil {
+		w.recent = new([slots]stencil.Text)
 	}
-	for i := 1; i < slots; i++ {
-		if distance(r.slots[i]) < distance(r.slots[slot]) {
+	length := payload.Len()
+	least := math.MaxInt
+	for i := 0; i < slots && least > 0; i++ {
+		old := w.recent[i].Len()
+		distance := max(old-length, length-old)
+		if old == 0 {
+			distance = length / 4
+		}
+		if distance < least {
+			least = distance
 			slot = i
 		}
 	}
-	r.scratch = wire.AppendDelta(r.scratch[:0], r.slots[slot], payload)
-	r.slots[slot] = append(r.slots[slot][:0], payload...)
-	return r.scratch, slot + 1
+	recent := &w.recent[slot]
+	delta = differ.Delta(*recent, payload)
+	recent.Own = append(recent.Own[:0], payload.Own...)
+	recent.Stencil = payload.Stencil
+	return delta, slot + 1
+}
+
+// recentPayloads are the slots of a section that is being read.
+type recentPayloads struct {
+	slots   [slots][]byte
+	scratch []byte
 }
 
 // patch reverses deltaTo.

@@ -8,6 +8,7 @@ import (
 	"tidemark/eventstore/event"
 	"tidemark/eventstore/internal/log"
 	"tidemark/eventstore/internal/wire"
+	"tidemark/internal/stencil"
 )
 
 const (
@@ -233,13 +234,14 @@ func segmentOf(shard Shard, entries []*streamEntry) segment {
 		s.bounds.extend(&e.Entry)
 	}
 	var encoder entryEncoder
+	var differ wire.Differ
 	for i, e := range entries {
 		if i == 0 || entries[i-1].stream != e.stream {
 			s.sections = append(s.sections, Section{Stream: e.stream, bounds: s.bounds, ofTasks: shard.holdsTasks()})
 			encoder = newEntryEncoder(shard)
 		}
 		section := &s.sections[len(s.sections)-1]
-		section.body = encoder.append(section.body, &e.Entry)
+		section.body = encoder.append(section.body, &e.Entry, stencil.Plain(e.Payload), &differ)
 		section.Count++
 	}
 	return s

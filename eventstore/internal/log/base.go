@@ -15,20 +15,20 @@ type Base struct {
 	Seq   int64
 	Bytes int
 
-	events    []Event
+	events    []Draft
 	bySubject map[event.Subject][]int
 }
 
 // NewBase returns the Base of a row with the given events, which it copies.
-func NewBase(seq int64, events []Event) *Base {
-	b := &Base{Seq: seq, events: make([]Event, len(events)), bySubject: make(map[event.Subject][]int, len(events))}
+func NewBase(seq int64, events []Draft) *Base {
+	b := &Base{Seq: seq, events: make([]Draft, len(events)), bySubject: make(map[event.Subject][]int, len(events))}
 	for i, e := range events {
 		e.Subject.Pool = strings.Clone(e.Subject.Pool)
-		e.Fact = bytes.Clone(e.Fact)
-		e.Record = bytes.Clone(e.Record)
+		e.Fact.Own = bytes.Clone(e.Fact.Own)
+		e.Record.Own = bytes.Clone(e.Record.Own)
 		b.events[i] = e
 		b.bySubject[e.Subject] = append(b.bySubject[e.Subject], i)
-		b.Bytes += e.bytes()
+		b.Bytes += eventOverhead + e.Fact.Len() + e.Record.Len()
 	}
 	return b
 }
@@ -39,12 +39,12 @@ func ReadBase(db sqlite.Querier, seq int64) (*Base, error) {
 	if err != nil {
 		return nil, err
 	}
-	return NewBase(seq, events), nil
+	return NewBase(seq, DraftsOf(events)), nil
 }
 
 // counterpart returns the index of the event that e is best stored as a delta from: one of the same subject.
 // Polls list their pools in the same order, so that is usually the event at next. A nil Base has none.
-func (b *Base) counterpart(e *Event, next int) (index int, found bool) {
+func (b *Base) counterpart(e *Draft, next int) (index int, found bool) {
 	if b == nil {
 		return 0, false
 	}
@@ -52,7 +52,7 @@ func (b *Base) counterpart(e *Event, next int) (index int, found bool) {
 		return next, true
 	}
 	distance := func(i int) int {
-		difference := len(b.events[i].Record) - len(e.Record)
+		difference := b.events[i].Record.Len() - e.Record.Len()
 		return max(difference, -difference)
 	}
 	const maxCompared = 16

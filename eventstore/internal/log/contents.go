@@ -8,6 +8,7 @@ import (
 	"tidemark/eventstore/internal/ranges"
 	"tidemark/eventstore/internal/wire"
 	"tidemark/internal/grow"
+	"tidemark/internal/stencil"
 )
 
 // Event is an event as an entry holds it.
@@ -19,10 +20,23 @@ type Event struct {
 	Record []byte
 }
 
-// bytes is about the memory that the event takes, with its place in a map.
-func (e *Event) bytes() int {
-	const overhead = 200
-	return overhead + len(e.Fact) + len(e.Record)
+// eventOverhead is about the memory that an event takes besides its texts, with its place in a map.
+const eventOverhead = 200
+
+// Draft is an event that is yet to be packed.
+type Draft struct {
+	Subject      event.Subject
+	Line         int64
+	Fact, Record stencil.Text
+}
+
+// DraftsOf returns some stored events as drafts.
+func DraftsOf(events []Event) []Draft {
+	drafts := make([]Draft, len(events))
+	for i, e := range events {
+		drafts[i] = Draft{Subject: e.Subject, Line: e.Line, Fact: stencil.Plain(e.Fact), Record: stencil.Plain(e.Record)}
+	}
+	return drafts
 }
 
 // format2Marker begins the facts of format 2. Those of format 1 begin with their number of subjects, which is never 0.
@@ -30,13 +44,14 @@ const format2Marker = 0
 
 // packer is the scratch memory of Pack, which is as large as a batch's text. It never leaves Pack.
 type packer struct {
-	facts, records, delta, compressed []byte
+	facts, records, compressed []byte
+	differ                     wire.Differ
 }
 
 var packers = sync.Pool{New: func() any { return new(packer) }}
 
 // Pack sets the entry's blobs. If base is not nil, the entry's note must name it.
-func (e *Entry) Pack(events []Event, base *Base) {
+func (e *Entry) Pack(events []Draft, base *Base) {
 	if len(events) == 0 {
 		return
 	}
@@ -52,7 +67,7 @@ func (p *packer) compress(data []byte) []byte {
 	return bytes.Clone(p.compressed)
 }
 
-func (p *packer) encode(events []Event, base *Base) {
+func (p *packer) encode(events []Draft, base *Base) {
 	facts := wire.AppendNumber(p.facts[:0], format2Marker)
 	records := p.records[:0]
 	var subjects wire.SubjectWriter
@@ -66,19 +81,17 @@ func (p *packer) encode(events []Event, base *Base) {
 		if !found {
 			facts = wire.AppendNumber(facts, 0)
 			facts = subjects.Append(facts, &e.Subject)
-			facts = wire.AppendSized(facts, e.Fact)
-			facts = wire.AppendNumber(facts, len(e.Record))
-			records = append(grow.Doubled(records, len(e.Record)), e.Record...)
+			facts = e.Fact.AppendTo(wire.AppendNumber(facts, e.Fact.Len()))
+			facts = wire.AppendNumber(facts, e.Record.Len())
+			records = e.Record.AppendTo(grow.Doubled(records, e.Record.Len()))
 			continue
 		}
 		old := &base.events[counterpart]
 		skipped := (counterpart - next + len(base.events)) % len(base.events)
 		next = counterpart + 1
 		facts = wire.AppendNumber(facts, skipped+1)
-		p.delta = wire.AppendDelta(p.delta[:0], old.Fact, e.Fact)
-		facts = wire.AppendSized(facts, p.delta)
-		p.delta = wire.AppendDelta(p.delta[:0], old.Record, e.Record)
-		records = wire.AppendSized(records, p.delta)
+		facts = wire.AppendSized(facts, p.differ.Delta(old.Fact, e.Fact))
+		records = wire.AppendSized(records, p.differ.Delta(old.Record, e.Record))
 	}
 	p.facts = facts
 	p.records = records

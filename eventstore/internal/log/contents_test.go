@@ -29,7 +29,7 @@ func TestEventsUnpackAsTheyWerePacked(t *testing.T) {
 		key := randomEvents(random, random.IntN(8))
 		want := randomEvents(random, 1+random.IntN(8))
 		e := Entry{Count: int64(len(want))}
-		e.Pack(want, NewBase(1, key))
+		e.Pack(DraftsOf(want), NewBase(1, DraftsOf(key)))
 		got, err := e.Unpack(key, WithText)
 		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %v (%v)\nwant %v", got, err, want)
@@ -42,7 +42,7 @@ func FuzzUnpack(f *testing.F) {
 	random := rand.New(rand.NewPCG(3, 4))
 	key := randomEvents(random, 3)
 	var p packer
-	p.encode(randomEvents(random, 3), NewBase(1, key))
+	p.encode(DraftsOf(randomEvents(random, 3)), NewBase(1, DraftsOf(key)))
 	f.Add(p.facts, p.records)
 	f.Fuzz(func(t *testing.T, facts, records []byte) {
 		e := Entry{Count: 3, Facts: wire.Compress(nil, facts), Records: wire.Compress(nil, records)}

@@ -66,7 +66,7 @@ func (r *Reader) keyRow(seq int64) ([]Event, error) {
 	}
 	r.keyRows[seq] = events
 	for i := range events {
-		r.keyBytes += events[i].bytes()
+		r.keyBytes += eventOverhead + len(events[i].Fact) + len(events[i].Record)
 	}
 	return events, nil
 }

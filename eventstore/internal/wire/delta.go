@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+
+	"tidemark/internal/stencil"
 )
 
 // A delta turns a base into a target. It is a run of edits, each of which keeps some bytes of the base and then replaces some.
@@ -12,18 +14,34 @@ import (
 // An edit that keeps the length stores the difference of the new bytes from the old. A time that advances
 // by the same step then gives the same edit again and again, which compresses well.
 
-// AppendDelta appends to dst the delta from base to target.
-func AppendDelta(dst, base, target []byte) []byte {
-	for !bytes.Equal(base, target) {
+// Differ makes deltas. It reuses its memory, so it serves one goroutine.
+type Differ struct {
+	delta, base, target []byte
+}
+
+// Delta returns the one from base to target, which lasts until the next call.
+func (d *Differ) Delta(base, target stencil.Text) []byte {
+	if base.SharesStencil(target) {
+		d.delta = appendEditsOfBlanks(d.delta[:0], base.Stencil.Blanks(), base.Own, target.Own)
+	} else {
+		d.delta = appendEdits(d.delta[:0], base.Whole(&d.base), target.Whole(&d.target))
+	}
+	return d.delta
+}
+
+func appendEdits(dst, base, target []byte) []byte {
+	for {
 		kept := commonPrefix(base, target)
 		base = base[kept:]
 		target = target[kept:]
+		if len(base) == 0 && len(target) == 0 {
+			return dst
+		}
 		removed, added := nextMatch(base, target)
-		dst = AppendNumber(dst, kept)
 		if removed == added {
-			dst = AppendNumber(dst, added<<1)
-			dst = appendDifference(dst, target[:added], base)
+			dst = appendOverwrite(dst, kept, base, target[:added])
 		} else {
+			dst = AppendNumber(dst, kept)
 			dst = AppendNumber(dst, added<<1|1)
 			dst = AppendNumber(dst, removed)
 			dst = append(dst, target[:added]...)
@@ -31,7 +49,32 @@ func AppendDelta(dst, base, target []byte) []byte {
 		base = base[removed:]
 		target = target[added:]
 	}
+}
+
+// appendEditsOfBlanks takes what two texts have in the same blanks.
+func appendEditsOfBlanks(dst []byte, blanks []stencil.Blank, base, target []byte) []byte {
+	edited := 0
+	for _, blank := range blanks {
+		end := int(blank.Width)
+		for end > 0 && base[end-1] == target[end-1] {
+			end--
+		}
+		if end > 0 {
+			start := commonPrefix(base, target)
+			dst = appendOverwrite(dst, int(blank.At)+start-edited, base[start:], target[start:end])
+			edited = int(blank.At) + end
+		}
+		base = base[blank.Width:]
+		target = target[blank.Width:]
+	}
 	return dst
+}
+
+// appendOverwrite appends an edit that keeps some bytes, and then puts added in the place of as many of the rest of the base.
+func appendOverwrite(dst []byte, kept int, rest, added []byte) []byte {
+	dst = AppendNumber(dst, kept)
+	dst = AppendNumber(dst, len(added)<<1)
+	return appendDifference(dst, added, rest)
 }
 
 // AppendPatched appends to dst the target of a delta from base.

@@ -6,16 +6,56 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"tidemark/internal/stencil"
 )
 
 func roundTrip(t *testing.T, base, target []byte) (delta []byte) {
 	t.Helper()
-	delta = AppendDelta(nil, base, target)
-	got, err := AppendPatched(nil, base, delta)
-	if err != nil || !bytes.Equal(got, target) {
-		t.Fatalf("from %q to %q gives %q: %v", base, target, got, err)
+	return roundTripOfTexts(t, stencil.Plain(base), stencil.Plain(target))
+}
+
+func roundTripOfTexts(t *testing.T, base, target stencil.Text) (delta []byte) {
+	t.Helper()
+	delta = new(Differ).Delta(base, target)
+	got, err := AppendPatched(nil, base.AppendTo(nil), delta)
+	if err != nil || !bytes.Equal(got, target.AppendTo(nil)) {
+		t.Fatalf("from %q to %q gives %q: %v", base.AppendTo(nil), target.AppendTo(nil), got, err)
 	}
 	return delta
+}
+
+// The texts are so short and so alike that stencils are often equal, or differ only in their blanks.
+func TestADeltaBetweenTextsWithStencilsGivesItsTarget(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	someBytes := func(n int32, choices ...byte) (data []byte) {
+		for range n {
+			data = append(data, choices[random.IntN(len(choices))])
+		}
+		return data
+	}
+	someText := func() stencil.Text {
+		var blanks []stencil.Blank
+		var end, own int32
+		for range random.IntN(3) {
+			blank := stencil.Blank{At: end + random.Int32N(2), Width: random.Int32N(3)}
+			blanks = append(blanks, blank)
+			end = blank.At + blank.Width
+			own += blank.Width
+		}
+		return stencil.Text{Own: someBytes(own, 0, 1, 0x7f, 0x80), Stencil: stencil.New(someBytes(end+1, 0, 0, 0, 'a'), blanks...)}
+	}
+	shared := 0
+	for range 50_000 {
+		base, target := someText(), someText()
+		roundTripOfTexts(t, base, target)
+		if base.SharesStencil(target) && len(base.Own) > 0 {
+			shared++
+		}
+	}
+	if shared < 100 {
+		t.Errorf("only %d pairs shared a stencil", shared)
+	}
 }
 
 func TestADeltaGivesItsTarget(t *testing.T) {
