@@ -164,6 +164,8 @@ func (b *Batch) seal(e *log.Entry, note *log.Note, base *log.Base) {
 		return
 	}
 	clear(b.events)
-	*b.batchEvents = batchEvents{events: b.events[:0], placements: b.placements[:0], keys: b.keys[:0], facts: b.facts[:0], scratch: b.scratch}
+	*b.batchEvents = batchEvents{
+		events: b.events[:0], placements: b.placements[:0], keys: b.keys[:0], facts: b.facts[:0], scratch: b.scratch,
+	}
 	spareEvents.Put(b.batchEvents)
 }

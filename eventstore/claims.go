@@ -45,8 +45,7 @@ type holdClaim struct {
 
 func (v *View) claims() (*claims, error) {
 	all := new(claims)
-	_, err := v.gather(all)
-	return all, err
+	return all, v.gather(all)
 }
 
 func (*claims) series() string { return "claims/1" }

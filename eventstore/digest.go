@@ -34,15 +34,16 @@ const (
 	importsPerRow = 16
 )
 
-// gather fills an empty digest with all the view's rows, and returns their mark.
-func (v *View) gather(d digest) (log.Mark, error) {
+// gather fills an empty digest with all the view's rows.
+func (v *View) gather(d digest) error {
 	saved, err := v.restore(d)
-	if err != nil {
-		return log.Mark{}, err
+	if err == nil {
+		_, err = v.gatherAfter(saved, d)
 	}
-	return v.gatherAfter(saved, d)
+	return err
 }
 
+// gatherAfter adds the view's rows after a mark, and returns the mark of the last.
 func (v *View) gatherAfter(after log.Mark, digests ...digest) (log.Mark, error) {
 	mark, err := log.EachHeaderSince(v.store.reads, after, v.Rows(), func(e *log.Entry) error {
 		if e.Kind == log.Removal {

@@ -36,8 +36,7 @@ func expectDigests(t *testing.T, v *View, fromSaved bool) {
 		saved, err := v.restore(empty())
 		must(t, err)
 		got, want := empty(), empty()
-		_, err = v.gather(got)
-		must(t, err)
+		must(t, v.gather(got))
 		_, err = v.gatherAfter(log.Mark{}, want)
 		must(t, err)
 		if !reflect.DeepEqual(got, want) || (saved.Rows > 0) != fromSaved {

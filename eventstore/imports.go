@@ -36,7 +36,7 @@ type RecordedRejection struct {
 // Imports returns the view's imports, oldest first.
 func (v *View) Imports() ([]*ImportSummary, error) {
 	list := &importList{upTo: v.Position()}
-	_, err := v.gather(list)
+	err := v.gather(list)
 	summaries := make([]*ImportSummary, len(list.summaries))
 	for i := range summaries {
 		summaries[i] = &list.summaries[i]

@@ -8,8 +8,6 @@ import (
 	"cmp"
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"tidemark/eventstore"
 	"tidemark/eventstore/event"
 	"tidemark/eventstore/price"
@@ -65,10 +63,7 @@ func (r *Reader) Warm(ctx context.Context) error { return r.fleets.Warm(ctx) }
 
 // CatchUp brings the stored periods and what is saved of the imports up to the present. Answers are right without it, and quick with it.
 func (r *Reader) CatchUp(ctx context.Context) error {
-	var saving errgroup.Group
-	saving.Go(func() error { return r.store.SaveDigests(ctx) })
-	err := r.fleets.CatchUp(ctx)
-	return cmp.Or(err, saving.Wait())
+	return cmp.Or(r.fleets.CatchUp(ctx), r.store.SaveDigests(ctx))
 }
 
 // LacksPeriods reports whether a question has met a long history for which CatchUp has not run, as after an upgrade.

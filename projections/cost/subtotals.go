@@ -15,22 +15,22 @@ import (
 // The zero Subtotals have no blocks.
 type Subtotals struct {
 	of *history.History
-	// blocks follow each other from time 0 on. The last has no end, and no sums.
+	// blocks follow each other from time 0 to Forever. The last must be walked.
 	blocks []block
 	// values has the sums that are not 0, block after block. They are packed, since adding them is mostly a wait for memory.
 	values []float64
 }
 
 // pointsPerBlock weighs the points at a window's ends against the number of blocks between those.
-const pointsPerBlock = 16
+const pointsPerBlock = 24
 
 type block struct {
-	since event.Time
+	coverage.Span
 	start cursor
-	// definition is the index of the one that all its sums are under, or a mark. firstAt is the first time that adds to them.
+	// firstAt is the first time that adds to its sums. definition is the index of the one that all are under, or a mark.
 	firstAt    event.Time
 	definition int32
-
+	// Its filled sums are the values from firstValue on.
 	firstValue    int32
 	known, filled sumSet
 	peak          event.Count
@@ -49,20 +49,25 @@ func SubtotalsOf(h *history.History) Subtotals {
 		return Subtotals{}
 	}
 	s := Subtotals{of: h, blocks: make([]block, count+1)}
-	for i := range count {
-		end := h.Points[(i+1)*pointsPerBlock-1].At
-		s.addUp(&s.blocks[i], end)
-		s.blocks[i+1] = block{since: end, start: cursorAt(h, end)}
+	var since event.Time
+	for i := range s.blocks {
+		b := &s.blocks[i]
+		*b = block{Span: coverage.Span{Since: since, Until: event.Forever}, start: cursorAt(h, since), definition: mustBeWalked}
+		if i < count {
+			b.Until = h.Points[(i+1)*pointsPerBlock-1].At
+			s.addUp(b)
+		}
+		since = b.Until
 	}
 	s.values = slices.Clone(s.values) // without the room to grow
 	return s
 }
 
-func (s *Subtotals) addUp(b *block, end event.Time) {
+func (s *Subtotals) addUp(b *block) {
 	var sums Sums
 	b.definition = addsNothing
-	b.firstAt = end
-	w := newWalker(Walk{Window: coverage.Span{Since: b.since, Until: end}, ReadingLasts: ReadingLasts}, s.of)
+	b.firstAt = b.Until
+	w := newWalker(Walk{Window: b.Span, ReadingLasts: ReadingLasts}, s.of)
 	w.SumsAt = func(_ *history.Definition, at event.Time) (*Sums, event.Time) {
 		if b.definition == addsNothing {
 			b.definition = w.definition
@@ -97,28 +102,24 @@ func (w Walk) AddWith(h *history.History, s *Subtotals) {
 		return
 	}
 	walker := newWalker(w, h)
-	rest := walker.Window
-	first := sort.Search(len(s.blocks), func(i int) bool { return s.blocks[i].since > rest.Since }) - 1
-	start := s.blocks[first].start
-	for i := first; i+1 < len(s.blocks) && s.blocks[i+1].since <= rest.Until; i++ {
-		b, next := &s.blocks[i], &s.blocks[i+1]
-		if b.since < rest.Since || !walker.addBlock(b, next.since, s.values) {
-			continue
+	window := walker.Window
+	first := sort.Search(len(s.blocks), func(i int) bool { return s.blocks[i].Until > window.Since })
+	for i := first; i < len(s.blocks) && s.blocks[i].Since < window.Until; i++ {
+		b := &s.blocks[i]
+		part := b.Within(window)
+		if part != b.Span || !walker.addBlock(b, s.values) {
+			walker.add(part, b.start)
 		}
-		walker.add(coverage.Span{Since: rest.Since, Until: b.since}, start)
-		rest.Since = next.since
-		start = next.start
 	}
-	walker.add(rest, start)
 }
 
 // addBlock adds a block's sums, unless its time belongs in several places.
-func (w *walker) addBlock(b *block, end event.Time, values []float64) (added bool) {
+func (w *walker) addBlock(b *block, values []float64) (added bool) {
 	if b.definition < 0 {
 		return b.definition == addsNothing
 	}
 	w.enter(b.definition, b.firstAt)
-	if w.stretch.Until < end {
+	if w.stretch.Until < b.Until {
 		return false
 	}
 	values = values[b.firstValue:]

@@ -19,7 +19,7 @@ import (
 )
 
 // version is part of every name. It must change with the rules of the fold, and with how anything here is described.
-const version = "12"
+const version = "11"
 
 // Period is the end of a stored period. Its history and its sums are read apart.
 type Period struct {
