@@ -105,7 +105,7 @@ func (v *View) withoutRemoved(positions Ranges) (Ranges, error) {
 	return stored, err
 }
 
-// appendPosition adds a position that is later than all of a set.
+// appendPosition keeps a set sorted only if the position is later than all of it.
 func appendPosition(set Ranges, position int64) Ranges {
 	return ranges.Append(set, Range{position, position})
 }

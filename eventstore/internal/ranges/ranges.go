@@ -34,14 +34,14 @@ func Of(numbers []int64) Set {
 // With returns the set with r added. It may reuse the set's memory.
 func (s Set) With(r Range) Set { return Union(append(s, r)) }
 
-// Append adds a range that lies after all of the set.
-func Append(s Set, r Range) Set {
-	last := len(s) - 1
-	if last < 0 || s[last][1]+1 < r[0] {
-		return append(s, r)
+// Append adds r to a list of ranges, and joins it to the last if it goes on from that.
+func Append(list []Range, r Range) []Range {
+	last := len(list) - 1
+	if last < 0 || list[last][1]+1 != r[0] {
+		return append(list, r)
 	}
-	s[last][1] = r[1]
-	return s
+	list[last][1] = r[1]
+	return list
 }
 
 // Union sorts and joins ranges in place.

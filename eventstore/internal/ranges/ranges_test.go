@@ -29,3 +29,14 @@ func TestRangesAgreeWithSets(t *testing.T) {
 		}
 	}
 }
+
+func TestAppendLosesNoNumberInAnyOrder(t *testing.T) {
+	var list []Range
+	for _, r := range []Range{{5, 6}, {7, 7}, {1, 2}, {9, 9}, {3, 3}} {
+		list = Append(list, r)
+	}
+	want := []Range{{5, 7}, {1, 2}, {9, 9}, {3, 3}}
+	if !slices.Equal(list, want) {
+		t.Errorf("got %v, want %v", list, want)
+	}
+}
