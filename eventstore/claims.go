@@ -45,10 +45,13 @@ type holdClaim struct {
 
 func (v *View) claims() (*claims, error) {
 	all := new(claims)
-	return all, v.gather(all)
+	_, err := v.gather(all)
+	return all, err
 }
 
 func (*claims) series() string { return "claims/1" }
+
+func (cs *claims) reset() { *cs = claims{} }
 
 func (cs *claims) search(importID int64) (index int, found bool) {
 	return slices.BinarySearchFunc(cs.imports, importID, func(c importClaim, id int64) int { return cmp.Compare(c.id, id) })

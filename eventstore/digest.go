@@ -22,6 +22,8 @@ type digest interface {
 	// add takes the next row that is no removal.
 	add(e *log.Entry, note *log.Note)
 	describe(c *codec.Codec)
+	// reset makes it empty again.
+	reset()
 }
 
 // emptyDigests returns one of each kind.
@@ -34,13 +36,13 @@ const (
 	importsPerRow = 16
 )
 
-// gather fills an empty digest with all the view's rows.
-func (v *View) gather(d digest) error {
-	saved, err := v.restore(d)
-	if err == nil {
-		_, err = v.gatherAfter(saved, d)
+// gather fills empty digests with all the view's rows, and returns the mark of the last.
+func (v *View) gather(digests ...digest) (log.Mark, error) {
+	saved, err := v.restore(digests...)
+	if err != nil {
+		return log.Mark{}, err
 	}
-	return err
+	return v.gatherAfter(saved, digests...)
 }
 
 // gatherAfter adds the view's rows after a mark, and returns the mark of the last.
@@ -58,23 +60,39 @@ func (v *View) gatherAfter(after log.Mark, digests ...digest) (log.Mark, error) 
 	return mark, v.store.recordDamage(err)
 }
 
-// restore fills an empty digest with the saved one, if the view has all of that one's rows. Otherwise it returns the mark of no rows.
-func (v *View) restore(d digest) (mark log.Mark, err error) {
-	value, err := v.store.LastDerived(d.series(), event.Time(v.Rows()))
+// restore fills empty digests with the saved ones, and returns the mark that they share.
+// They only save time, so if any cannot serve the view, it leaves all empty and returns the mark of no rows.
+func (v *View) restore(digests ...digest) (common log.Mark, err error) {
+	for i, d := range digests {
+		mark, err := v.readSaved(d)
+		if mark.Rows == 0 || i > 0 && mark != common {
+			for _, filled := range digests {
+				filled.reset()
+			}
+			return log.Mark{}, err
+		}
+		common = mark
+	}
+	return common, nil
+}
+
+// readSaved returns the mark of no rows if the saved digest is missing, unreadable or later than the view.
+func (v *View) readSaved(into digest) (log.Mark, error) {
+	value, err := v.store.LastDerived(into.series(), event.Time(v.Rows()))
 	if errors.Is(err, ErrDerivedDamaged) {
-		return mark, nil
+		return log.Mark{}, nil
 	}
 	if value == nil || value.Position > v.Position() {
-		return mark, err
+		return log.Mark{}, err
 	}
+	var mark log.Mark
 	body, err := wire.Decompress(value.Body)
-	if err != nil || codec.Decode(body, describeSaved(&mark, d)) != nil {
-		return mark, errDigestDiffers
+	isReadable := err == nil && codec.Decode(body, describeSaved(&mark, into)) == nil
+	if !isReadable {
+		mark = log.Mark{}
 	}
 	return mark, nil
 }
-
-var errDigestDiffers = fmt.Errorf("%w: what is saved of the imports differs from the log", ErrIndexDamaged)
 
 func describeSaved(mark *log.Mark, d digest) func(*codec.Codec) {
 	return func(c *codec.Codec) {
@@ -99,8 +117,8 @@ func (s *Store) SaveDigests(ctx context.Context) error {
 	if err != nil || view.Rows()-int64(savedRows) < max(saveDigestsEvery, imports/importsPerRow) {
 		return err
 	}
-	digests, saved := view.restoreAll()
-	mark, err := view.gatherAfter(saved, digests...)
+	digests := view.emptyDigests()
+	mark, err := view.gather(digests...)
 	if err != nil {
 		return err
 	}
@@ -113,54 +131,44 @@ func (s *Store) SaveDigests(ctx context.Context) error {
 	return s.UpdateDerived(ctx, &update)
 }
 
-// restoreAll returns a digest of each kind, all of the same rows. They are saved together, so those are none only if one is lost.
-func (v *View) restoreAll() (digests []digest, common log.Mark) {
-	digests = v.emptyDigests()
-	for i, d := range digests {
-		mark, err := v.restore(d)
-		if err != nil || i > 0 && mark != common {
-			return v.emptyDigests(), log.Mark{}
-		}
-		common = mark
-	}
-	return digests, common
-}
-
 func (s *Store) lastDerivedAt(series string) (at event.Time, err error) {
 	err = s.reads.QueryRow("SELECT coalesce(max(at), 0) FROM derived WHERE series = ?", series).Scan(&at)
 	return at, err
 }
 
-// verifyDigests compares the saved ones with the log.
+var errDigestDiffers = fmt.Errorf("%w: what is saved of the imports differs from the log", ErrIndexDamaged)
+
+// verifyDigests compares the saved ones with the log. They are saved together, so one pass over the headers nearly always serves all.
 func (s *Store) verifyDigests() error {
 	present, err := s.Present(nil)
 	if err != nil {
 		return err
 	}
-	for _, d := range present.emptyDigests() {
-		if err := present.verifyDigest(d); err != nil {
+	var found []digest
+	var mark log.Mark
+	for i, kind := range present.emptyDigests() {
+		value, err := s.LastDerived(kind.series(), event.Time(present.Rows()))
+		if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func (v *View) verifyDigest(empty digest) error {
-	value, err := v.store.LastDerived(empty.series(), event.Time(v.Rows()))
-	if value == nil {
-		return err
-	}
-	then, err := v.AtRow(int64(value.At), value.Position)
-	if err != nil {
-		return errors.Join(errDigestDiffers, err)
-	}
-	mark, err := then.gatherAfter(log.Mark{}, empty)
-	if err != nil {
-		return err
-	}
-	saved, err := wire.Decompress(value.Body)
-	if err != nil || !bytes.Equal(saved, codec.Encode(describeSaved(&mark, empty))) {
-		return errDigestDiffers
+		if value == nil {
+			continue
+		}
+		then, err := present.AtRow(int64(value.At), value.Position)
+		if err != nil {
+			return errors.Join(errDigestDiffers, err)
+		}
+		if found == nil || mark.Rows != then.Rows() {
+			found = present.emptyDigests()
+			mark, err = then.gatherAfter(log.Mark{}, found...)
+		}
+		if err != nil {
+			return err
+		}
+		saved, err := wire.Decompress(value.Body)
+		if err != nil || !bytes.Equal(saved, codec.Encode(describeSaved(&mark, found[i]))) {
+			return errDigestDiffers
+		}
 	}
 	return nil
 }

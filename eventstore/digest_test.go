@@ -29,14 +29,19 @@ func continueImport(t *testing.T, s *Store, origin string, rows int) {
 }
 
 // expectDigests checks that going on from the saved digests gives what a pass over all rows does.
-func expectDigests(t *testing.T, v *View, fromSaved bool) {
+func expectDigests(t *testing.T, v *View, imports int, fromSaved bool) {
 	t.Helper()
+	listed, err := v.Imports()
+	if err != nil || len(listed) != imports {
+		t.Fatalf("got %d imports (%v), want %d", len(listed), err, imports)
+	}
 	for i := range v.emptyDigests() {
 		empty := func() digest { return v.emptyDigests()[i] }
 		saved, err := v.restore(empty())
 		must(t, err)
 		got, want := empty(), empty()
-		must(t, v.gather(got))
+		_, err = v.gather(got)
+		must(t, err)
 		_, err = v.gatherAfter(log.Mark{}, want)
 		must(t, err)
 		if !reflect.DeepEqual(got, want) || (saved.Rows > 0) != fromSaved {
@@ -51,13 +56,13 @@ func TestSavedDigestsEqualThoseOfTheLog(t *testing.T) {
 	continueImport(t, s, "b", 2)
 	must(t, s.SaveDigests(t.Context()))
 	early := present(t, s)
-	expectDigests(t, early, false)
+	expectDigests(t, early, 2, false)
 
 	continueImport(t, s, "a", saveDigestsEvery)
 	must(t, s.SaveDigests(t.Context()))
 	continueImport(t, s, "b", 2)
-	expectDigests(t, present(t, s), true)
-	expectDigests(t, early, false)
+	expectDigests(t, present(t, s), 2, true)
+	expectDigests(t, early, 2, false)
 
 	retraction, err := s.Retract(t.Context(), 1, "wrong")
 	if err != nil || retraction.Withdrawn != 2+saveDigestsEvery {
@@ -65,7 +70,7 @@ func TestSavedDigestsEqualThoseOfTheLog(t *testing.T) {
 	}
 	continueImport(t, s, "a", saveDigestsEvery)
 	must(t, s.SaveDigests(t.Context()))
-	expectDigests(t, present(t, s), true)
+	expectDigests(t, present(t, s), 3, true)
 	_, err = s.Verify(t.Context(), nil)
 	must(t, err)
 	_, err = s.Retract(t.Context(), 1, "again")
@@ -92,7 +97,7 @@ func TestSavedRepeatsAndHoldsKeepEventsFromARetraction(t *testing.T) {
 	must(t, err)
 	continueImport(t, s, "b", saveDigestsEvery)
 	must(t, s.SaveDigests(t.Context()))
-	expectDigests(t, present(t, s), true)
+	expectDigests(t, present(t, s), 5, true)
 
 	retraction, err := s.Retract(t.Context(), 1, "wrong")
 	if err != nil || retraction.Kept != 4 || retraction.Withdrawn != 6 {
@@ -113,5 +118,28 @@ func TestForgedDigestsDoNotVerify(t *testing.T) {
 		if !errors.Is(err, ErrIndexDamaged) {
 			t.Errorf("%s verifies with %v", forged.series(), err)
 		}
+	}
+}
+
+func TestADigestThatCannotBeReadIsDoneWithout(t *testing.T) {
+	s := newStore(t)
+	continueImport(t, s, "a", saveDigestsEvery)
+	must(t, s.SaveDigests(t.Context()))
+	for _, d := range present(t, s).emptyDigests() {
+		value, err := s.LastDerived(d.series(), event.Forever)
+		must(t, err)
+		whole, err := wire.Decompress(value.Body)
+		must(t, err)
+		value.Body = wire.Compress(nil, whole[:len(whole)-1])
+		must(t, s.UpdateDerived(t.Context(), &DerivedUpdate{Put: []Derived{*value}}))
+	}
+	expectDigests(t, present(t, s), 1, false)
+	_, err := s.Verify(t.Context(), nil)
+	if !errors.Is(err, ErrIndexDamaged) {
+		t.Errorf("digests that are cut off verify with %v", err)
+	}
+	retraction, err := s.Retract(t.Context(), 1, "wrong")
+	if err != nil || retraction.Withdrawn != saveDigestsEvery {
+		t.Errorf("%+v: %v", retraction, err)
 	}
 }

@@ -36,7 +36,7 @@ type RecordedRejection struct {
 // Imports returns the view's imports, oldest first.
 func (v *View) Imports() ([]*ImportSummary, error) {
 	list := &importList{upTo: v.Position()}
-	err := v.gather(list)
+	_, err := v.gather(list)
 	summaries := make([]*ImportSummary, len(list.summaries))
 	for i := range summaries {
 		summaries[i] = &list.summaries[i]
@@ -52,6 +52,8 @@ type importList struct {
 }
 
 func (*importList) series() string { return "imports/1" }
+
+func (l *importList) reset() { l.summaries = nil }
 
 func (l *importList) add(e *log.Entry, note *log.Note) {
 	i, found := slices.BinarySearchFunc(l.summaries, e.Import, func(s ImportSummary, id int64) int { return cmp.Compare(s.ID, id) })
