@@ -51,10 +51,11 @@ func outcome(r *record.Reader, text string, given record.Given, measured bool) s
 	said := fmt.Sprintln(err, r.Reply, r.Evidence, r.Doubtful, r.Warnings)
 	for _, f := range found {
 		fact := event.Encode(nil, &f.Event)
+		stored := fact
 		if f.FactStencil != nil {
-			fact = stencil.Text{Own: event.AppendBlanks(nil, &f.Event), Stencil: f.FactStencil}.AppendTo(nil)
+			stored = stencil.Text{Own: event.AppendBlanks(nil, &f.Event), Stencil: f.FactStencil}.AppendTo(nil)
 		}
-		said += fmt.Sprintln(f.Subject, f.Unscoped, f.Node, hex.EncodeToString(fact), string(f.Record.AppendTo(nil)))
+		said += fmt.Sprintln(f.Subject, f.Unscoped, f.Node, hex.EncodeToString(fact), hex.EncodeToString(stored), string(f.Record.AppendTo(nil)))
 	}
 	return said
 }

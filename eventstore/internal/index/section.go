@@ -2,7 +2,6 @@ package index
 
 import (
 	"bytes"
-	"math"
 	"slices"
 
 	"tidemark/eventstore/event"
@@ -131,16 +130,14 @@ func (w *entryEncoder) deltaTo(payload stencil.Text, differ *wire.Differ) (delta
 	if w.recent == nil {
 		w.recent = new([slots]stencil.Text)
 	}
-	length := payload.Len()
-	least := math.MaxInt
-	for i := 0; i < slots && least > 0; i++ {
-		old := w.recent[i].Len()
-		distance := max(old-length, length-old)
-		if old == 0 {
-			distance = length / 4
+	distance := func(old stencil.Text) int {
+		if old.Len() == 0 {
+			return payload.Len() / 4
 		}
-		if distance < least {
-			least = distance
+		return max(old.Len()-payload.Len(), payload.Len()-old.Len())
+	}
+	for i := 1; i < slots; i++ {
+		if distance(w.recent[i]) < distance(w.recent[slot]) {
 			slot = i
 		}
 	}
